@@ -1,0 +1,1 @@
+"""Measurements of accuracy, speed and endurance. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,42 @@
+"""What the program takes from the machine it runs on: a cache folder, cores, and library switches."""
+
+import math
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+CGROUP = Path("/sys/fs/cgroup")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("COUNTER_CACHE") or user_cache_path("counter"))
+
+
+def silence_telemetry() -> None:
+    """Our libraries report usage to their makers unless these are set before they are imported."""
+    os.environ.update(
+        YOLO_OFFLINE="1",
+        YOLO_AUTOINSTALL="false",
+        YOLO_VERBOSE="false",
+        YOLO_CONFIG_DIR=str(cache_folder()),
+        ULTRALYTICS_SAFE_LOAD="1",
+        OPENVINO_TELEMETRY_OPTOUT="1",
+        NNCF_CI="1",
+        HF_HUB_DISABLE_TELEMETRY="1",
+        ORT_DISABLE_TELEMETRY="1",
+        RAY_USAGE_STATS_ENABLED="0",
+    )
+
+
+def usable_cores() -> int:
+    """`COUNTER_CORES` if set, else the cores that this process may use, within a container's CPU limit."""
+    if (asked := os.environ.get("COUNTER_CORES", "")).isdecimal():
+        return max(1, int(asked))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, then v1
+        if (CGROUP / files[0]).exists():
+            quota, period = " ".join((CGROUP / name).read_text() for name in files).split()
+            if quota.isdecimal():
+                return min(cores, math.ceil(int(quota) / int(period)))
+    return cores
