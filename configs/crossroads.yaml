@@ -1,0 +1,20 @@
+# A four-way junction seen from above its south side. `counter serve` redraws the lines for your camera.
+title: High Street at Mill Road
+scenario: rush-hour            # dense traffic: accept weaker boxes, keep close ones
+timezone: Europe/Berlin        # the zone of the times in the files' names
+interval_minutes: 15
+
+lines:                         # one across the full width of each leg, pavements included
+  north: [[0.35, 0.30], [0.65, 0.30]]
+  east: [[0.78, 0.36], [0.88, 0.72]]
+  south: [[0.80, 0.84], [0.20, 0.84]]
+  west: [[0.12, 0.72], [0.22, 0.36]]
+
+legs:                          # line: the compass point of its leg. This turns on turning movements.
+  north: N
+  east: E
+  south: S
+  west: W
+
+ignore:                        # the far distance, where road users are too small to follow
+  - [[0, 0], [1, 0], [1, 0.12], [0, 0.12]]
