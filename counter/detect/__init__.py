@@ -1,0 +1,1 @@
+"""Pictures in, boxes out: weights, back ends, decoding and NMS."""

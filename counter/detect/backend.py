@@ -1,0 +1,29 @@
+"""What every way of running a network provides. Back ends return raw tensors, so our NMS is the only NMS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from counter.boxes import Array, Size
+
+# One picture's raw output, the input's size and the class indices wanted, to xyxy in input pixels
+# and a score for each wanted class. Rows that score under `floor` in every class are left out.
+Decode = Callable[[Array, Size, list[int], float], tuple[Array, Array]]
+
+
+class Backend(Protocol):
+    workers: int  # calls that can run at once
+    batch: int  # pictures in a call, at most
+
+    def __call__(self, images: Array) -> Array:
+        """N x height x width x 3 RGB bytes in; the raw output of each picture out."""
+
+
+@dataclass(frozen=True)
+class Model:
+    backend: Backend
+    decode: Decode
+    names: list[str]  # the model's own, by class index
+    description: str
+    fixed_size: Size | None = None  # of the input, for an export that takes only one
+    stride: int = 32  # otherwise each side is a multiple of this

@@ -1,0 +1,25 @@
+"""Which of a model's classes are counted, and under what names."""
+
+from collections.abc import Mapping, Sequence
+
+from counter.config import ROAD_USERS
+from counter.errors import InputError, suggestion
+
+COMMON_NAMES = {"person": "pedestrian", "motorbike": "motorcycle"}
+
+
+def choose_classes(model_names: Sequence[str], asked: Mapping[str, str]) -> dict[int, str]:
+    """The model's class indices to count, with our name for each.
+
+    Unless the site file asks for others these are the road users, or every class of a model that knows none.
+    """
+    names = [name.strip().lower() for name in model_names]
+    ours = [COMMON_NAMES.get(name, name) for name in names]
+    if not asked:
+        return {index: name for index, name in enumerate(ours) if name in ROAD_USERS} or dict(enumerate(ours))
+    chosen = {}
+    for name, rename in asked.items():
+        if name not in names and name not in ours:
+            raise InputError(f"classes: the model has no class {name!r}; {suggestion(name, names)}")
+        chosen[names.index(name) if name in names else ours.index(name)] = rename
+    return dict(sorted(chosen.items()))

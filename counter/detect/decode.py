@@ -1,0 +1,48 @@
+"""Fit a picture to the network's input, and turn the anchor-free head's raw output into boxes."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from counter.boxes import Array, Image, Size
+
+PADDING = 114  # the grey that YOLO is trained with
+
+
+def letterbox(image: Image, size: Size) -> tuple[Array, Array]:
+    """`image` as RGB in the middle of a grey canvas of `size`, and the x and y at which it starts."""
+    height, width = image.shape[:2]
+    x, y = (size[0] - width) // 2, (size[1] - height) // 2
+    canvas = np.full((size[1], size[0], 3), PADDING, np.uint8)
+    canvas[y : y + height, x : x + width] = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+    return canvas, np.array([x, y])
+
+
+@lru_cache(maxsize=16)
+def _cells(size: Size, strides: tuple[int, ...]) -> Array:
+    """The centre x, centre y and stride of each cell, in the order of the head's rows."""
+    levels = []
+    for stride in strides:
+        y, x = np.mgrid[: size[1] // stride, : size[0] // stride].reshape(2, -1)
+        levels.append(np.column_stack([x + 0.5, y + 0.5, np.ones(len(x))]) * stride)
+    return np.concatenate(levels)
+
+
+def decode_distances(
+    raw: Array, size: Size, classes: list[int], floor: float, *, strides: tuple[int, ...], class_count: int
+) -> tuple[Array, Array]:
+    """Each row is a cell: for each of a box's four sides, odds over its distance from the cell; then class logits."""
+    logits = raw.T[np.array(classes) - class_count]
+    rows = np.flatnonzero(logits.max(axis=0) >= math.log(floor / (1 - floor)))
+    bin_count = (raw.shape[1] - class_count) // 4
+    bins = raw[rows, :-class_count].reshape(len(rows), 4, bin_count)
+    if bin_count == 1:  # newer heads give the distance itself
+        distances = bins[..., 0]
+    else:
+        odds = np.exp(bins - bins.max(axis=2, keepdims=True))
+        distances = (odds * np.arange(bin_count)).sum(axis=2) / odds.sum(axis=2)
+    cells = _cells(size, strides)[rows]
+    xyxy = cells[:, [0, 1, 0, 1]] + distances * cells[:, 2:] * [-1, -1, 1, 1]
+    return xyxy, 1 / (1 + np.exp(-logits[:, rows].T.astype(float)))

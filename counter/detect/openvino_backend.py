@@ -1,0 +1,43 @@
+"""Run a network on the CPU with OpenVINO."""
+
+from queue import SimpleQueue
+
+import openvino as ov
+from openvino.preprocess import PrePostProcessor
+
+from counter.boxes import Array
+from counter.machine import usable_cores
+
+
+class OpenVinoBackend:
+    batch = 1
+
+    def __init__(self, network: ov.Model, live: bool) -> None:
+        """`network` takes RGB from 0 to 1, channels first, as every YOLO export does."""
+        cores = usable_cores()
+        # A file goes fastest with a picture on each core; a camera wants one picture done soonest.
+        self.workers = 1 if live else min(cores, 8)
+        steps = PrePostProcessor(network)
+        steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+        steps.input().model().set_layout(ov.Layout("NCHW"))
+        steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255.0)
+        settings = {
+            "NUM_STREAMS": self.workers,
+            "INFERENCE_NUM_THREADS": cores,
+            "ENABLE_CPU_PINNING": False,  # the decoder and encoder share these cores
+            "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would make counts depend on the CPU
+        }
+        compiled = ov.Core().compile_model(steps.build(), "CPU", settings)
+        self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
+        self._idle.put(compiled.create_infer_request())
+        # OpenVINO's bindings can deadlock if two threads make the first call at once, so these wait for it.
+        self._held_back = [compiled.create_infer_request() for _ in range(self.workers - 1)]
+
+    def __call__(self, images: Array) -> Array:
+        request = self._idle.get()
+        try:
+            return request.infer(images, share_inputs=True)[0]
+        finally:
+            freed, self._held_back = [request, *self._held_back], []
+            for request in freed:
+                self._idle.put(request)
