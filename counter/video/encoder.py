@@ -1,0 +1,68 @@
+"""Encode frames as H.264 that a browser plays, on a thread of its own."""
+
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+
+from counter.boxes import Image, Size, fitted
+from counter.machine import usable_cores
+
+TICKS = 90_000
+BACKLOG = 8  # frames
+KEYFRAME_S = 2.0
+# With no look-ahead and no B-frames a frame is on disk as soon as it is encoded, so a kill loses nothing.
+X264 = {"preset": "superfast", "tune": "zerolatency", "crf": "23", "x264-params": "keyint=infinite:scenecut=0"}
+FRAGMENTED = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "frag_duration": "1000000"}
+BT601 = 6  # the matrix that OpenCV converts with; players assume another for a large picture
+
+
+def video_size(frame_size: Size, longest: int) -> Size:
+    width, height = fitted(frame_size, longest)
+    return width + width % 2, height + height % 2  # libx264 needs even sides
+
+
+class Encoder:
+    """Writes MPEG-TS or fragmented MP4, by the path's suffix. Both play however they are cut off."""
+
+    def __init__(self, path: Path, size: Size, frame_s: float) -> None:
+        options = {"flush_packets": "1", **(FRAGMENTED if path.suffix == ".mp4" else {})}
+        self._container = av.open(f"file:{path}", "w", options=options)
+        rate = Fraction(1 / frame_s).limit_denominator(1001)
+        self._stream = self._container.add_stream("libx264", rate, options=X264)
+        codec = self._stream.codec_context
+        codec.width, codec.height, codec.pix_fmt, codec.colorspace = *size, "yuv420p", BT601
+        codec.time_base = self._stream.time_base = Fraction(1, TICKS)
+        codec.thread_count = max(1, usable_cores() // 3)
+        self._next_keyframe_s = 0.0
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="encode")
+        self._writes: deque[Future[None]] = deque()
+
+    def write(self, image: Image, time_s: float, shown_s: float) -> None:
+        self._writes.append(self._thread.submit(self._encode, image, time_s, shown_s))
+        self.wait(BACKLOG)
+
+    def wait(self, backlog: int = 0) -> None:
+        """Return once all but `backlog` frames are on disk, or raise what stopped them."""
+        while len(self._writes) > backlog:
+            self._writes.popleft().result()
+
+    def close(self) -> None:
+        try:
+            self.wait()
+        finally:
+            self._thread.shutdown(cancel_futures=True)
+            self._container.close()
+
+    def _encode(self, image: Image, time_s: float, shown_s: float) -> None:
+        planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+        picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")  # type: ignore[arg-type]
+        picture.pts, picture.time_base = round(time_s * TICKS), Fraction(1, TICKS)
+        if time_s >= self._next_keyframe_s:
+            picture.pict_type, self._next_keyframe_s = av.video.frame.PictureType.I, time_s + KEYFRAME_S
+        for packet in self._stream.encode(picture):
+            packet.duration = round(shown_s * TICKS)
+            self._container.mux(packet)

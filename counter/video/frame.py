@@ -1,0 +1,102 @@
+"""A decoded frame, and what every source of frames provides."""
+
+import threading
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import Protocol
+
+import av
+import cv2
+from av.video.reformatter import VideoReformatter
+
+from counter.boxes import Image, Size
+from counter.errors import InputError
+
+MAX_SIDE = 8192
+SHORTEST_GAP_S = 0.75
+TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
+
+# Given an earlier frame's time and a frame's own, whether that frame is sure not to be needed.
+Spare = Callable[[float, float], bool]
+
+
+@dataclass(frozen=True)
+class Frame:
+    picture: av.VideoFrame
+    time_s: float  # from the first frame
+    shown_s: float  # how long it stays on screen
+    gap_s: float = 0.0  # unobserved time just before it
+
+    def image(self, size: Size) -> Image:
+        """Upright and at `size`. Most frames are never asked, and so never converted."""
+        turn = self.picture.rotation % 360
+        width, height = size[::-1] if turn in (90, 270) else size
+        if self.picture.interlaced_frame:  # the two fields are different moments: keep one
+            field = _converted(self.picture, self.picture.width, self.picture.height)[::2]
+            image = cv2.resize(field, (width, height))
+        else:
+            image = _converted(self.picture, width, height)
+        return cv2.rotate(image, TURNS[turn]) if turn in TURNS else image
+
+
+def _converted(picture: av.VideoFrame, width: int, height: int) -> Image:
+    scaler = _scaler(threading.get_ident(), width, height)
+    result = scaler.reformat(picture, width, height, "bgr24", interpolation="AREA", threads=1)
+    return result.to_ndarray().copy() if result is picture else result.to_ndarray()  # callers draw on it
+
+
+@lru_cache(maxsize=16)
+def _scaler(thread: int, width: int, height: int) -> VideoReformatter:
+    """Setting up a scaler costs more than using it, and one cannot serve two threads."""
+    return VideoReformatter()
+
+
+def check_size(name: str, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise InputError(f"{name}: frames of {width}x{height} are past the limit of {MAX_SIDE} pixels a side")
+
+
+def upright_size(picture: av.VideoFrame, pixel_aspect: float = 1.0) -> Size:
+    width, height = round(picture.width * pixel_aspect), picture.height
+    return (height, width) if picture.rotation % 180 == 90 else (width, height)
+
+
+class Cadence:
+    """Tells a hole in the footage from a low frame rate."""
+
+    def __init__(self, step_s: float) -> None:
+        self.step_s = step_s
+        self.last_s: float | None = None
+        self._latest_step_s = step_s
+
+    def gap_before(self, time_s: float, damaged: bool = False) -> float:
+        last_s, self.last_s = self.last_s, time_s
+        if last_s is None:
+            return 0.0
+        step_s, previous_s = time_s - last_s, self._latest_step_s
+        self._latest_step_s = step_s
+        longest_s = 1.5 * self.step_s if damaged else max(SHORTEST_GAP_S, 3 * self.step_s)
+        slowed_down = step_s <= 5 and 0.8 < step_s / previous_s < 1.25
+        if step_s > longest_s and not slowed_down:
+            return step_s - self.step_s
+        self.step_s = step_s
+        return 0.0
+
+
+class Source(Protocol):
+    name: str  # safe to show and to store
+    identity: str  # equal for the same footage, wherever it lies
+    live: bool
+    size: Size
+    length_s: float | None  # as declared
+    start: datetime | None
+    start_from: str  # where `start` came from, in words
+    notes: list[str]
+    dropped: int  # frames that a live source passed over to stay current
+
+    def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:
+        """Frames in time order. A live source gives None, several times a second, while nothing arrives."""
+
+    def close(self) -> None: ...

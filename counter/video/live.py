@@ -1,0 +1,120 @@
+"""A live source: always the newest frames, through any number of outages."""
+
+import hashlib
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator
+from contextlib import closing
+from datetime import datetime
+
+import av
+
+from counter.boxes import Size
+from counter.errors import InputError
+from counter.video.cameras import CameraError, Pictures
+from counter.video.frame import Cadence, Frame, Spare, check_size
+
+FIRST_FRAME_S = 15.0
+BACKLOG_S = 0.12  # older frames are dropped once a newer one is here
+IDLE_S = 0.2
+RETRY_S = (0.5, 30.0)  # the first wait, which doubles up to the second
+
+log = logging.getLogger(__name__)
+
+
+class LiveSource:
+    live = True
+    length_s: float | None = None
+    start_from = "this computer's clock"
+
+    def __init__(self, name: str, connect: Callable[[], Pictures]) -> None:
+        self.name = name
+        self.identity = hashlib.sha256(name.encode()).hexdigest()
+        self.notes: list[str] = []
+        self.dropped = 0
+        self.reconnections = 0
+        self.fault: str | None = None  # why nothing is arriving
+        self.start: datetime | None = None  # when set before reading, times count from it
+        self.size: Size = (0, 0)
+        self._connect = connect
+        self._cadence = Cadence(0.2)
+        self._outage_s = 0.0
+        self._newest: deque[tuple[av.VideoFrame, float, float, float]] = deque()
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
+        self._reading = False
+        self._thread = threading.Thread(target=self._receive, name="camera", daemon=True)
+        self._thread.start()
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._newest or self.fault, FIRST_FRAME_S) or not self._newest:
+                self._closed.set()
+                raise InputError(f"cannot open {name}: {self.fault or 'no picture came'}")
+
+    def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:
+        self._reading = True
+        resumed = after_s >= 0
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._newest, IDLE_S)
+                arrival = self._newest.popleft() if self._newest else None
+                outage_s, self._outage_s = (self._outage_s, 0.0) if arrival else (0.0, self._outage_s)
+            taken = arrival[1] if arrival else time.time()
+            if self.start is None:
+                self.start = datetime.fromtimestamp(taken).astimezone()
+            time_s = max(0.0, round(taken - self.start.timestamp(), 4))
+            if time_s >= until_s:
+                return
+            if arrival is None or time_s <= after_s:
+                yield None
+                continue
+            picture, _, step_s, gap_s = arrival
+            gap_s = time_s - after_s if resumed else min(gap_s + outage_s, time_s - max(after_s, 0))
+            yield Frame(picture, time_s, step_s, gap_s)
+            after_s, resumed = time_s, False
+
+    def close(self) -> None:
+        self._closed.set()
+        self._thread.join(1)  # lets a webcam be released; a stalled stream is not waited for
+
+    def _receive(self) -> None:
+        wait_s = RETRY_S[0]
+        while True:
+            try:
+                with closing(self._connect()) as pictures:
+                    for picture, size, taken in pictures:
+                        if self._closed.is_set():
+                            return
+                        self._offer(picture, size, taken)
+                        wait_s = RETRY_S[0]
+                fault = "the stream ended"
+            except (CameraError, InputError) as error:
+                fault = str(error)
+            except Exception as error:  # nothing may end this thread, and its text may hold the password
+                fault = type(error).__name__
+            with self._changed:
+                if self._reading and not self.fault and not self._closed.is_set():
+                    log.warning("Lost %s (%s). Trying again until it is back.", self.name, fault)
+                self.fault = fault
+                self._changed.notify_all()
+            if self._closed.wait(wait_s):
+                return
+            wait_s = min(2 * wait_s, RETRY_S[1])
+
+    def _offer(self, picture: av.VideoFrame, size: Size, taken: float) -> None:
+        check_size(self.name, *size)
+        if self._cadence.last_s is not None and self._cadence.last_s - 1 < taken <= self._cadence.last_s:
+            return
+        with self._changed:
+            if self.size == (0, 0):
+                self.size = size
+            gap_s = self._cadence.gap_before(taken, damaged=self.fault is not None)
+            if self.fault:
+                self.fault, self.reconnections = None, self.reconnections + 1
+                log.warning("%s is back.", self.name)
+            while self._newest and not 0 < taken - self._newest[0][1] < BACKLOG_S:
+                self._outage_s += self._newest.popleft()[3]
+                self.dropped += self._reading
+            self._newest.append((picture, taken, self._cadence.step_s, gap_s))
+            self._changed.notify_all()

@@ -1,0 +1,78 @@
+"""Work out what the user gave as `--source`."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from counter.errors import InputError, suggestion
+from counter.video.cameras import stream_pictures, webcam_pictures
+from counter.video.frame import Source
+from counter.video.live import LiveSource
+from counter.video.recording import Recording
+from counter.video.secrets import scrubbed
+
+VIDEO_SUFFIX = re.compile(r"\.(3gp|asf|avi|dav|flv|h26[45]|m2ts|m4v|mkv|mov|mp4|mpe?g|mts|ts|webm|wmv)", re.I)
+PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+SCHEMES = ("rtsp", "rtsps", "http", "https")
+MAX_FILES = 10_000
+
+
+def source_in_site(source: str, folder: Path) -> str:
+    """A site file's source: `${NAME}` comes from the environment, and a path starts at the file's folder."""
+
+    def variable(match: re.Match[str]) -> str:
+        name = match[1] or match[2]
+        if not os.environ.get(name):
+            raise InputError(f"source: the environment variable {name} is not set")
+        return os.environ[name]
+
+    source = re.sub(r"\$\{(\w+)\}|^\$(\w+)$", variable, source)
+    return source if is_live(source) else str(folder / Path(source).expanduser())
+
+
+def is_live(source: str) -> bool:
+    return "://" in source or source.isdecimal() or source.startswith(("/dev/video", "/dev/v4l/"))
+
+
+def is_picture(sources: Sequence[str]) -> bool:
+    return len(sources) == 1 and not is_live(sources[0]) and Path(sources[0]).suffix.lower() in PICTURE_SUFFIXES
+
+
+def open_source(sources: Sequence[str], timezone: str | None = None) -> Source:
+    if not any(map(is_live, sources)):
+        return Recording(video_files(sources), timezone)
+    if len(sources) > 1:
+        raise InputError("--source: a camera or stream must be the only source")
+    scheme, is_url, rest = sources[0].partition("://")
+    if not is_url:
+        return LiveSource(f"webcam {sources[0]}", partial(webcam_pictures, sources[0]))
+    if scheme.lower() not in SCHEMES:
+        raise InputError(f"--source: the address does not start with a known protocol; {suggestion(scheme, SCHEMES)}")
+    url = f"{scheme.lower()}://{rest}"
+    return LiveSource(scrubbed(url), partial(stream_pictures, url))
+
+
+def video_files(sources: Sequence[str]) -> list[Path]:
+    paths = []
+    for path in map(Path, sources):
+        if not path.is_dir():
+            paths.append(existing(path))
+        elif inside := [file for file in path.iterdir() if VIDEO_SUFFIX.fullmatch(file.suffix) and file.name[0] != "."]:
+            paths += inside
+        else:
+            raise InputError(f"{path}: the folder holds no video files")
+    if len(paths) > MAX_FILES:
+        raise InputError(f"--source: {len(paths):,} files are past the limit of {MAX_FILES:,}")
+    return paths
+
+
+def existing(path: Path) -> Path:
+    if os.path.exists(path):  # noqa: PTH110  # Path.exists raises on a name that is too long
+        return path
+    if re.search(r":.*@", str(path)):  # a mistyped address: do not repeat its password
+        raise InputError("--source: no such file; a camera's address starts with rtsp:// or http://")
+    neighbours = [file.name for file in path.parent.iterdir()] if os.path.isdir(path.parent) else []  # noqa: PTH112
+    hint = suggestion(path.name, neighbours)
+    raise InputError(f"{path}: no such file" + (f"; {hint}" if hint.endswith("?") else ""))
