@@ -1,0 +1,1 @@
+"""Tracks in, events out. Nothing here draws, reads or writes."""

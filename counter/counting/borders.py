@@ -1,0 +1,76 @@
+"""Lines and zones as borders, with each box's depth past them.
+
+A depth is in units of the box's own extent across the border, so a dead band means the same for a
+near lorry and a far pedestrian. It is positive on the `in` side.
+"""
+
+import numpy as np
+
+from counter.boxes import Array, Size, area_in_pixels, extents, ground_points, inside_polygon
+from counter.config import Site
+
+NEAR_EDGE = 0.04  # of the frame
+
+
+class LineBorder:
+    kind = "line"
+
+    def __init__(self, name: str, ends: Array) -> None:
+        self.name = name
+        self._start, self._along = ends[0], ends[1] - ends[0]
+        self._normal = np.array([-self._along[1], self._along[0]])
+
+    def depth(self, xyxy: Array) -> Array:
+        (x, y), (width, height) = (ground_points(xyxy) - self._start).T, extents(xyxy).T
+        nx, ny = self._normal
+        return (x * nx + y * ny) / np.maximum(width * abs(nx) + height * abs(ny), 1e-9)
+
+    def spans(self, xyxy: Array) -> bool:
+        """Whether a box on the line is between its ends."""
+        return bool(0 <= (ground_points(xyxy) - self._start) @ self._along <= self._along @ self._along)
+
+
+class ZoneBorder:
+    kind = "zone"
+
+    def __init__(self, name: str, corners: Array) -> None:
+        self.name = name
+        self._corners = corners
+
+    def depth(self, xyxy: Array) -> Array:
+        ground, extent = ground_points(xyxy), np.maximum(extents(xyxy), 1e-3)
+        nearest = np.full(len(xyxy), np.inf)
+        for start, end in zip(self._corners, np.roll(self._corners, -1, axis=0)):
+            (x, y), (dx, dy) = ((ground - start) / extent).T, ((end - start) / extent).T
+            share = ((x * dx + y * dy) / np.maximum(dx * dx + dy * dy, 1e-12)).clip(0, 1)
+            nearest = np.minimum(nearest, (x - share * dx) ** 2 + (y - share * dy) ** 2)
+        return np.sqrt(nearest) * np.where(inside_polygon(ground, self._corners), 1, -1)
+
+    def spans(self, xyxy: Array) -> bool:
+        return True
+
+
+Border = LineBorder | ZoneBorder
+
+
+def borders(site: Site, size: Size) -> list[Border]:
+    lines = [LineBorder(name, np.array(ends) * size) for name, ends in site.lines.items()]
+    return [*lines, *(ZoneBorder(name, area_in_pixels(corners, size)) for name, corners in site.zones.items())]
+
+
+def unworkable_lines(site: Site) -> list[str]:
+    """A warning for each line that runs so close along an edge that nothing is seen on its far side.
+
+    At the bottom a ground point is in view from a road user's first moment, so a line there works.
+    """
+    warnings = []
+    for name, ends in site.lines.items():
+        x, y = np.array(ends).T
+        hugged = {"left": x.max() < NEAR_EDGE, "right": x.min() > 1 - NEAR_EDGE, "top": y.max() < NEAR_EDGE}
+        warnings += [
+            f"Line {name!r} cannot work reliably: it is so near the {edge} edge that road users are past it "
+            "before they are in view. Move it inward by a car's length."
+            for edge, near in (hugged | {"bottom": y.min() > 0.995}).items()
+            if near
+        ]
+    return warnings

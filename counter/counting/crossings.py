@@ -1,0 +1,118 @@
+"""Turn the points of tracks into crossings of lines and of zones' outlines.
+
+The events of a track depend on its own points alone, however they are cut into batches: a look at a
+time in a run, an hour at a time in a recount.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from counter.boxes import POINT, Array, Size
+from counter.config import Site
+from counter.counting.borders import Border, borders
+
+# How surely a track is on one side: 1 after two points running past CLEAR, 2 past FAR. A crossing needs
+# both sides to add up to 2, so a track that starts or ends beside the line must go far on the other.
+CLEAR = 0.1
+FAR = 0.25
+
+
+class Event(NamedTuple):
+    time_s: float
+    track: int
+    kind: str
+    name: str
+    direction: str
+    xyxy: tuple[float, ...]  # the road user's box at that moment
+
+
+@dataclass(slots=True)
+class _Standing:
+    """Where one track stands towards one border."""
+
+    side: int
+    sureness: int = 0
+    passage: tuple[float, Array] | None = None  # when and where it left that side, while it is not sure yet
+
+
+class Crossings:
+    def __init__(self, site: Site, size: Size) -> None:
+        self._borders = borders(site, size)
+        self._tails: dict[int, Array] = {}  # each track's last two points
+        self._standings: dict[int, list[_Standing]] = {}
+
+    def update(self, points: Array, ended: Iterable[int] = (), remaining: Iterable[int] = ()) -> list[Event]:
+        """The events that `points` settle. The `remaining` tracks end with the footage, and so leave no zone."""
+        events = self._advance(points) if self._borders and len(points) else []
+        for track, leaves in [*zip(ended, repeat(True)), *zip(remaining, repeat(False))]:
+            tail = self._tails.pop(track, None)
+            for border, standing in zip(self._borders, self._standings.pop(track, ())):
+                if standing.sureness == 2:
+                    events += _cross(border, standing, track)
+                if border.kind == "zone" and standing.side > 0 and leaves and tail is not None:
+                    events.append(_event(border, track, -1, tail[-1]["time_s"], tail[-1]["xyxy"]))
+        return events
+
+    def zones_holding(self, track: int) -> list[str]:
+        standings = zip(self._borders, self._standings.get(track, ()))
+        return [border.name for border, standing in standings if border.kind == "zone" and standing.side > 0]
+
+    def _advance(self, points: Array) -> list[Event]:
+        tails = [self._tails[track] for track in np.unique(points["track"]).tolist() if track in self._tails]
+        rows = np.frombuffer(b"".join(part.tobytes() for part in (*tails, points)), POINT)
+        order = np.argsort(rows["track"], kind="stable")
+        rows, new = rows[order], order >= len(rows) - len(points)
+        track_ids, times_s, xyxy = rows["track"], rows["time_s"], rows["xyxy"].astype(float)
+        first = np.concatenate([[True], track_ids[1:] != track_ids[:-1]])
+        starts = np.flatnonzero(first).tolist()
+        for start, end in zip(starts, [*starts[1:], len(rows)]):
+            self._tails[int(track_ids[start])] = rows[max(start, end - 2) : end].copy()
+        events = []
+        for index, border in enumerate(self._borders):
+            depth = border.depth(xyxy)
+            side = np.where(depth > 0, 1, -1)
+            turned = (side != _previous(side)) & ~first
+            least = np.minimum(abs(depth), _previous(abs(depth))) * ~(turned | first)
+            sureness = (least > CLEAR).astype(int) + (least > FAR)
+            # Nearly every point changes nothing, and is never touched by Python.
+            for row in np.flatnonzero(new & (first | turned | (sureness > _previous(sureness)))).tolist():
+                track = int(track_ids[row])
+                if first[row]:
+                    self._standings.setdefault(track, []).append(_Standing(int(side[row])))
+                    if border.kind == "zone" and side[row] > 0:
+                        events.append(_event(border, track, 1, times_s[row], xyxy[row]))
+                    continue
+                standing = self._standings[track][index]
+                if turned[row]:
+                    share = depth[row - 1] / (depth[row - 1] - depth[row])
+                    time_s, box = (
+                        values[row - 1] + share * (values[row] - values[row - 1]) for values in (times_s, xyxy)
+                    )
+                    standing.passage = None if side[row] == standing.side else (time_s, box)
+                    continue
+                if side[row] != standing.side and standing.sureness + sureness[row] >= 2:
+                    events += _cross(border, standing, track)
+                if side[row] == standing.side:
+                    standing.sureness = max(standing.sureness, int(sureness[row]))
+        return events
+
+
+def _previous(values: Array) -> Array:
+    return np.concatenate([values[:1], values[:-1]])
+
+
+def _cross(border: Border, standing: _Standing, track: int) -> list[Event]:
+    if standing.passage is None:
+        return []
+    time_s, xyxy = standing.passage
+    standing.side, standing.sureness, standing.passage = -standing.side, 0, None
+    return [_event(border, track, standing.side, time_s, xyxy)] if border.spans(xyxy) else []
+
+
+def _event(border: Border, track: int, side: int, time_s: float, xyxy: Array) -> Event:
+    box = tuple(round(value, 1) for value in xyxy.tolist())
+    return Event(round(float(time_s), 3), track, border.kind, border.name, "in" if side > 0 else "out", box)

@@ -1,0 +1,1 @@
+"""Boxes in, road users out: who is who from one look to the next."""

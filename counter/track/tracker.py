@@ -1,0 +1,193 @@
+"""Follow road users from look to look.
+
+A new track is held back for a moment. By then it has shown whether it is real, how it moves and what
+it looks like, so it can be rejoined to a track that was lost, or given an id of its own. Its points
+are then reported from its first sighting, so the wait costs no crossing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from counter.boxes import POINT, Array, Detections, Size
+from counter.detect.rules import Rules
+from counter.track import matching
+from counter.track.sightings import Roles, sightings
+from counter.track.track import Sighting, Track
+
+TRIAL_S = 0.7  # how long a new track is held back
+LONGEST_TRIAL_S = 10.0  # of points kept for a track that stays doubtful
+CLEAR_HITS = 3
+FREE_SHARE = 0.3  # of its sightings, a road user is outside every other box in this many
+YOUNG_COAST_S = 0.4
+COAST_S = 1.0  # how long a track that is not seen can still be matched box by box
+LOST_S = 5.0  # and how long it can be rejoined
+PARKED_LOST_S = 120.0
+RIDING_SHARE = 0.2  # of its votes: a rider's bicycle is missed far more often than a walker is given one
+MOST_BOXES = 500  # in one look
+
+
+class RoadUser(NamedTuple):
+    id: int
+    name: str  # the class, voted over its life so far
+    first_s: float
+    last_s: float
+    score: float  # mean confidence
+    class_share: float  # of the vote
+    rejoins: int
+
+
+class Shown(NamedTuple):
+    id: int  # 0 while on trial
+    name: str
+    xyxy: Array
+
+
+@dataclass
+class Tracked:
+    """What one look adds to the record."""
+
+    points: Array = field(default_factory=lambda: np.empty(0, POINT))
+    users: list[RoadUser] = field(default_factory=list)  # those that the points belong to
+    ended: list[int] = field(default_factory=list)
+    remaining: list[int] = field(default_factory=list)  # still there when the footage ended
+
+
+class Tracker:
+    def __init__(self, names: Sequence[str], group: Array, size: Size) -> None:
+        self.names, self.size = tuple(names), size
+        self.roles = Roles(names, group)
+        self.tracks: list[Track] = []
+        self.last_id = 0
+        self._last_key = 0
+        self._time_s = 0.0
+        self._step_s = 0.0
+
+    def update(self, time_s: float, found: Detections, rules: Rules, gap_s: float, shake: Array) -> Tracked:
+        """`gap_s` is the unobserved time just before this look, and `shake` the picture's offset."""
+        self._step_s, self._time_s = time_s - self._time_s, time_s
+        for track in self.tracks:
+            # What was parked before an outage is probably there after it; what moved is long gone.
+            track.missing_s += max(self._step_s - gap_s, 1e-3) if track.parked else self._step_s
+        self._step_s = max(self._step_s - gap_s, 0)
+        ended = self._retire([track for track in self.tracks if track.id and self._is_over(track)])
+        empty_cycles = [
+            t.xyxy for t in self.tracks if t.parked and t.votes[self.roles.two_wheeler].sum() > 0.9 * t.votes.sum()
+        ]
+        seen = sightings(
+            found[np.arange(min(len(found), MOST_BOXES))], rules, self.roles, self.size, np.array(empty_cycles)
+        )
+        for sighting in seen:
+            sighting.xyxy = sighting.xyxy - shake
+        for sighting in self._follow(time_s, seen):
+            self._last_key += 1
+            family, drives = self.roles.family[sighting.class_id], not self.roles.person[sighting.class_id]
+            self.tracks.append(Track(self._last_key, time_s, sighting, int(family), len(self.names), drives))
+        self._judge([track for track in self.tracks if not track.id])
+        return self._report(ended)
+
+    def finish(self) -> Tracked:
+        """End every track, as the footage has."""
+        self._judge([track for track in self.tracks if not track.id], final=True)
+        tracked = self._report([])
+        tracked.ended = self._retire([t for t in self.tracks if t.missing_s > YOUNG_COAST_S and not t.parked])
+        tracked.remaining = self._retire(list(self.tracks))
+        return tracked
+
+    def road_users(self) -> list[RoadUser]:
+        return [self._road_user(track) for track in self.tracks if track.id]
+
+    def shown(self) -> dict[int, Shown]:
+        """The road users in view, by a key that lasts from a track's first sighting."""
+        return {
+            track.key: Shown(
+                track.id, self._name(track), track.xyxy + np.tile(track.drift * track.missing_s * (not track.parked), 2)
+            )
+            for track in self.tracks
+            if (track.id or self._is_real(track, 2)) and track.missing_s <= (COAST_S if track.parked else 0.3)
+        }
+
+    def _follow(self, time_s: float, seen: list[Sighting]) -> list[Sighting]:
+        """Match sightings to tracks, and return those that can start new ones."""
+        tracks = [t for t in self.tracks if t.missing_s <= max(COAST_S, self._step_s + 1e-6) or t.parked]
+        families = self.roles.family[[sighting.class_id for sighting in seen]]
+        unmatched = dict(enumerate(seen))
+        if tracks and seen:
+            cost = matching.following_cost(tracks, seen, self.size)
+            cost[np.array([track.family for track in tracks])[:, None] != families] = matching.NEVER
+            for row, column in matching.pairs(cost, matching.MOST_COST):
+                tracks[row].update(time_s, unmatched.pop(column))
+        spare = [(column, sighting) for column, sighting in unmatched.items() if sighting.strong]
+        fresh = [track for track in tracks if track.hits == 1 and 0 < track.missing_s <= self._step_s + 1e-6]
+        if fresh and spare:
+            cost = np.array(
+                [
+                    [matching.leap_cost(t, s) if t.family == families[c] else matching.NEVER for c, s in spare]
+                    for t in fresh
+                ]
+            )
+            for row, column in matching.pairs(cost, matching.MOST_COST):
+                fresh[row].update(time_s, unmatched.pop(spare[column][0]))
+        return [sighting for sighting in unmatched.values() if sighting.strong]
+
+    def _judge(self, young: list[Track], final: bool = False) -> None:
+        """Confirm, rejoin or drop the tracks whose trial is over."""
+        ready = []
+        for track in young:
+            gone = final or track.missing_s > max(YOUNG_COAST_S, 1.5 * self._step_s)
+            if self._is_real(track, CLEAR_HITS) and (gone or track.last_s - track.first_s >= TRIAL_S):
+                ready.append(track)
+            elif gone:
+                self.tracks.remove(track)
+            elif track.last_s - track.unreported[0][0] > LONGEST_TRIAL_S:
+                del track.unreported[0]
+        lost = [track for track in self.tracks if track.id and track.missing_s > 0]
+        if ready and lost:
+            cost = np.array([[matching.rejoining_cost(earlier, track) for track in ready] for earlier in lost])
+            for row, column in matching.pairs(cost, matching.MOST_REJOIN_COST):
+                ready[column].continues(lost[row])
+                self.tracks.remove(lost[row])
+        for track in ready:
+            if not track.id:
+                track.id = self.last_id = self.last_id + 1
+
+    @staticmethod
+    def _is_real(track: Track, clear_hits: int) -> bool:
+        return track.clear_hits >= clear_hits and track.free_hits >= FREE_SHARE * track.hits
+
+    def _is_over(self, track: Track) -> bool:
+        if track.missing_s <= max(COAST_S, self._step_s + 1e-6):
+            return False
+        if track.parked:
+            return track.missing_s > PARKED_LOST_S
+        ahead = track.centre + track.drift * COAST_S
+        left_the_frame = track.cut.any() and not ((ahead > 0) & (ahead < self.size)).all()
+        return bool(left_the_frame) or track.missing_s > LOST_S
+
+    def _retire(self, tracks: list[Track]) -> list[int]:
+        for track in tracks:
+            self.tracks.remove(track)
+        return [track.id for track in tracks]
+
+    def _name(self, track: Track) -> str:
+        riding = track.votes * self.roles.two_wheeler
+        rides = riding.sum() >= RIDING_SHARE * track.votes.sum()
+        return self.names[(riding if rides else track.votes).argmax()]
+
+    def _road_user(self, track: Track) -> RoadUser:
+        name, total = self._name(track), float(track.votes.sum())
+        share = float(track.votes[self.names.index(name)]) / total
+        return RoadUser(track.id, name, track.first_s, track.last_s, total / track.hits, share, track.rejoins)
+
+    def _report(self, ended: list[int]) -> Tracked:
+        rows, users = [], []
+        for track in self.tracks:
+            if track.id and track.unreported:
+                rows += [(track.id, time_s, xyxy) for time_s, xyxy in track.unreported]
+                track.unreported = []
+                users.append(self._road_user(track))
+        points = np.array(rows, POINT)
+        points["xyxy"] = np.round(points["xyxy"] * 4) / 4  # finer than any detector, and it stores in half the room
+        return Tracked(points, users, ended)
