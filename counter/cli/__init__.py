@@ -1,0 +1,58 @@
+"""The command line: options in, exit status out.
+
+A command is a module here with `add_options(parser)` and `main(options) -> int`. It imports the heavy
+modules inside `main`, so that `--help` answers at once.
+"""
+
+import argparse
+import logging
+import re
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from counter.errors import InputError, RunError, suggestion
+
+COMMANDS: dict[str, str] = {}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(re.sub(r"\S*(://|@)\S*", "...", message))  # a stray address may hold a password
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("counter").setLevel(logging.INFO)
+    try:
+        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except (InputError, RunError, OSError) as error:
+        print(f"counter: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("counter: interrupted", file=sys.stderr)
+        return 1
+
+
+def _dispatch(arguments: list[str]) -> int:
+    name = arguments.pop(0) if arguments and not arguments[0].startswith("-") else None
+    if name is not None and name not in COMMANDS:
+        if not name.isalpha():
+            raise InputError("give the video or camera after --source")
+        raise InputError(f"unknown command {name!r}; {suggestion(name, COMMANDS)}")
+    command = import_module(f"counter.cli.{name or 'count'}")
+    others = "".join(f"\n  {other:10}{purpose}" for other, purpose in COMMANDS.items())
+    parser = _Parser(
+        prog=f"counter {name}" if name else "counter",
+        description=command.__doc__,
+        epilog=None if name else f"other commands, each with its own --help:{others}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    command.add_options(parser)
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        word = unknown[0].partition("=")[0]
+        parser.error(f"unknown option {word}; {suggestion(word, re.findall(r'--[a-z-]+', parser.format_usage()))}")
+    return command.main(options)

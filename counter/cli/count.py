@@ -1,0 +1,58 @@
+"""Count cars and pedestrians in a video or on a street camera."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from counter.job import Job
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--source", nargs="+", help="video files, a folder, a picture, a webcam (0) or an rtsp:// or http:// address")
+    add("--config", metavar="SITE.yaml", help="the site file: lines, zones and settings")
+    add("--scenario", metavar="NAME", help="street (default), parking, rush-hour, precise or aerial")
+    add("--conf", type=float, metavar="X", help="the least confidence at which a box can start a track")
+    add("--iou", type=float, metavar="X", help="the overlap above which NMS drops the weaker of two boxes")
+    add("--model", metavar="NAME|PATH", help="yolov8n (default) to yolov8x, or a model of your own")
+    add("--device", default="cpu", metavar="cpu|cuda|mps", help="where the network runs (default: cpu)")
+    add("--output", metavar="DIR", help="the run folder (default: a new one in runs/); an unfinished run carries on")
+    add("--no-video", dest="video", action="store_false", help="write no annotated video")
+    add("--show", action=BooleanOptionalAction, help="open a live window (default: for a webcam)")
+    add("--start", metavar="TIME", help="clock time of the first frame, as '2026-03-10 07:15:00'")
+    add("--duration", type=float, metavar="SECONDS", help="stop after this much footage")
+    add("--blur", action="store_true", default=None, help="make people and vehicles unidentifiable in every picture")
+
+
+def job_from(options: Namespace) -> "Job":
+    """The job that the options of `add_options` ask for."""
+    from counter.job import make_job
+
+    names = "source config scenario conf iou model device output video show start duration blur"
+    return make_job(**{name: getattr(options, name) for name in names.split()})
+
+
+def main(options: Namespace) -> int:
+    job = job_from(options)
+
+    from counter.cli.progress import announce, progress_of
+    from counter.cli.results import print_results
+    from counter.report.outputs import write_outputs
+    from counter.run import Run
+    from counter.signals import stopped_by_signals
+    from counter.still import count_picture
+    from counter.video.sources import is_picture
+
+    if is_picture(job.sources):
+        announce(job.site)
+        folder = count_picture(job)
+        summary = write_outputs(folder)
+    else:
+        with Run(job) as run, stopped_by_signals(run.stop):
+            announce(job.site, run)
+            with progress_of(run) as on_progress:
+                run.execute(on_progress)
+            folder = run.folder
+            summary = write_outputs(folder)
+    print_results(folder, summary)
+    return 0

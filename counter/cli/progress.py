@@ -1,0 +1,75 @@
+"""What a run says on stderr while it works."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from counter.clock import elapsed_text
+from counter.config import Site
+from counter.counting.borders import unworkable_lines
+from counter.run import Run
+
+LOG_EVERY_S = 60.0  # where stderr is a file or a service's log
+
+log = logging.getLogger(__name__)
+
+
+def announce(site: Site, run: Run | None = None) -> None:
+    usual = site.thresholds_for()
+    own = "".join(
+        f"; {name}: conf {site.thresholds_for(name).conf:g}, iou {site.thresholds_for(name).iou:g}"
+        for name in site.thresholds
+    )
+    log.info("Scenario %s: conf %g, iou %g%s", site.scenario, usual.conf, usual.iou, own)
+    if run is None:
+        return
+    info = run.info
+    log.info("Counting %s (%dx%d) with %s into %s", info.source, *info.size, info.model, run.folder)
+    if start := info.clock.at(0):
+        log.info("It starts at %s, by %s.", f"{start:%Y-%m-%d %H:%M:%S %Z}".strip(), info.start_from)
+    elif not info.live:
+        log.info("Its start time is unknown, so times are elapsed; --start gives clock times.")
+    if run.scene.time_s >= 0:
+        log.info("Carrying on from %s.", elapsed_text(run.scene.time_s))
+    for warning in unworkable_lines(site):
+        log.warning(warning)
+
+
+@contextmanager
+def progress_of(run: Run) -> Iterator[Callable[[float], None]]:
+    length_s = min(filter(None, (run.source.length_s, run.job.duration_s)), default=None)
+    from_s, began = max(0.0, run.scene.time_s), time.monotonic()
+    logged = began - LOG_EVERY_S + 2
+    console = Console(stderr=True)
+
+    def status(time_s: float) -> str:
+        if run.source.live:
+            seen = sum(run.scene.tally.totals.values())
+            return (
+                f"{elapsed_text(time.monotonic() - began)} live, {seen} road users, {run.source.dropped} frames dropped"
+            )
+        speed = max(time_s - from_s, 1e-3) / max(time.monotonic() - began, 1e-3)
+        left = f", {elapsed_text(max(0, length_s - time_s) / speed)} left" if length_s else ""
+        return f"{elapsed_text(time_s)} counted, {speed:.1f}x real time{left}"
+
+    def on_progress(time_s: float) -> None:
+        nonlocal logged
+        if console.is_terminal:
+            bar.update(task, completed=time_s, description=status(time_s))
+        elif time.monotonic() - logged >= LOG_EVERY_S:
+            logged = time.monotonic()
+            log.info(status(time_s))
+
+    columns = BarColumn(), TextColumn("{task.description}")
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task("", total=None if run.source.live else length_s)
+        yield on_progress
+    log.info(status(max(0, run.scene.time_s)).removesuffix(", 0:00:00 left"))
+    if run.info.status == "stopped" and not run.source.live:
+        log.warning("Stopped before the end. The same command with --output %s carries on.", run.folder)

@@ -1,0 +1,1 @@
+"""Pictures for people: the overlay, and the blur that goes under it."""

@@ -1,0 +1,47 @@
+"""Labels and tables as small pictures. Rendering text is slow, so each is made once."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from counter.boxes import Image
+
+Colour = tuple[int, int, int]  # BGR
+WHITE, GREY, INK, BLACK = (255, 255, 255), (190, 185, 180), (28, 24, 20), (0, 0, 0)
+WEIGHT = 500
+_font = cv2.FontFace("sans")
+
+
+@lru_cache(maxsize=1024)
+def label(text: str, pixels: int, ink: Colour, paper: Colour) -> Image:
+    pad = max(2, pixels // 3)
+    # Right-to-left text ends at the point given, so draw in the middle of a wide strip and cut it out.
+    reach = (len(text) + 1) * 2 * pixels
+    strip = np.zeros((round(pixels * 1.35), 2 * reach), np.uint8)
+    cv2.putText(strip, text, (reach, pixels), WHITE, _font, pixels, WEIGHT)
+    left, _, width, _ = cv2.boundingRect(strip)
+    cover = np.pad(strip[:, left : left + width], ((0, 0), (pad, pad)))[..., None] / 255
+    return (cover * np.array(ink) + (1 - cover) * np.array(paper)).astype(np.uint8)
+
+
+@lru_cache(maxsize=4)
+def table(rows: tuple[tuple[tuple[str, Colour], ...], ...], pixels: int) -> Image:
+    """On black. The first column is set left and the others right."""
+    cells = [[label(text, pixels, ink, BLACK) for text, ink in row] for row in rows]
+    widths = [max(cell.shape[1] for cell in column) + pixels // 2 for column in zip(*cells)]
+    height, pad = cells[0][0].shape[0], pixels // 3
+    picture = np.zeros((height * len(rows) + 2 * pad, sum(widths) + 2 * pad, 3), np.uint8)
+    for index, row in enumerate(cells):
+        for column, (cell, right) in enumerate(zip(row, np.cumsum(widths))):
+            paste(picture, cell, pad + (right - cell.shape[1] if column else 0), pad + index * height)
+    return picture
+
+
+def paste(image: Image, sprite: Image, x: float, y: float, show_through: float = 0.0) -> None:
+    """Put `sprite` at x, y, moved as far as is needed to keep it in the picture."""
+    sprite = sprite[: image.shape[0], : image.shape[1]]
+    height, width = sprite.shape[:2]
+    left, top = max(0, min(int(x), image.shape[1] - width)), max(0, min(int(y), image.shape[0] - height))
+    under = image[top : top + height, left : left + width]
+    under[:] = cv2.addWeighted(under, show_through, sprite, 1, 0) if show_through else sprite

@@ -1,0 +1,1 @@
+"""Tables and pages for people, all made from run.sqlite."""

@@ -1,0 +1,99 @@
+"""Count the road users in a single picture."""
+
+import hashlib
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image as Pillow
+from PIL import UnidentifiedImageError
+
+from counter.boxes import POINT, Detections, Image, fitted
+from counter.counting.crossings import Crossings
+from counter.detect.detector import Detector
+from counter.detect.models import load_model
+from counter.detect.rules import Rules
+from counter.draw.blur import blurred
+from counter.draw.overlay import Overlay
+from counter.errors import InputError
+from counter.job import Job
+from counter.store.folder import claimed, require_unused
+from counter.store.format import RunInfo
+from counter.store.writer import RunWriter
+from counter.track.pace import LAG, Pace
+from counter.track.sightings import Roles, sightings
+from counter.track.tracker import RoadUser, Shown, Tracked
+from counter.video.frame import MAX_SIDE, check_size
+from counter.video.sources import existing
+
+PICTURE = "annotated.jpg"
+
+
+def read_picture(path: Path) -> Image:
+    """Upright, by its EXIF tag."""
+    try:
+        with Pillow.open(existing(path)) as header:  # its size, before any pixel is decoded
+            check_size(str(path), *header.size)
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    except Pillow.DecompressionBombError:
+        raise InputError(f"{path}: is past the limit of {MAX_SIDE} pixels a side") from None
+    except (UnidentifiedImageError, OSError):
+        image = None
+    if image is None:
+        raise InputError(f"{path}: not a picture, or damaged")
+    return image
+
+
+def count_picture(job: Job) -> Path:
+    """Leave a run folder with annotated.jpg, and return it."""
+    path, site = Path(job.sources[0]), job.site
+    image = read_picture(path)
+    size = image.shape[1], image.shape[0]
+    with claimed(job.output, path.name) as folder:
+        require_unused(folder)
+        with closing(Detector(load_model(site.model, site.classes, job.device, live=True), site.classes)) as detector:
+            names, rules = detector.names, Rules(site, detector.names, size)
+            site.check_classes(names)
+            pace = Pace(size, None, site.input_size)
+
+            def detect(longest: int) -> Detections:
+                shrunk = cv2.resize(image, detector.picture_size(size, longest), interpolation=cv2.INTER_AREA)
+                return rules.select(detector.submit(shrunk, size, rules.floor).result())
+
+            found = detect(pace.plan(0).survey_size)
+            pace.observe(0, found.xyxy[found.score >= rules.conf[found.class_id]], [])
+            found = detect(input_size := pace.plan(LAG).size)
+        seen = sightings(found, rules, Roles(names, rules.group), size, np.empty((0, 4)))
+        seen = [sighting for sighting in seen if sighting.strong and not sighting.nested]
+        shown = [Shown(number, names[sighting.class_id], sighting.xyxy) for number, sighting in enumerate(seen, 1)]
+        points = np.array([(user.id, 0, user.xyxy) for user in shown], POINT)
+        users = [RoadUser(user.id, user.name, 0, 0, sighting.score, 1, 0) for user, sighting in zip(shown, seen)]
+        events = Crossings(site, size).update(points)
+        image = blurred(image, found.xyxy, size) if site.blur else image
+        info = RunInfo(
+            source=path.name,
+            identity=hashlib.sha256(path.read_bytes()).hexdigest(),
+            live=False,
+            size=size,
+            start=job.start,
+            start_from="--start" if job.start else "",
+            site=site,
+            device=job.device,
+            model=detector.model.description,
+            classes=names,
+            status="finished",
+            looks_by_size={input_size: 1},
+        )
+        with closing(RunWriter(folder, info)) as writer:
+            small = cv2.resize(image, fitted(size, site.video_size), interpolation=cv2.INTER_AREA)
+            writer.still = cv2.imencode(".jpg", small)[1].tobytes()
+            writer.add(Tracked(points, users), events)
+            writer.save()
+        overlay, counts = Overlay(site, names, size, size), Counter(user.name for user in shown)
+        overlay.road_users(image, shown)
+        overlay.site(image, {zone: f"now {sum(event.name == zone for event in events)}" for zone in site.zones})
+        overlay.panel(image, "picture", counts, counts)
+        cv2.imencode(".jpg", image)[1].tofile(folder / PICTURE)
+    return folder

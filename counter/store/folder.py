@@ -1,0 +1,83 @@
+"""Claim a run folder, so that no run overwrites another."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from counter.errors import InputError
+from counter.store.format import DATABASE, RunInfo
+from counter.store.reader import StoredRun
+
+LOCK = ".lock"
+OUTPUTS = ("annotated.mp4", "annotated.jpg", "events.csv", "counts.csv", "counts.xlsx", "summary.json", "report.html")
+
+
+def new_folder(source_name: str, parent: Path = Path("runs")) -> Path:
+    stem = re.sub(r"[^\w-]+", "-", re.sub(r"\.[a-zA-Z]\w*( and \d+ more)?$", "", source_name)).strip("-")[:60] or "run"
+    numbers = count(1)
+    while True:
+        number = next(numbers)
+        folder = parent / (stem if number == 1 else f"{stem}-{number}")
+        try:
+            parent.mkdir(exist_ok=True)
+            with suppress(FileExistsError):
+                folder.mkdir()
+                return folder
+        except OSError as error:
+            raise InputError(f"cannot make the run folder {folder}: {error.strerror}; give --output") from None
+
+
+@contextmanager
+def claimed(output: Path | None, source_name: str) -> Iterator[Path]:
+    """`output`, or else a new folder under runs/, held against other processes. Left empty, it is removed."""
+    made = output is None or not output.exists()
+    folder = output or new_folder(source_name)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / LOCK, thread_local=False).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder}: another process is counting into this folder") from None
+    except OSError as error:
+        raise InputError(f"--output: cannot write to {folder}: {error.strerror}") from None
+    try:
+        with lock:
+            if not (folder / DATABASE).exists() and (held := [name for name in OUTPUTS if (folder / name).exists()]):
+                raise InputError(f"{folder}: already holds {held[0]}; give another --output")
+            yield folder
+    finally:
+        if made and {path.name for path in folder.iterdir()} <= {LOCK}:
+            (folder / LOCK).unlink(missing_ok=True)
+            folder.rmdir()
+
+
+def require_unused(folder: Path) -> None:
+    if (folder / DATABASE).exists():
+        raise InputError(f"{folder}: already holds a run, which is never overwritten; give another --output")
+
+
+def run_to_resume(folder: Path, asked: RunInfo) -> RunInfo | None:
+    """What the folder holds, if it is an earlier go at the same job. Any other run in it is refused."""
+    if not (folder / DATABASE).exists():
+        return None
+    with StoredRun(folder) as run:
+        held = run.info
+    if held.status == "finished":
+        raise InputError(f"{folder}: holds a finished run, which is never overwritten; give another --output")
+    if held.identity != asked.identity:
+        raise InputError(f"{folder}: holds a run of other footage ({held.source}); give another --output")
+    ours, theirs = (_settings(info) for info in (asked, held))
+    if changed := [key for key in ours if ours[key] != theirs[key]]:
+        raise InputError(f"{folder}: holds a run with other settings ({', '.join(changed)}); give another --output")
+    return held
+
+
+def _settings(info: RunInfo) -> dict[str, object]:
+    settings = info.site.model_dump(exclude={"title", "keep_recordings_days"})
+    settings["device"] = info.device
+    if not info.live:
+        settings |= {"start": info.start, "duration": info.duration_s, "video": info.video}
+    return settings

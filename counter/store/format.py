@@ -1,0 +1,72 @@
+"""The layout of run.sqlite. docs/outputs.md describes it for users."""
+
+import zlib
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from counter.boxes import POINT, Array, Size
+from counter.clock import Clock
+from counter.config import Site
+
+DATABASE = "run.sqlite"
+VERSION = 1  # in PRAGMA user_version. A change needs a migration, and a test on a stored run of the old version.
+TABLES = """
+CREATE TABLE info (json TEXT NOT NULL);
+CREATE TABLE tracks (
+    id INTEGER PRIMARY KEY, class TEXT NOT NULL, first_s REAL NOT NULL, last_s REAL NOT NULL,
+    score REAL NOT NULL, class_share REAL NOT NULL, rejoins INTEGER NOT NULL
+);
+CREATE TABLE batches (id INTEGER PRIMARY KEY, from_s REAL, to_s REAL, points BLOB NOT NULL, ended TEXT NOT NULL);
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY, batch INTEGER NOT NULL, time_s REAL NOT NULL, track INTEGER NOT NULL,
+    kind TEXT NOT NULL, name TEXT NOT NULL, direction TEXT NOT NULL, x1 REAL, y1 REAL, x2 REAL, y2 REAL
+);
+CREATE INDEX events_by_time ON events (time_s);
+CREATE TABLE coverage (from_s REAL PRIMARY KEY, to_s REAL NOT NULL);
+CREATE TABLE still (jpeg BLOB NOT NULL);
+CREATE TABLE checkpoint (batch INTEGER NOT NULL, time_s REAL NOT NULL, state BLOB NOT NULL);
+"""
+
+
+class ThresholdChange(BaseModel):
+    time_s: float
+    scenario: str
+    conf: float
+    iou: float
+
+
+class RunInfo(BaseModel):
+    source: str  # with no password
+    identity: str
+    live: bool
+    size: Size
+    start: datetime | None
+    start_from: str
+    site: Site
+    device: str = "cpu"
+    video: bool = False
+    duration_s: float | None = None  # as asked
+    model: str = ""
+    classes: tuple[str, ...] = ()
+    status: Literal["running", "stopped", "finished"] = "running"
+    length_s: float = 0.0  # of the footage dealt with so far, gaps included
+    looks_by_size: dict[int, int] = {}
+    dropped_frames: int = 0
+    changes: list[ThresholdChange] = []
+    notes: list[str] = []
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.start, self.site.timezone)
+
+
+def packed(points: Array) -> bytes:
+    """Bytes are grouped by their place in a row first; like beside like compresses to a third."""
+    return zlib.compress(points.view(np.uint8).reshape(len(points), POINT.itemsize).T.tobytes())
+
+
+def unpacked(blob: bytes) -> Array:
+    return np.frombuffer(np.frombuffer(zlib.decompress(blob), np.uint8).reshape(POINT.itemsize, -1).T.tobytes(), POINT)

@@ -1,0 +1,93 @@
+"""Read a run, finished or still live, as it stood at one moment."""
+
+import json
+import math
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from counter.boxes import POINT, Array
+from counter.counting.coverage import Span, gaps
+from counter.errors import InputError
+from counter.store.format import DATABASE, VERSION, RunInfo, unpacked
+from counter.track.tracker import RoadUser
+
+
+class StoredEvent(NamedTuple):
+    time_s: float
+    track: int
+    class_name: str
+    kind: str
+    name: str
+    direction: str
+    xyxy: tuple[float, ...]
+
+
+class StoredRun:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        path = folder / DATABASE
+        if not path.is_file():
+            raise InputError(f"{folder}: not a run folder; it holds no {DATABASE}")
+        self.db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+        try:
+            self.db.execute("BEGIN")
+            if (version := self.db.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
+                self.close()
+                raise InputError(f"{path}: has format {version}, from a newer counter; upgrade to read it")
+            self.info = RunInfo.model_validate_json(self.db.execute("SELECT json FROM info").fetchone()[0])
+        except sqlite3.DatabaseError as error:
+            self.close()
+            raise InputError(f"{path}: cannot be read as a run ({error})") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.db.close()
+
+    def tracks(self) -> Iterator[RoadUser]:
+        return map(RoadUser._make, self.db.execute("SELECT * FROM tracks ORDER BY id"))
+
+    def totals(self) -> dict[str, int]:
+        """Distinct road users of each counted class."""
+        found = self.db.execute("SELECT class, count(*) FROM tracks GROUP BY class")
+        return dict.fromkeys(self.info.classes, 0) | dict(found)
+
+    def events(self, from_s: float = 0.0, to_s: float = math.inf) -> Iterator[StoredEvent]:
+        """Line and zone events in time order, each with the class voted over its track's whole life."""
+        rows = self.db.execute(
+            "SELECT time_s, track, class, kind, name, direction, x1, y1, x2, y2"
+            " FROM events JOIN tracks ON tracks.id = track WHERE time_s >= ? AND time_s < ?"
+            " ORDER BY time_s, track, name, events.id",
+            (from_s, to_s),
+        )
+        return (StoredEvent._make((*row[:6], row[6:])) for row in rows)
+
+    def batches(self, least_points: int = 100_000) -> Iterator[tuple[Array, list[int]]]:
+        """Every point, each track's in time order, in large pieces; with the tracks that end in each piece."""
+        pieces, ended, count = [np.empty(0, POINT)], [], 0
+        for blob, ids in self.db.execute("SELECT points, ended FROM batches ORDER BY id"):
+            pieces.append(unpacked(blob))
+            ended += json.loads(ids)
+            if (count := count + len(pieces[-1])) >= least_points:
+                yield np.concatenate(pieces), ended
+                pieces, ended, count = pieces[:1], [], 0
+        yield np.concatenate(pieces), ended
+
+    def coverage(self) -> list[Span]:
+        return self.db.execute("SELECT from_s, to_s FROM coverage ORDER BY from_s").fetchall()
+
+    def gaps(self) -> list[Span]:
+        return gaps(self.coverage(), self.info.length_s)
+
+    def still(self) -> bytes | None:
+        """An early frame with nothing drawn on it, as JPEG; blurred if the run is."""
+        row = self.db.execute("SELECT jpeg FROM still").fetchone()
+        return row[0] if row else None

@@ -1,0 +1,51 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+import counter
+from counter.detect.weights import stock_checkpoint
+from tests.footage import ROOT, BlobBackend
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def weights():
+    """The path of yolov8n.pt."""
+    try:
+        return stock_checkpoint("yolov8n")
+    except counter.InputError as error:
+        pytest.skip(f"no weights: {error}")
+
+
+@pytest.fixture(scope="session")
+def sample_run(weights, tmp_path_factory):
+    """The real model's run of the sample, with its site file and video. Copy it before changing it."""
+    output = tmp_path_factory.mktemp("sample") / "run"
+    return counter.count(ROOT / "videos/sample.mp4", ROOT / "configs/sample.yaml", output=output)
+
+
+@pytest.fixture
+def blobs(monkeypatch):
+    """Runs in this process find the coloured blocks of `tests.footage` in place of real road users."""
+    backend = BlobBackend()
+    for module in ("counter.run", "counter.still"):
+        monkeypatch.setattr(f"{module}.load_model", lambda *args, **kwargs: backend.model())
+    return backend
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Gives the path of a program that a test needs, or skips."""
+    return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")
