@@ -28,6 +28,14 @@ CREATE INDEX events_by_time ON events (time_s);
 CREATE TABLE coverage (from_s REAL PRIMARY KEY, to_s REAL NOT NULL);
 CREATE TABLE still (jpeg BLOB NOT NULL);
 CREATE TABLE checkpoint (batch INTEGER NOT NULL, time_s REAL NOT NULL, state BLOB NOT NULL);
+CREATE TABLE corrections (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, action TEXT NOT NULL, time_s REAL NOT NULL, track INTEGER NOT NULL,
+    class TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, direction TEXT NOT NULL, stay_s REAL NOT NULL,
+    made TEXT NOT NULL
+);
+CREATE TABLE spot_checks (
+    id INTEGER PRIMARY KEY, line TEXT NOT NULL, from_s REAL NOT NULL, to_s REAL NOT NULL, by_eye TEXT
+);
 """
 
 

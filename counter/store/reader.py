@@ -3,27 +3,20 @@
 import json
 import math
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from counter.boxes import POINT, Array
 from counter.counting.coverage import Span, gaps
 from counter.errors import InputError
+from counter.store.corrections import Corrections, StoredEvent
 from counter.store.format import DATABASE, VERSION, RunInfo, unpacked
 from counter.track.tracker import RoadUser
-
-
-class StoredEvent(NamedTuple):
-    time_s: float
-    track: int
-    class_name: str
-    kind: str
-    name: str
-    direction: str
-    xyxy: tuple[float, ...]
 
 
 class StoredRun:
@@ -52,16 +45,31 @@ class StoredRun:
     def close(self) -> None:
         self.db.close()
 
+    @cached_property
+    def corrections(self) -> Corrections:
+        return Corrections(self.db)
+
     def tracks(self) -> Iterator[RoadUser]:
+        """As the tracker left them."""
         return map(RoadUser._make, self.db.execute("SELECT * FROM tracks ORDER BY id"))
 
+    def road_users(self) -> Iterator[RoadUser]:
+        """The tracks, corrected. Those added by eye have negative ids."""
+        return self.corrections.road_users(self.tracks())
+
     def totals(self) -> dict[str, int]:
-        """Distinct road users of each counted class."""
-        found = self.db.execute("SELECT class, count(*) FROM tracks GROUP BY class")
-        return dict.fromkeys(self.info.classes, 0) | dict(found)
+        """Distinct road users of each counted class, corrected."""
+        totals = Counter(dict.fromkeys(self.info.classes, 0))
+        totals.update(dict(self.db.execute("SELECT class, count(*) FROM tracks GROUP BY class")))
+        totals.update(self.corrections.change_in_totals)
+        return dict(totals)
 
     def events(self, from_s: float = 0.0, to_s: float = math.inf) -> Iterator[StoredEvent]:
-        """Line and zone events in time order, each with the class voted over its track's whole life."""
+        """Line and zone events in time order, corrected."""
+        return self.corrections.events(self.original_events(from_s, to_s), from_s, to_s)
+
+    def original_events(self, from_s: float = 0.0, to_s: float = math.inf) -> Iterator[StoredEvent]:
+        """The events as they were counted, each with the class voted over its track's whole life."""
         rows = self.db.execute(
             "SELECT time_s, track, class, kind, name, direction, x1, y1, x2, y2"
             " FROM events JOIN tracks ON tracks.id = track WHERE time_s >= ? AND time_s < ?"

@@ -1,0 +1,102 @@
+"""What a person corrected by eye. It lies beside the original events, and is applied as they are read."""
+
+import heapq
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from counter.track.tracker import RoadUser
+
+# reject: one crossing, or one visit to a zone. drop: no road user at all. reclass. add: a missed crossing or visit.
+Action = Literal["reject", "drop", "reclass", "add"]
+NO_BOX = (0.0, 0.0, 0.0, 0.0)
+
+
+class StoredEvent(NamedTuple):
+    time_s: float
+    track: int
+    class_name: str
+    kind: str
+    name: str
+    direction: str
+    xyxy: tuple[float, ...]
+
+    @property
+    def key(self) -> tuple[float, int, str, str]:
+        return self.time_s, self.track, self.name, self.direction
+
+
+class Correction(NamedTuple):
+    id: int
+    action: Action
+    time_s: float  # of the event; of the first sighting, for `drop` and `reclass`
+    track: int  # negative for a road user that was never tracked
+    class_name: str = ""
+    kind: str = ""
+    name: str = ""
+    direction: str = ""
+    stay_s: float = 0.0  # of an added visit to a zone
+    made: str = ""
+
+
+class Corrections:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.made: list[Correction] = []  # those that apply
+        self.classes: dict[int, str] = {}  # of each road user that a correction names; empty if it is dropped
+        self.rejected: dict[tuple[float, int, str, str], int] = {}  # an event's key: the correction's id
+        self.added: dict[StoredEvent, int] = {}
+        originals: dict[int, str] = {}
+        rows = db.execute(
+            "SELECT corrections.*, tracks.class, first_s FROM corrections"
+            " LEFT JOIN tracks ON tracks.id = track ORDER BY action = 'drop', action = 'reclass', corrections.id"
+        )
+        for *row, original, first_s in rows.fetchall():
+            fix = Correction._make(row)
+            # A run that carries on after a stop gives out its last few ids again, perhaps to others.
+            if fix.track > 0 and (original is None or (fix.action in ("drop", "reclass") and fix.time_s < first_s)):
+                continue
+            self.made.append(fix)
+            originals[fix.track] = original or ""
+            self.classes.setdefault(fix.track, original or fix.class_name)
+            if fix.action == "reject":
+                self._reject(db, fix)
+            elif fix.action != "add":
+                self.classes[fix.track] = fix.class_name
+        for fix in self.made:
+            if fix.action == "add" and (name := self.classes[fix.track]):
+                event = StoredEvent(fix.time_s, fix.track, name, fix.kind, fix.name, fix.direction, NO_BOX)
+                self.added[event] = fix.id
+                if fix.kind == "zone":
+                    self.added[event._replace(time_s=round(fix.time_s + fix.stay_s, 3), direction="out")] = fix.id
+        self.change_in_totals = Counter(filter(None, self.classes.values()))
+        self.change_in_totals.subtract(filter(None, originals.values()))
+
+    def events(self, originals: Iterator[StoredEvent], from_s: float, to_s: float) -> Iterator[StoredEvent]:
+        if not self.made:
+            return originals
+        added = sorted(event for event in self.added if from_s <= event.time_s < to_s)
+        kept = (
+            event._replace(class_name=name)
+            for event in originals
+            if (name := self.classes.get(event.track, event.class_name)) and event.key not in self.rejected
+        )
+        return heapq.merge(kept, added, key=lambda event: event.time_s)
+
+    def road_users(self, tracks: Iterable[RoadUser]) -> Iterator[RoadUser]:
+        missed: dict[int, RoadUser] = {}
+        for event in sorted(event for event in self.added if event.track < 0):
+            first_s = missed[event.track].first_s if event.track in missed else event.time_s
+            missed[event.track] = RoadUser(event.track, event.class_name, first_s, event.time_s, 1.0, 1.0, 0)
+        yield from sorted(missed.values())
+        yield from (user._replace(name=name) for user in tracks if (name := self.classes.get(user.id, user.name)))
+
+    def _reject(self, db: sqlite3.Connection, fix: Correction) -> None:
+        self.rejected[fix.time_s, fix.track, fix.name, fix.direction] = fix.id
+        if fix.kind == "zone":  # the exit goes with the entry, even one that comes later in a live run
+            leaving = db.execute(
+                "SELECT time_s FROM events WHERE time_s >= ? AND track = ? AND name = ? AND direction = 'out'"
+                " ORDER BY time_s LIMIT 1",
+                (fix.time_s, fix.track, fix.name),
+            )
+            self.rejected.update(((time_s, fix.track, fix.name, "out"), fix.id) for (time_s,) in leaving)

@@ -1,0 +1,154 @@
+"""Write corrections and spot checks into a run, which may still be counting."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from counter.errors import InputError, RunError, suggestion
+from counter.store.corrections import Correction
+from counter.store.format import DATABASE, RunInfo
+from counter.store.spotcheck import Stretch
+
+MAX_CORRECTIONS = 20_000
+MAX_BY_EYE = 10_000  # of one class in one stretch
+
+
+class Corrector:
+    """Each change is one short transaction. For one thread at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / DATABASE
+        self._db: sqlite3.Connection | None = None  # a run that is only looked at is never opened for writing
+
+    def reject(self, time_s: float, track: int, name: str, direction: str) -> None:
+        """Strike out a crossing, or the visit to a zone that an entry or exit belongs to."""
+        with self._writing() as db:
+            kind = _kind(_info(db), name)
+            found = db.execute(
+                "SELECT max(time_s) FROM events WHERE time_s BETWEEN ? AND ? AND track = ? AND name = ?"
+                " AND direction = ?",
+                (time_s, time_s, track, name, direction) if kind == "line" else (0, time_s, track, name, "in"),
+            ).fetchone()[0]
+            if found is None:
+                raise InputError("the run holds no such event")
+            _insert(db, Correction(0, "reject", found, track, "", kind, name, direction if kind == "line" else "in"))
+
+    def drop(self, track: int) -> None:
+        """It is no road user: it leaves the totals, with all its events."""
+        with self._writing() as db:
+            if track < 0:
+                db.execute("DELETE FROM corrections WHERE track = ?", (track,))
+            else:
+                _insert(db, Correction(0, "drop", _original(db, track)[1], track))
+
+    def reclass(self, track: int, class_name: str) -> None:
+        with self._writing() as db:
+            _check_class(_info(db), class_name)
+            if track < 0:
+                db.execute("UPDATE corrections SET class = ? WHERE track = ?", (class_name, track))
+                return
+            original, first_s = _original(db, track)
+            db.execute("DELETE FROM corrections WHERE track = ? AND action = 'reclass'", (track,))
+            if class_name != original:
+                _insert(db, Correction(0, "reclass", first_s, track, class_name))
+
+    def add(
+        self, time_s: float, name: str, direction: str, class_name: str, track: int | None = None, stay_s: float = 0.0
+    ) -> None:
+        """A missed crossing, or visit to a zone: by a known `track`, whose class stays, or else by a new road user."""
+        with self._writing() as db:
+            info = _info(db)
+            kind = _kind(info, name)
+            _check_class(info, class_name)
+            if direction not in (("in", "out") if kind == "line" else ("in",)):
+                raise InputError("a crossing is `in` or `out`, and a visit to a zone starts with `in`")
+            if not 0 <= time_s <= time_s + stay_s < info.length_s:
+                raise InputError(f"the event must lie within the run's {info.length_s:g} seconds")
+            if track is None:
+                last = db.execute("SELECT min(-1, coalesce(min(track) - 1, 0)) FROM corrections")
+                track = last.fetchone()[0]
+            else:
+                class_name = _original(db, track)[0]
+            _insert(db, Correction(0, "add", round(time_s, 3), track, class_name, kind, name, direction, stay_s))
+
+    def undo(self, correction_id: int) -> None:
+        with self._writing() as db:
+            db.execute("DELETE FROM corrections WHERE id = ?", (correction_id,))
+
+    def offer(self, stretch: Stretch) -> None:
+        """On record before it is counted, so that nobody can pass over the hard ones."""
+        with self._writing() as db:
+            db.execute("INSERT INTO spot_checks VALUES (?, ?, ?, ?, NULL)", stretch[:4])
+
+    def answer(self, stretch_id: int, by_eye: Mapping[str, int]) -> None:
+        with self._writing() as db:
+            info = _info(db)
+            for class_name, count in by_eye.items():
+                _check_class(info, class_name)
+                if not 0 <= count <= MAX_BY_EYE:
+                    raise InputError(f"a count by eye is from 0 to {MAX_BY_EYE:,}")
+            change = db.execute("UPDATE spot_checks SET by_eye = ? WHERE id = ?", (json.dumps(by_eye), stretch_id))
+            if not change.rowcount:
+                raise InputError("that stretch was never offered")
+
+    def copy(self, corrections: list[Correction], stretches: list[Stretch]) -> None:
+        with self._writing() as db:
+            db.executemany("INSERT INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", corrections)
+            rows = ((*stretch[:4], json.dumps(stretch.by_eye)) for stretch in stretches)
+            db.executemany("INSERT INTO spot_checks VALUES (?, ?, ?, ?, ?)", rows)
+
+    def close(self) -> None:
+        if self._db:
+            with suppress(sqlite3.OperationalError):  # whoever else has it open folds the log in
+                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+            self._db.close()
+            self._db = None
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        try:
+            if self._db is None:
+                uri = f"{self._path.absolute().as_uri()}?mode=rw"
+                self._db = sqlite3.connect(uri, timeout=30, uri=True, check_same_thread=False)
+                self._db.execute("PRAGMA journal_mode = WAL")
+            with self._db as db:
+                db.execute("BEGIN IMMEDIATE")
+                yield db
+        except sqlite3.OperationalError as error:
+            raise RunError(f"cannot write {self._path}: {error}") from None
+
+
+def _info(db: sqlite3.Connection) -> RunInfo:
+    return RunInfo.model_validate_json(db.execute("SELECT json FROM info").fetchone()[0])
+
+
+def _kind(info: RunInfo, name: str) -> str:
+    if name not in (names := [*info.site.lines, *info.site.zones]):
+        raise InputError(f"there is no line or zone {name!r}; {suggestion(name, names)}")
+    return "line" if name in info.site.lines else "zone"
+
+
+def _check_class(info: RunInfo, class_name: str) -> None:
+    if class_name not in info.classes:
+        raise InputError(f"{class_name!r} is not a counted class; {suggestion(class_name, info.classes)}")
+
+
+def _original(db: sqlite3.Connection, track: int) -> tuple[str, float]:
+    """A road user's class and first moment."""
+    table = "class, first_s FROM tracks WHERE id" if track > 0 else "class, time_s FROM corrections WHERE track"
+    if (found := db.execute(f"SELECT {table} = ?", (track,)).fetchone()) is None:
+        raise InputError(f"the run holds no road user {track}")
+    return found
+
+
+def _insert(db: sqlite3.Connection, fix: Correction) -> None:
+    same = "SELECT 1 FROM corrections WHERE (action, time_s, track, class, kind, name, direction) = (?,?,?,?,?,?,?)"
+    if db.execute(same, fix[1:8]).fetchone():
+        return
+    if db.execute("SELECT count(*) FROM corrections").fetchone()[0] >= MAX_CORRECTIONS:
+        raise InputError(f"a run holds at most {MAX_CORRECTIONS:,} corrections")
+    made = datetime.now(UTC).isoformat(timespec="seconds")
+    db.execute("INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*fix[1:-1], made))

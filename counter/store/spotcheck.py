@@ -1,0 +1,96 @@
+"""Random stretches of footage counted by eye, and the counter's error that they measure."""
+
+import json
+import math
+import random
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from counter.counting.coverage import Span
+from counter.store.reader import StoredRun
+
+STRETCH_S = (4, 20)  # a tenth of the footage, within these bounds
+FEWEST_STRETCHES = 5
+CONFIDENCE = 0.95
+# One miss and one false count are added to the scatter. A few faultless stretches would otherwise claim
+# an error of exactly nothing; this way N faultless crossings give about 3/N, as the rule of three does.
+UNSEEN_ERRORS = 2
+
+
+class Stretch(NamedTuple):
+    id: int
+    line: str
+    from_s: float
+    to_s: float
+    by_eye: dict[str, int] | None = None  # crossings in either direction, by class; None until it is counted
+
+
+def stretches(run: StoredRun) -> list[Stretch]:
+    rows = run.db.execute("SELECT * FROM spot_checks ORDER BY id")
+    return [Stretch._make((*row, by_eye and json.loads(by_eye))) for *row, by_eye in rows]
+
+
+def draw_stretch(run: StoredRun, watchable: Iterable[Span], chance: random.Random) -> Stretch | None:
+    """Any line over any observed and `watchable` stretch not offered yet, all equally likely; None if none is left."""
+    offered, lines, coverage = stretches(run), list(run.info.site.lines), run.coverage()
+    spans = [(max(a, c), min(b, d)) for a, b in _joined(watchable) for c, d in coverage if c < b and a < d]
+    tenth_s = sum(to_s - from_s for from_s, to_s in spans) // 10
+    length_s = offered[0].to_s - offered[0].from_s if offered else min(max(tenth_s, STRETCH_S[0]), STRETCH_S[1])
+    slots = [range(math.ceil(a / length_s - 0.01), math.floor(b / length_s + 0.01)) for a, b in spans]
+    taken = {(stretch.line, stretch.from_s) for stretch in offered}
+    choices = sum(map(len, slots)) * len(lines)
+    for choice in chance.sample(range(choices), min(choices, len(taken) + 1)):
+        index, line = divmod(choice, len(lines))
+        for slot in slots:
+            if 0 <= index < len(slot) and (lines[line], from_s := slot[index] * length_s) not in taken:
+                return Stretch(offered[-1].id + 1 if offered else 1, lines[line], from_s, from_s + length_s)
+            index -= len(slot)
+    return None
+
+
+def _joined(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for from_s, to_s in spans:
+        joined.append((joined.pop()[0] if joined and from_s <= joined[-1][1] + 0.5 else from_s, to_s))
+    return joined
+
+
+def measured_error(run: StoredRun) -> dict[str, Any] | None:
+    """Of the counter's own line counts. Corrections are left out, as those made in these stretches would flatter it."""
+    done = [stretch for stretch in stretches(run) if stretch.by_eye is not None]
+    if not done:
+        return None
+    seen = [Counter(stretch.by_eye) for stretch in done]
+    counted = [
+        Counter(event.class_name for event in run.original_events(from_s, to_s) if event.name == line)
+        for _, line, from_s, to_s, _ in done
+    ]
+    by_class = {
+        name: estimate([(ours[name], theirs[name]) for ours, theirs in zip(counted, seen)])
+        for name in run.info.classes
+        if any(counts[name] for counts in (*counted, *seen))
+    }
+    return {
+        "stretches": len(done),
+        "seconds": sum(stretch.to_s - stretch.from_s for stretch in done),
+        "confidence": CONFIDENCE,
+        **estimate([(ours.total(), theirs.total()) for ours, theirs in zip(counted, seen)]),
+        "by_class": by_class,
+    }
+
+
+def estimate(pairs: Sequence[tuple[int, int]]) -> dict[str, Any]:
+    """From each stretch's (counted, by eye): the ratio estimate of the relative error, with Student's interval."""
+    from scipy.special import stdtrit
+
+    counted, by_eye = map(sum, zip(*pairs))
+    error = interval = None
+    if by_eye:
+        error = counted / by_eye - 1
+        if (n := len(pairs)) >= FEWEST_STRETCHES:
+            scatter = n / (n - 1) * sum((ours - (1 + error) * theirs) ** 2 for ours, theirs in pairs)
+            half = float(stdtrit(n - 1, (1 + CONFIDENCE) / 2)) * math.sqrt(scatter + UNSEEN_ERRORS) / by_eye
+            interval = [round(max(error - half, -1), 4), round(error + half, 4)]
+        error = round(error, 4)
+    return {"counted": counted, "by_eye": by_eye, "error": error, "interval": interval}
