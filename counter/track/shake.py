@@ -1,21 +1,18 @@
 """Measure a camera's shake, so that it neither breaks tracks nor carries them over a line."""
 
 import math
-from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from counter.boxes import Array, Size
 
-SETTLES_S = 2.0  # a shift that lasts is the camera's new aim: lines stay where they are in the frame
-LEAST_AGREEMENT = 0.25
-LEAST_SHIFT = 0.15  # thumbnail pixels; passing traffic alone gives less
-
-
-@lru_cache(maxsize=2)
-def _window(shape: tuple[int, ...]) -> Array:
-    return cv2.createHanningWindow(shape[::-1], cv2.CV_32F)
+SETTLES_S = 1.0  # a shift that lasts is the camera's new aim: lines stay where they are in the frame
+CORNERS = 40
+LEAST_CORNERS = 8
+SAME = 0.3  # thumbnail pixels
+STEADY_SHARE = 0.2  # of the corners: if this many stand still, so does the camera, whatever passes it
+AGREED_SHARE = 0.5
 
 
 class Shake:
@@ -23,13 +20,22 @@ class Shake:
         self.offset = np.zeros(4)  # of the picture from its steady place, to add to an xyxy box
         self._size = size
         self._previous: Array | None = None
-        self._time_s = 0.0
+        self._corners: Array | None = None
+        self._time_s = -1.0
 
     def update(self, time_s: float, thumbnail: Array) -> None:
         self.offset = self.offset * math.exp((self._time_s - time_s) / SETTLES_S)
-        if self._previous is not None and min(thumbnail.shape) > 8:
-            pair = self._previous.astype(np.float32), thumbnail.astype(np.float32)
-            shift, agreement = cv2.phaseCorrelate(*pair, _window(thumbnail.shape))
-            if agreement > LEAST_AGREEMENT and math.hypot(*shift) > LEAST_SHIFT:
-                self.offset += np.tile(np.array(shift) * self._size / thumbnail.shape[::-1], 2)
+        if self._previous is not None and self._corners is not None and len(self._corners) >= LEAST_CORNERS:
+            shift = _common_shift(self._previous, thumbnail, self._corners)
+            self.offset += np.tile(shift * self._size / thumbnail.shape[::-1], 2)
+        if int(time_s) != int(self._time_s):
+            self._corners = cv2.goodFeaturesToTrack(thumbnail, CORNERS, 0.02, 10)
         self._previous, self._time_s = thumbnail, time_s
+
+
+def _common_shift(before: Array, after: Array, corners: Array) -> Array:
+    moved = cv2.calcOpticalFlowPyrLK(before, after, corners, corners.copy(), winSize=(9, 9), maxLevel=2)[0]
+    shifts = (moved - corners).reshape(-1, 2)
+    usual = np.median(shifts, axis=0)
+    steady, agreed = ((abs(shifts - shift).max(axis=1) < SAME).mean() for shift in (0, usual))
+    return usual if steady < STEADY_SHARE and agreed >= AGREED_SHARE else np.zeros(2)
