@@ -14,7 +14,9 @@ from typing import NoReturn
 
 from counter.errors import InputError, RunError, suggestion
 
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "recount": "count a run's stored tracks again with new lines, or rebuild its report",
+}
 
 
 class _Parser(argparse.ArgumentParser):
