@@ -1,0 +1,41 @@
+"""Whole tracks, and the paths that they take over the ground. A place is a complex number, x + yj, in pixels."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from counter.boxes import POINT, Array, extents, ground_points
+
+
+def whole_tracks(batches: Iterable[tuple[Array, list[int]]], every: int = 1) -> Iterator[tuple[int, Array]]:
+    """Each track's id and points, once it has ended; or those of one track in `every`."""
+    pieces: dict[int, list[bytes]] = {}  # as bytes, which join far faster than structured arrays
+    for points, ended in batches:
+        rows = np.flatnonzero(points["track"] % every == 0)
+        rows = rows[np.argsort(points["track"][rows], kind="stable")]
+        tracks, starts = np.unique(points["track"][rows], return_index=True)
+        for track, piece in zip(tracks.tolist(), np.split(points.take(rows), starts[1:])):
+            pieces.setdefault(track, []).append(piece.tobytes())
+        for track in ended:
+            if track in pieces:
+                yield track, np.frombuffer(b"".join(pieces.pop(track)), POINT)
+    for track, parts in pieces.items():
+        yield track, np.frombuffer(b"".join(parts), POINT)
+
+
+def places(xyxy: Array) -> Array:
+    return ground_points(xyxy) @ np.array([1, 1j])
+
+
+def box_sizes(xyxy: Array) -> Array:
+    """The root of each box's area: the unit of every distance here."""
+    return np.sqrt(np.maximum(extents(xyxy).prod(axis=-1), 1))
+
+
+def evenly_spaced(xyxy: Array, count: int) -> tuple[Array, float]:
+    """`count` places at equal steps along a track, and its length. Jitter while it stands adds no length."""
+    path = places(xyxy)
+    firsts = np.unique(np.round(path * 4 / box_sizes(xyxy).mean()), return_index=True)[1]
+    path = path[np.append(np.sort(firsts), -1)]
+    travelled = np.append(0, abs(np.diff(path)).cumsum())
+    return np.interp(np.linspace(0, travelled[-1], count), travelled, path), float(travelled[-1])

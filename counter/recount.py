@@ -1,0 +1,155 @@
+"""Count a run's stored tracks again under other lines, zones, legs or intervals, with no video and no model."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from counter.boxes import POINT, Array, Size
+from counter.clock import elapsed_text, in_zone, parse_start
+from counter.config import Site
+from counter.counting.crossings import Crossings, Event
+from counter.errors import InputError, RunError
+from counter.report.outputs import write_outputs
+from counter.store.checks import carry_over
+from counter.store.folder import claimed, require_unused
+from counter.store.format import DATABASE, RunInfo
+from counter.store.reader import StoredRun
+from counter.store.writer import RunWriter
+
+COUNTING_KEYS = ("title", "lines", "zones", "legs", "interval_minutes")
+DETECTION_KEYS = {  # with what each decides
+    "model": "what is detected",
+    "classes": "what is detected",
+    "input_size": "what the network sees",
+    "detections_per_second": "which frames the network sees",
+    "groups": "which boxes NMS keeps",
+    "ignore": "which boxes reach the tracker",
+}
+
+
+def recount(
+    run_folder: Path, site: Site | None = None, output: Path | None = None, start: str | datetime | None = None
+) -> Path:
+    """Leave a complete run folder for `site` in `output`, or in a new folder under runs/, and return it.
+
+    With none of `site`, `output` and `start`, the run's own tables are rebuilt in place. The run may be live.
+    """
+    folder = recounted_folder(run_folder, site, output, start)
+    write_outputs(folder)
+    return folder
+
+
+def recounted_folder(
+    run_folder: Path, site: Site | None = None, output: Path | None = None, start: str | datetime | None = None
+) -> Path:
+    """As `recount`, but the folder gets only its run.sqlite."""
+    if site is None and start is None and (output is None or output.resolve() == run_folder.resolve()):
+        return run_folder
+    with StoredRun(run_folder) as run:
+        info = _recounted_info(run.info, site or run.info.site, start)
+        if output:
+            require_unused(output)
+        with claimed(output, f"{run_folder.resolve().name}-recount") as folder:
+            require_unused(folder)
+            _store(run, info, folder)
+            if note := carry_over(run, folder):
+                info.notes.append(note)
+                with closing(RunWriter(folder, info)) as writer:
+                    writer.save()
+    return folder
+
+
+def recounted_events(site: Site, size: Size, batches: Iterable[tuple[Array, list[int]]]) -> Iterator[Event]:
+    """The line and zone events that a fresh run under `site` would store, given `StoredRun.batches()`.
+
+    They are not in time order, and nothing is written.
+    """
+    crossings = Crossings(site, size)
+    unended: set[int] = set()
+    for points, ended in batches:
+        yield from crossings.update(points, ended)
+        unended.update(np.unique(points["track"]).tolist())
+        unended.difference_update(ended)
+    yield from crossings.update(np.empty(0, POINT), remaining=sorted(unended))
+
+
+def recounted_site(info: RunInfo, asked: Site) -> Site:
+    """The run's site with the lines, zones, legs and intervals of `asked`, or InputError if it needs detection again.
+
+    What a flag may have set (scenario, conf, iou, model, blur) stays as in the run unless `asked` states it.
+    """
+    held, stated = info.site, asked.model_fields_set
+    flags = {key: getattr(held, key) for key in ("scenario", "conf", "iou", "model") if key not in stated}
+    wanted = asked.model_copy(update=flags)
+    for name in (None, *info.classes):
+        for (key, old), (_, new) in zip(held.thresholds_for(name), wanted.thresholds_for(name)):
+            if old != new:
+                whose = f" for {name}" if name else ""
+                raise _refusal(f"{key}{whose} would be {new:g}, but the run used {old:g}", "which boxes are tracked")
+    for key, decides in DETECTION_KEYS.items():
+        old, new = (Path(site.model).name if key == "model" else getattr(site, key) for site in (held, wanted))
+        if old != new:
+            raise _refusal(f"`{key}` differs from the run's", decides)
+    if wanted.blur and not held.blur:
+        raise _refusal("`blur` was off in the run", "which pictures are stored")
+    changes = {key: getattr(asked, key) for key in COUNTING_KEYS}
+    return held.model_copy(update=changes | {"timezone": asked.timezone or held.timezone})
+
+
+def video_folder(folder: Path) -> Path:
+    """Where a run's videos are: a recount has none of its own, and shares its times with the run that it came from."""
+    with StoredRun(folder) as run:
+        if not run.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'origin'").fetchone():
+            return folder
+        origin = (folder / run.db.execute("SELECT folder FROM origin").fetchone()[0]).resolve()
+        try:
+            with StoredRun(origin) as first:  # it may have been moved, and another run put in its place
+                return origin if first.info.identity == run.info.identity else folder
+        except InputError:
+            return folder
+
+
+def _refusal(change: str, decides: str) -> InputError:
+    return InputError(f"cannot recount: {change}. That decides {decides}, so it needs detection again, with --source")
+
+
+def _recounted_info(held: RunInfo, asked: Site, start: str | datetime | None) -> RunInfo:
+    site = recounted_site(held, asked)
+    info = held.model_copy(update={"site": site, "status": "finished"}, deep=True)  # nothing can carry on in it
+    if start is not None:
+        info.start, info.start_from = parse_start(start), "--start"
+    elif held.start and held.site.timezone and not held.live and "metadata" not in held.start_from:
+        info.start = held.start if site.timezone == held.site.timezone else held.start.replace(tzinfo=None)
+    info.start = info.start and in_zone(info.start, site.timezone)
+    if held.status != "finished":
+        info.notes.append(f"Recounted from a run that had reached {elapsed_text(held.length_s)} and was not finished.")
+    return info
+
+
+def _store(run: StoredRun, info: RunInfo, folder: Path) -> None:
+    draft = (folder / DATABASE).with_suffix(".draft")
+    origin = os.path.relpath(video_folder(run.folder).resolve(), folder.resolve())
+    try:
+        draft.unlink(missing_ok=True)
+        with closing(sqlite3.connect(draft)) as db:
+            run.db.backup(db)
+            db.executescript(
+                "PRAGMA journal_mode = DELETE; DELETE FROM events; DELETE FROM checkpoint;"
+                "DELETE FROM corrections; DELETE FROM spot_checks;"
+                "DROP TABLE IF EXISTS origin; CREATE TABLE origin (folder TEXT NOT NULL);"
+            )
+            db.execute("INSERT INTO origin VALUES (?)", (origin,))
+            db.execute("UPDATE info SET json = ?", (info.model_dump_json(),))
+            rows = ((*event[:-1], *event.xyxy) for event in recounted_events(info.site, info.size, run.batches()))
+            db.executemany("INSERT INTO events VALUES (NULL, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            db.commit()
+        draft.replace(folder / DATABASE)
+    except sqlite3.DatabaseError as error:
+        raise RunError(f"cannot write {folder / DATABASE}: {error}") from None
+    finally:
+        draft.unlink(missing_ok=True)
