@@ -4,7 +4,7 @@ scenario: rush-hour            # dense traffic: accept weaker boxes, keep close 
 timezone: Europe/Berlin        # the zone of the times in the files' names
 interval_minutes: 15
 
-lines:                         # one across the full width of each leg, pavements included
+lines:                         # one across each leg, from kerb to kerb, beside its crosswalk
   north: [[0.35, 0.30], [0.65, 0.30]]
   east: [[0.78, 0.36], [0.88, 0.72]]
   south: [[0.80, 0.84], [0.20, 0.84]]

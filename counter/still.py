@@ -65,11 +65,12 @@ def count_picture(job: Job) -> Path:
             found = detect(pace.plan(0).survey_size)
             pace.observe(0, found.xyxy[found.score >= rules.conf[found.class_id]], [])
             found = detect(input_size := pace.plan(LAG).size)
-        seen = sightings(found, rules, Roles(names, rules.group), size, np.empty((0, 4)))
-        seen = [sighting for sighting in seen if sighting.strong and not sighting.nested]
-        shown = [Shown(number, names[sighting.class_id], sighting.xyxy) for number, sighting in enumerate(seen, 1)]
+        roles = Roles(names, rules.group)
+        seen = sightings(found, rules, roles, size, np.empty((0, 4)))
+        rows = np.flatnonzero(seen.strong & ~seen.nested)
+        shown = [Shown(number, roles.vote(seen.votes[row]), seen.xyxy[row]) for number, row in enumerate(rows, 1)]
         points = np.array([(user.id, 0, user.xyxy) for user in shown], POINT)
-        users = [RoadUser(user.id, user.name, 0, 0, sighting.score, 1, 0) for user, sighting in zip(shown, seen)]
+        users = [RoadUser(user.id, user.name, 0, 0, float(seen.score[row]), 1, 0) for user, row in zip(shown, rows)]
         events = Crossings(site, size).update(points)
         image = blurred(image, found.xyxy, size) if site.blur else image
         info = RunInfo(

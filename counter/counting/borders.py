@@ -15,8 +15,12 @@ NEAR_EDGE = 0.04  # of the frame
 class LineBorder:
     kind = "line"
 
-    def __init__(self, name: str, ends: Array) -> None:
+    def __init__(self, name: str, fractions: Array, size: Size) -> None:
         self.name = name
+        ends = fractions * size
+        # An end on the frame's edge goes on beyond it, to where the feet of someone near the camera are.
+        open_ends = (abs(fractions - 0.5) >= 0.495).any(axis=1)
+        self._reach = np.where(open_ends, [-np.inf, np.inf], [0, 1])
         self._start, self._along = ends[0], ends[1] - ends[0]
         self._normal = np.array([-self._along[1], self._along[0]])
 
@@ -27,7 +31,8 @@ class LineBorder:
 
     def spans(self, xyxy: Array) -> bool:
         """Whether a box on the line is between its ends."""
-        return bool(0 <= (ground_points(xyxy) - self._start) @ self._along <= self._along @ self._along)
+        share = (ground_points(xyxy) - self._start) @ self._along / (self._along @ self._along)
+        return bool(self._reach[0] <= share <= self._reach[1])
 
 
 class ZoneBorder:
@@ -54,7 +59,7 @@ Border = LineBorder | ZoneBorder
 
 
 def borders(site: Site, size: Size) -> list[Border]:
-    lines = [LineBorder(name, np.array(ends) * size) for name, ends in site.lines.items()]
+    lines = [LineBorder(name, np.array(ends), size) for name, ends in site.lines.items()]
     return [*lines, *(ZoneBorder(name, area_in_pixels(corners, size)) for name, corners in site.zones.items())]
 
 

@@ -13,7 +13,16 @@ from counter.store.format import DATABASE, RunInfo
 from counter.store.reader import StoredRun
 
 LOCK = ".lock"
-OUTPUTS = ("annotated.mp4", "annotated.jpg", "events.csv", "counts.csv", "counts.xlsx", "summary.json", "report.html")
+OUTPUTS = (
+    "annotated.mp4",
+    "annotated.jpg",
+    "events.csv",
+    "counts.csv",
+    "counts.xlsx",
+    "summary.json",
+    "report.html",
+    "utdf.csv",
+)
 
 
 def new_folder(source_name: str, parent: Path = Path("runs")) -> Path:

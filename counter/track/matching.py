@@ -1,4 +1,7 @@
-"""The costs of saying that two boxes are one road user. Each is roughly a negative log-likelihood."""
+"""The cost of saying that two boxes are one road user: the log of the odds against it.
+
+Each cost is a weighted sum of clues. The weights are a logistic fit to labelled tracks; see docs/figures.md.
+"""
 
 import math
 
@@ -7,21 +10,50 @@ from scipy.optimize import linear_sum_assignment
 from trackers import BIoU
 
 from counter.boxes import Array, Size, centres, extents
-from counter.track.track import JITTER, Sighting, Track
+from counter.track.sightings import Roles, Sightings
+from counter.track.track import JITTER, Track
 
 NEVER = 1e6
-MOST_COST = 9.0
+FOLLOWING = {
+    "base": -5.1,
+    "surprise": 2.0,
+    "vagueness": -0.0,
+    "apart": 5.4,
+    "width": 0.5,
+    "height": 0.3,
+    "colour": 16.9,
+    "mixed colour": 14.3,
+    "faintness": 0.6,
+    "nested": 1.2,
+    "young": 0.3,
+    "missed": 0.0,
+    "strangeness": 2.0,
+}
+REJOINING = {
+    "base": -5.0,
+    "surprise": 1.7,
+    "vagueness": 0.5,
+    "turn": 0.4,
+    "width": 1.0,
+    "height": 0.6,
+    "colour": 20.1,
+    "entered": 3.3,
+    "left": 0.0,
+    "went behind": 0.0,
+    "came from behind": 0.0,
+    "faintness": 1.0,
+    "overlap in time": 0.6,
+    "strangeness": 2.0,
+}
+MOST_FOLLOWING_COST = 2.0
+MOST_REJOINING_COST = 2.0
+MOST_LEAP = 2.2  # box lengths between a newcomer's first two sightings
+MOST_LEAP_COST = 7.0
 SHAPE_SPREAD = np.array([0.3, 0.15])  # of the log of width and of height; a stride changes a walker's width
-COLOUR_WEIGHT = 30.0
-OVERLAP_WEIGHT = 2.0
-WEAK_COST = 2.0
-YOUNG_COST = 1.5
-MOST_LEAP = 2.2  # box sizes between a newcomer's first two sightings
-MOST_REJOIN_COST = 8.0
 REJOIN_SPREAD = (0.3, 0.4)  # box sizes at once, and for each second unseen
-REJOIN_COLOUR_WEIGHT = 40.0
-EDGE_BIRTH_COST = 3.0
 _overlap = BIoU(buffer_ratio=0.2)
+
+Clues = dict[str, Array | float]
 
 
 def pairs(cost: Array, most: float) -> list[tuple[int, int]]:
@@ -30,79 +62,113 @@ def pairs(cost: Array, most: float) -> list[tuple[int, int]]:
     return [(row, column) for row, column in zip(rows.tolist(), columns.tolist()) if cost[row, column] < most]
 
 
-def _shape_cost(ours: Array, theirs: Array) -> Array:
-    """Heavy-tailed, as a half-hidden box has quite another shape."""
-    return np.log1p((np.log(theirs / ours) / SHAPE_SPREAD) ** 2).sum(axis=-1)
+def _weighed(clues: Clues, weights: dict[str, float]) -> Array:
+    return np.asarray(sum((weights[name] * clue for name, clue in clues.items()), weights["base"]))
 
 
-def _colour_distance(ours: Array, theirs: Array) -> Array:
-    return abs(ours - theirs).mean(axis=-1)
+def _column(tracks: list[Track], name: str) -> Array:
+    return np.array([getattr(track, name) for track in tracks])
 
 
-def following_cost(tracks: list[Track], seen: list[Sighting], size: Size) -> Array:
-    """For each track and sighting: the cost of the one going on as the other."""
-    centre = np.array(
-        [track.centre if track.parked else track.centre + track.velocity * track.missing_s for track in tracks]
-    )
-    half = np.array([track.extent for track in tracks]) / 2
-    expected = np.concatenate([centre - half, centre + half], axis=1).clip(0, np.tile(size, 2))
+def _likeness(
+    tracks: list[Track], extent: Array, other_extent: Array, colour: Array, votes: Array, roles: Roles
+) -> Clues:
+    """The clues of shape, colour and class. Those of shape are heavy-tailed, as a half-hidden box has quite another."""
+    shape = np.log1p((np.log(other_extent / extent[:, None]) / SHAPE_SPREAD) ** 2)
+    ours = _column(tracks, "votes")
+    strangeness = ours @ roles.strangeness @ votes.T / np.outer(ours.sum(axis=1), votes.sum(axis=1))
+    return {
+        "width": shape[..., 0],
+        "height": shape[..., 1],
+        "colour": abs(_column(tracks, "colour")[:, None] - colour).mean(axis=2),
+        "strangeness": strangeness,
+    }
+
+
+def following_clues(tracks: list[Track], seen: Sightings, roles: Roles, size: Size) -> Clues:
+    centre = _column(tracks, "centre") + _column(tracks, "velocity") * _column(tracks, "coasted_s")[:, None]
+    extent = _column(tracks, "extent")
+    expected = np.concatenate([centre - extent / 2, centre + extent / 2], axis=1).clip(0, size * 2)
     expected[:, 2:] = np.maximum(expected[:, 2:], expected[:, :2] + 1)
-    found = np.array([sighting.xyxy for sighting in seen])
-    ours, theirs = extents(expected)[:, None], extents(found)
+    ours, theirs = extents(expected), extents(seen.xyxy)
     # Where one box is a part of the other, their centres differ though nothing moved.
-    apart = np.maximum(abs(centres(found) - centres(expected)[:, None]) - abs(theirs - ours) / 4, 0)
-    variance = np.array(
-        [track.spread(min(track.missing_s, 0.2) if track.parked else track.missing_s)[0] for track in tracks]
+    moved = np.maximum(abs(centres(seen.xyxy) - centres(expected)[:, None]) - abs(theirs - ours[:, None]) / 4, 0)
+    variance = np.array([[track.spread()[0] + JITTER**2] for track in tracks])
+    surprise = (moved**2).sum(axis=2) / (extent.prod(axis=1, keepdims=True) * variance)
+    clues = _likeness(tracks, ours, theirs, seen.colour, seen.votes, roles)
+    return clues | {
+        "surprise": np.where(surprise > 30, NEVER, np.log1p(surprise / 4)),
+        "vagueness": np.log(variance / (2 * JITTER**2)),
+        "apart": 1 - _overlap.compute(expected, seen.xyxy),
+        "colour": clues["colour"] * ~seen.crowded,
+        "mixed colour": clues["colour"] * seen.crowded,
+        "faintness": -np.log(seen.score),
+        "nested": seen.nested,
+        "young": _column(tracks, "id")[:, None] == 0,
+        "missed": np.log1p(4 * _column(tracks, "missing_s")[:, None]),
+    }
+
+
+def following_cost(tracks: list[Track], seen: Sightings, roles: Roles, size: Size) -> Array:
+    """For each track and each sighting, the cost of the one going on as the other."""
+    return _weighed(following_clues(tracks, seen, roles, size), FOLLOWING)
+
+
+def leap_cost(tracks: list[Track], seen: Sightings, roles: Roles) -> Array:
+    """For tracks seen once, whose speed is unknown and may be more than their own length a frame."""
+    extent = _column(tracks, "extent")
+    leap = np.linalg.norm(centres(seen.xyxy) - _column(tracks, "centre")[:, None], axis=2) / extent.max(axis=1)[:, None]
+    clues = _likeness(tracks, extent, extents(seen.xyxy), seen.colour, seen.votes, roles)
+    unlike = clues["width"] + clues["height"] + 30 * clues["colour"] + 5 * clues["strangeness"]
+    faint = -np.log(seen.score * _column(tracks, "belief")[:, None])
+    return np.where(leap > MOST_LEAP, NEVER, 2 * leap + unlike + faint)
+
+
+def rejoining_clues(lost: list[Track], young: list[Track], roles: Roles) -> Clues:
+    motion = np.array([[_motion_clues(earlier, later) for later in young] for earlier in lost])
+    clues = _likeness(
+        lost, *(_column(lost, "extent"), *(_column(young, key) for key in ("extent", "colour", "votes"))), roles
     )
-    variance = (variance + JITTER**2)[:, None]
-    surprise = (apart**2).sum(axis=2) / (4 * half.prod(axis=1, keepdims=True) * variance)
-    colours = _colour_distance(
-        np.array([track.colour for track in tracks])[:, None], np.array([s.colour for s in seen])
-    )
-    return (
-        3 * np.log1p(surprise / 4)
-        + np.log(variance / (2 * JITTER**2)) / 2
-        + _shape_cost(ours, theirs)
-        + COLOUR_WEIGHT * colours
-        + OVERLAP_WEIGHT * (1 - _overlap.compute(expected, found))
-        + WEAK_COST * np.array([not sighting.strong or sighting.nested for sighting in seen])
-        + YOUNG_COST * np.array([not track.id for track in tracks])[:, None]
-        + NEVER * (surprise > 25)
-    )
+    at_edge = _column(lost, "cut").any(axis=1, keepdims=True)
+    return clues | {
+        "surprise": motion[..., 0],
+        "vagueness": motion[..., 1],
+        "turn": motion[..., 2],
+        "entered": _column(young, "born_cut") & ~at_edge,
+        "left": at_edge,
+        "went behind": _column(lost, "crowded")[:, None],
+        "came from behind": _column(young, "born_crowded"),
+        "faintness": -np.log(_column(young, "belief")),
+        "overlap in time": _column(lost, "last_s")[:, None] >= _column(young, "first_s"),
+    }
 
 
-def leap_cost(track: Track, seen: Sighting) -> float:
-    """For a track seen once, whose speed is unknown and may be more than its own length a frame."""
-    leap = math.dist(track.centre, centres(seen.xyxy)) / track.extent.max()
-    if leap > MOST_LEAP:
-        return NEVER
-    shape = _shape_cost(track.extent, extents(seen.xyxy))
-    return float(2 * leap + shape + COLOUR_WEIGHT * _colour_distance(track.colour, seen.colour))
+def rejoining_cost(lost: list[Track], young: list[Track], roles: Roles) -> Array:
+    """For each lost track and each young one, the cost of the one being the other seen again."""
+    return _weighed(rejoining_clues(lost, young, roles), REJOINING)
 
 
-def rejoining_cost(lost: Track, young: Track) -> float:
-    """The cost of `young` being `lost` seen again, by where each would have been while it was hidden."""
-    time_s, xyxy = next(((time_s, xyxy) for time_s, xyxy in young.unreported if time_s > lost.last_s), (0, None))
-    if xyxy is None or lost.family != young.family or lost.last_s > (young.first_s + young.last_s) / 2:
-        return NEVER
+def _motion_clues(lost: Track, young: Track) -> tuple[float, float, float]:
+    """By where each of the two would have been while it was hidden."""
+    if lost.last_s > young.last_s - min(0.5, (young.last_s - young.first_s) / 2):
+        return NEVER, 0, 0
+    time_s, xyxy = next(point for point in young.unreported if point[0] > lost.last_s)
     hidden_s = max(0.0, lost.missing_s - (young.last_s - time_s))
     size = max(lost.size, young.size)
     moved = centres(xyxy) - lost.centre
     moved = np.sign(moved) * np.maximum(abs(moved) - abs(extents(xyxy) - lost.extent) / 2, 0)
     if lost.parked:
-        miss = min(math.hypot(*moved), math.dist(moved, young.drift * min(hidden_s, 2) / 2))
-        spread = REJOIN_SPREAD[0] + min(hidden_s, 2) * math.hypot(*young.drift) / size / 4
+        walked = young.drift * min(hidden_s, 2)
+        miss = min(math.hypot(*moved), math.dist(moved, walked / 2))
+        spread = REJOIN_SPREAD[0] + math.hypot(*walked) / size / 4
     else:
         guesses = (lost.drift, young.drift, (lost.drift + young.drift) / 2)
         miss = sum(sorted(math.dist(moved, guess * hidden_s) for guess in guesses)[:2]) / 2
-        speed = math.hypot(*guesses[2]) / size
-        spread = REJOIN_SPREAD[0] + hidden_s * (REJOIN_SPREAD[1] + speed / 8)
+        spread = REJOIN_SPREAD[0] + hidden_s * (REJOIN_SPREAD[1] + math.hypot(*guesses[2]) / size / 8)
+    surprise = (miss / size / spread) ** 2
     turn = math.dist(lost.drift, young.drift) / size / (lost.wander * math.sqrt(1 + hidden_s))
-    return float(
-        (miss / size / spread) ** 2 / 2
-        + 2 * math.log(spread / REJOIN_SPREAD[0])
-        + math.log1p(turn**2)
-        + _shape_cost(lost.extent, young.extent) / 2
-        + REJOIN_COLOUR_WEIGHT * _colour_distance(lost.colour, young.colour)
-        + EDGE_BIRTH_COST * (young.born_cut and not lost.cut.any())
+    return (
+        NEVER if surprise > 16 else math.log1p(2 * surprise),
+        math.log(spread / REJOIN_SPREAD[0]),
+        math.log1p(turn**2),
     )

@@ -5,6 +5,7 @@ it looks like, so it can be rejoined to a track that was lost, or given an id of
 are then reported from its first sighting, so the wait costs no crossing.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,18 +15,20 @@ import numpy as np
 from counter.boxes import POINT, Array, Detections, Size
 from counter.detect.rules import Rules
 from counter.track import matching
-from counter.track.sightings import Roles, sightings
-from counter.track.track import Sighting, Track
+from counter.track.sightings import Roles, Sightings, sightings
+from counter.track.track import Track
 
 TRIAL_S = 0.7  # how long a new track is held back
 LONGEST_TRIAL_S = 10.0  # of points kept for a track that stays doubtful
 CLEAR_HITS = 3
+SURE = 0.4  # a track that scores less must also travel, which a poster or a bollard never does
+TRAVEL = 1.0  # box sizes
+TRAVEL_HITS = 6
 FREE_SHARE = 0.3  # of its sightings, a road user is outside every other box in this many
 YOUNG_COAST_S = 0.4
 COAST_S = 1.0  # how long a track that is not seen can still be matched box by box
 LOST_S = 5.0  # and how long it can be rejoined
 PARKED_LOST_S = 120.0
-RIDING_SHARE = 0.2  # of its votes: a rider's bicycle is missed far more often than a walker is given one
 MOST_BOXES = 500  # in one look
 
 
@@ -73,18 +76,14 @@ class Tracker:
             track.missing_s += max(self._step_s - gap_s, 1e-3) if track.parked else self._step_s
         self._step_s = max(self._step_s - gap_s, 0)
         ended = self._retire([track for track in self.tracks if track.id and self._is_over(track)])
-        empty_cycles = [
-            t.xyxy for t in self.tracks if t.parked and t.votes[self.roles.two_wheeler].sum() > 0.9 * t.votes.sum()
-        ]
-        seen = sightings(
-            found[np.arange(min(len(found), MOST_BOXES))], rules, self.roles, self.size, np.array(empty_cycles)
-        )
-        for sighting in seen:
-            sighting.xyxy = sighting.xyxy - shake
-        for sighting in self._follow(time_s, seen):
-            self._last_key += 1
-            family, drives = self.roles.family[sighting.class_id], not self.roles.person[sighting.class_id]
-            self.tracks.append(Track(self._last_key, time_s, sighting, int(family), len(self.names), drives))
+        cycles = [t.xyxy for t in self.tracks if t.parked and t.votes @ self.roles.two_wheeler > 0.9 * t.votes.sum()]
+        if len(found):
+            seen = sightings(found[np.arange(len(found))[:MOST_BOXES]], rules, self.roles, self.size, np.array(cycles))
+            seen.xyxy[:] -= shake
+            for row in self._follow(time_s, seen):
+                self._last_key += 1
+                walks = self.roles.person[seen.votes[row].argmax()]
+                self.tracks.append(Track(self._last_key, time_s, seen, row, walks))
         self._judge([track for track in self.tracks if not track.id])
         return self._report(ended)
 
@@ -103,59 +102,54 @@ class Tracker:
         """The road users in view, by a key that lasts from a track's first sighting."""
         return {
             track.key: Shown(
-                track.id, self._name(track), track.xyxy + np.tile(track.drift * track.missing_s * (not track.parked), 2)
+                track.id, self.roles.vote(track.votes), track.xyxy + np.tile(track.drift * track.coasted_s, 2)
             )
             for track in self.tracks
             if (track.id or self._is_real(track, 2)) and track.missing_s <= (COAST_S if track.parked else 0.3)
         }
 
-    def _follow(self, time_s: float, seen: list[Sighting]) -> list[Sighting]:
-        """Match sightings to tracks, and return those that can start new ones."""
-        tracks = [t for t in self.tracks if t.missing_s <= max(COAST_S, self._step_s + 1e-6) or t.parked]
-        families = self.roles.family[[sighting.class_id for sighting in seen]]
-        unmatched = dict(enumerate(seen))
-        if tracks and seen:
-            cost = matching.following_cost(tracks, seen, self.size)
-            cost[np.array([track.family for track in tracks])[:, None] != families] = matching.NEVER
-            for row, column in matching.pairs(cost, matching.MOST_COST):
-                tracks[row].update(time_s, unmatched.pop(column))
-        spare = [(column, sighting) for column, sighting in unmatched.items() if sighting.strong]
-        fresh = [track for track in tracks if track.hits == 1 and 0 < track.missing_s <= self._step_s + 1e-6]
-        if fresh and spare:
-            cost = np.array(
-                [
-                    [matching.leap_cost(t, s) if t.family == families[c] else matching.NEVER for c, s in spare]
-                    for t in fresh
-                ]
-            )
-            for row, column in matching.pairs(cost, matching.MOST_COST):
-                fresh[row].update(time_s, unmatched.pop(spare[column][0]))
-        return [sighting for sighting in unmatched.values() if sighting.strong]
+    def _follow(self, time_s: float, seen: Sightings) -> list[int]:
+        """Match sightings to tracks, and return the rows of those that can start new ones."""
+        spare = seen.strong.copy()
+        if tracks := [t for t in self.tracks if t.missing_s <= max(COAST_S, self._step_s + 1e-6) or t.parked]:
+            cost = matching.following_cost(tracks, seen, self.roles, self.size)
+            for index, row in matching.pairs(cost, matching.MOST_FOLLOWING_COST):
+                tracks[index].update(time_s, seen, row)
+                spare[row] = False
+        fresh = [t for t in tracks if t.hits == t.free_hits == 1 and 0 < t.missing_s <= self._step_s + 1e-6]
+        if fresh and (free := spare & ~seen.nested).any():
+            cost = np.where(free, matching.leap_cost(fresh, seen, self.roles), matching.NEVER)
+            for index, row in matching.pairs(cost, matching.MOST_LEAP_COST):
+                fresh[index].update(time_s, seen, row)
+                spare[row] = False
+        return np.flatnonzero(spare & ~(seen.nested & (seen.score < SURE))).tolist()
 
     def _judge(self, young: list[Track], final: bool = False) -> None:
-        """Confirm, rejoin or drop the tracks whose trial is over."""
-        ready = []
-        for track in young:
-            gone = final or track.missing_s > max(YOUNG_COAST_S, 1.5 * self._step_s)
-            if self._is_real(track, CLEAR_HITS) and (gone or track.last_s - track.first_s >= TRIAL_S):
-                ready.append(track)
-            elif gone:
-                self.tracks.remove(track)
-            elif track.last_s - track.unreported[0][0] > LONGEST_TRIAL_S:
-                del track.unreported[0]
-        lost = [track for track in self.tracks if track.id and track.missing_s > 0]
-        if ready and lost:
-            cost = np.array([[matching.rejoining_cost(earlier, track) for track in ready] for earlier in lost])
-            for row, column in matching.pairs(cost, matching.MOST_REJOIN_COST):
-                ready[column].continues(lost[row])
-                self.tracks.remove(lost[row])
+        """Rejoin, confirm or drop the tracks whose trial is over."""
+        gone = [t for t in young if final or t.missing_s > max(YOUNG_COAST_S, 1.5 * self._step_s)]
+        over = [t for t in young if t.hits >= CLEAR_HITS and (t in gone or t.last_s - t.first_s >= TRIAL_S)]
+        ready = [track for track in over if self._is_real(track) or (not track.tried and track.clear_hits > 1)]
+        if ready and (lost := [track for track in self.tracks if track.id and track.missing_s > 0]):
+            cost = matching.rejoining_cost(lost, ready, self.roles)
+            for earlier, later in matching.pairs(cost, matching.MOST_REJOINING_COST):
+                ready[later].continues(lost[earlier])
+                self.tracks.remove(lost[earlier])
         for track in ready:
-            if not track.id:
+            track.tried = True
+            if not track.id and self._is_real(track):
                 track.id = self.last_id = self.last_id + 1
+        for track in young:
+            if not track.id and track in gone:
+                self.tracks.remove(track)
+            elif not track.id and track.last_s - track.unreported[0][0] > LONGEST_TRIAL_S:
+                del track.unreported[0]
 
     @staticmethod
-    def _is_real(track: Track, clear_hits: int) -> bool:
-        return track.clear_hits >= clear_hits and track.free_hits >= FREE_SHARE * track.hits
+    def _is_real(track: Track, clear_hits: int = CLEAR_HITS) -> bool:
+        if track.clear_hits < clear_hits or track.free_hits < FREE_SHARE * track.hits:
+            return False
+        travelled = track.clear_hits >= TRAVEL_HITS and math.dist(track.centre, track.origin) > TRAVEL * track.size
+        return track.belief >= SURE or travelled
 
     def _is_over(self, track: Track) -> bool:
         if track.missing_s <= max(COAST_S, self._step_s + 1e-6):
@@ -171,15 +165,10 @@ class Tracker:
             self.tracks.remove(track)
         return [track.id for track in tracks]
 
-    def _name(self, track: Track) -> str:
-        riding = track.votes * self.roles.two_wheeler
-        rides = riding.sum() >= RIDING_SHARE * track.votes.sum()
-        return self.names[(riding if rides else track.votes).argmax()]
-
     def _road_user(self, track: Track) -> RoadUser:
-        name, total = self._name(track), float(track.votes.sum())
+        name, total = self.roles.vote(track.votes), float(track.votes.sum())
         share = float(track.votes[self.names.index(name)]) / total
-        return RoadUser(track.id, name, track.first_s, track.last_s, total / track.hits, share, track.rejoins)
+        return RoadUser(track.id, name, track.first_s, track.last_s, track.score_sum / track.hits, share, track.rejoins)
 
     def _report(self, ended: list[int]) -> Tracked:
         rows, users = [], []
