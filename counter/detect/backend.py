@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from counter.boxes import Array, Size
+from counter.errors import InputError
+
+TASKS = {"pose": "a pose", "segment": "a segmentation", "classify": "a classification", "obb": "an oriented-box"}
 
 # One picture's raw output, the input's size and the class indices wanted, to xyxy in input pixels
 # and a score for each wanted class. Rows that score under `floor` in every class are left out.
@@ -27,3 +31,8 @@ class Model:
     description: str
     fixed_size: Size | None = None  # of the input, for an export that takes only one
     stride: int = 32  # otherwise each side is a multiple of this
+
+
+def require_detection(path: Path, task: str) -> None:
+    if task != "detect":
+        raise InputError(f"{path}: is {TASKS.get(task, f'a {task}')} model; counting needs a detection model")

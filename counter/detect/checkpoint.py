@@ -6,14 +6,16 @@ This is the only module that imports ultralytics, which takes seconds.
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
+from counter.detect.backend import TASKS, require_detection
 from counter.detect.classes import choose_classes
 from counter.errors import InputError
 from counter.machine import cache_folder
 
-TASKS = {"pose": "a pose", "segment": "a segmentation", "classify": "a classification", "obb": "an oriented-box"}
+PLAIN_HEADS = ("Detect", "v10Detect")  # others, such as YOLO-World's, have the same parts with other meanings
 
 
 class RawHead(torch.nn.Module):  # type: ignore[misc]
@@ -42,16 +44,21 @@ def load_checkpoint(path: Path, classes: Mapping[str, str]) -> tuple[torch.nn.Mo
 
     tasks.SAFE_LOAD = True  # the switch in the environment is missed if the caller imported ultralytics first
     try:
-        network, _ = tasks.load_checkpoint(str(path.absolute()))
+        # Ultralytics rewrites a path (it drops apostrophes, and turns yolov5n.pt into yolov5nu.pt), then loads
+        # or downloads whatever has the new name.
+        with patch("ultralytics.utils.downloads.attempt_download_asset", str):
+            network, _ = tasks.load_checkpoint(str(path.absolute()))
     except Exception as error:  # unpickling a foreign file can raise anything
         raise InputError(
-            f"{path}: not an Ultralytics checkpoint, or it holds code, which is never run ({type(error).__name__})"
+            f"{path}: not an Ultralytics checkpoint, or it holds code, which is never run ({type(error).__name__}); "
+            "export a model from the yolov5 repository to ONNX"
         ) from None
-    if network.task in TASKS:
-        raise InputError(f"{path}: is {TASKS[network.task]} model; counting needs a detection model")
     head = network.model[-1]
-    if getattr(head, "cv2", None) is None or not isinstance(head.cv3[0][-1], torch.nn.Conv2d):
-        raise InputError(f"{path}: its {type(head).__name__} head cannot be read; export the model to ONNX")
+    kind = type(head).__name__  # surer than `network.task`, which is "detect" where a checkpoint does not say
+    require_detection(path, next((task for task in TASKS if task in kind.lower()), network.task))
+    if kind not in PLAIN_HEADS or head.cv2 is None:
+        advice = "give RT-DETR by its Hugging Face id" if "DETR" in kind else "export the model to ONNX"
+        raise InputError(f"{path}: its {kind} head cannot be read; {advice}")
     names = [network.names[index] for index in range(head.nc)]
     indices = list(choose_classes(names, classes))
     network.model[-1] = RawHead(head, indices)

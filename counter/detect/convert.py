@@ -37,8 +37,11 @@ def converted(checkpoint: Path, classes: Mapping[str, str], int8: bool) -> Path:
                 draft = Path(f"{folder}.draft")
                 shutil.rmtree(draft, ignore_errors=True)
                 draft.mkdir()
-                _convert(checkpoint, classes, int8, draft)
-                draft.rename(folder)
+                try:
+                    _convert(checkpoint, classes, int8, draft)
+                    draft.rename(folder)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
     return folder
 
 

@@ -1,6 +1,8 @@
 """Turn what the user gave as `--model` into a model that is ready to run."""
 
 import json
+import os
+import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -10,20 +12,45 @@ from counter.detect.decode import decode_distances
 from counter.detect.weights import STOCK_MODELS, stock_checkpoint
 from counter.errors import InputError, suggestion
 
+SUFFIXES = (".pt", ".onnx", ".xml")
+
 
 def load_model(name: str, classes: Mapping[str, str], device: str = "cpu", live: bool = False) -> Model:
     if device != "cpu":
         from counter.detect.torch_backend import check_device
 
         check_device(device)
-    path = Path(name).expanduser()
-    if name in STOCK_MODELS:
-        path = stock_checkpoint(name)
-    elif not path.exists():
-        raise InputError(f"--model: {name!r} is neither a file nor a stock model; {suggestion(name, STOCK_MODELS)}")
+    path = stock_checkpoint(name) if name in STOCK_MODELS else _own_model(name)
+    if path and path.suffix.lower() == ".pt":
+        if device != "cpu":
+            return with_torch(path, classes, device, live)
+        return with_openvino(path, classes, int8=name in STOCK_MODELS, live=live)
+    if path is None or ((path / "config.json").is_file() and not any(path.glob("*.xml"))):
+        from counter.detect.transformers_backend import load_transformers
+
+        return load_transformers(str(path or name), device)
+    if not path.is_dir() and path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: a model is a .pt file, an .onnx file or an OpenVINO folder")
     if device != "cpu":
-        return with_torch(path, classes, device, live)
-    return with_openvino(path, classes, int8=name in STOCK_MODELS, live=live)
+        raise InputError(f"--device {device}: {path.name} is an export, which runs on the CPU; give its .pt file")
+    from counter.detect.exports import load_export
+
+    return load_export(path, live)
+
+
+def _own_model(name: str) -> Path | None:
+    """A path, or a name in the folder `COUNTER_MODELS`. None for what can only be a Hugging Face id."""
+    path = Path(name).expanduser()
+    places = [path]
+    if folder := os.environ.get("COUNTER_MODELS"):
+        places += [Path(folder, name + suffix).expanduser() for suffix in ("", *SUFFIXES)]
+    if name and (found := next(filter(os.path.exists, places), None)):
+        return found
+    # A mistyped path must not be sent to the hub.
+    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and path.suffix.lower() not in SUFFIXES and not path.parent.exists():
+        return None
+    hint = suggestion(name, STOCK_MODELS)
+    raise InputError(f"{name!r} is not a model's file, a Hugging Face id or a stock model; {hint}")
 
 
 def with_openvino(checkpoint: Path, classes: Mapping[str, str], int8: bool, live: bool = False) -> Model:
