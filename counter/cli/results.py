@@ -1,20 +1,85 @@
-"""What a run says on stdout when it is done."""
+"""What a run says when it is done: counts on stdout, cautions on stderr."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
+
+from counter.clock import elapsed_text
+from counter.counting.junction import TURNS
+from counter.report.words import BOUND, duration
+from counter.video.recorder import videos
+
+FILES = ("annotated.jpg", "report.html", "counts.xlsx", "counts.csv", "utdf.csv", "events.csv", "summary.json")
+MOST_PEAKS = 6
+
+log = logging.getLogger(__name__)
 
 
 def print_results(folder: Path, summary: dict[str, Any]) -> None:
-    classes = [name for name, count in summary["totals"].items() if count or name in ("car", "pedestrian")]
-    table = Table("", *classes, box=box.SIMPLE_HEAD)
-    table.add_row("distinct", *(str(summary["totals"][name]) for name in classes))
-    for line, directions in summary["lines"].items():
-        for direction, counts in directions.items():
-            table.add_row(f"{line} {direction}", *(str(counts[name]) for name in classes))
     console = Console(markup=False, emoji=False, highlight=False)
-    console.print(table)
-    console.print(f"Files are in {folder}", soft_wrap=True)
+    for table in (_counts(summary), _movements(summary), _zones(summary)):
+        if table.row_count:
+            console.print(table)
+    for line in (*_remarks(summary), *summary["statements"]):
+        console.print(line, soft_wrap=True)
+    for warning in summary["warnings"]:
+        log.warning("Caution: %s", warning)
+    files = [video.name for _, video in videos(folder)[:1]] + [name for name in FILES if (folder / name).exists()]
+    console.print(f"Files are in {folder}: {', '.join(files)}", soft_wrap=True)
+
+
+def _table(corner: str, *headings: str) -> Table:
+    columns = (Column(heading, justify="right", overflow="fold") for heading in headings)
+    return Table(Column(corner, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
+
+
+def _counts(summary: dict[str, Any]) -> Table:
+    classes = [name for name, count in summary["totals"].items() if count or name in ("car", "pedestrian")]
+    rows = [("distinct", summary["totals"])]
+    if summary["length_s"]:
+        rows += [(f"{line} {way}", counts) for line, ways in summary["lines"].items() for way, counts in ways.items()]
+    rows += [
+        (f"{name} {'entries' if summary['length_s'] else 'inside'}", zone["entries"])
+        for name, zone in summary["zones"].items()
+    ]
+    table = _table("", *classes, "total")
+    for label, counts in rows:
+        table.add_row(label, *(str(counts.get(name, 0)) for name in classes), str(sum(counts.values())))
+    return table
+
+
+def _movements(summary: dict[str, Any]) -> Table:
+    turns = (*TURNS[1:], TURNS[0])
+    table = _table("vehicles", *turns)
+    for heading, bound in BOUND.items():
+        cells = [summary["movements"].get(f"{heading}B{turn[0].upper()}") for turn in turns]
+        if summary["length_s"] and any(cells):
+            table.add_row(bound.lower(), *(str(sum(counts.values())) if counts else "-" for counts in cells))
+    return table
+
+
+def _zones(summary: dict[str, Any]) -> Table:
+    table = _table("zone", "mean inside", "most inside", "at the end", "median stay", "longest stay")
+    for name, zone in summary["zones"].items() if summary["length_s"] else ():
+        inside = (str(zone["occupancy"][key]) for key in ("mean", "peak", "at_end"))
+        stays = (duration(zone["dwell_s"][key]) if zone["dwell_s"]["visits"] else "-" for key in ("median", "longest"))
+        table.add_row(name, *inside, *stays)
+    return table
+
+
+def _remarks(summary: dict[str, Any]) -> list[str]:
+    remarks = []
+    if crossings := summary["pedestrian_crossings"]:
+        remarks.append(f"Pedestrians crossing: {', '.join(f'{leg} {count}' for leg, count in crossings.items())}")
+    for peak in summary["peak_hours"][-MOST_PEAKS:]:
+        start = peak["start"][:16].replace("T", " ") if peak["start"] else elapsed_text(peak["from_s"])
+        remarks.append(
+            f"Peak hour, {peak['period']}: from {start}, {peak['volume']} {peak['of']}, factor {peak['factor']:.2f}"
+        )
+    if summary["no_peak_hour"] and summary["length_s"] >= 900:  # nobody looks for one in a short clip
+        remarks.append(f"No peak hour. {summary['no_peak_hour']}")
+    return remarks

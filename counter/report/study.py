@@ -36,7 +36,8 @@ class Study:
     flows      every Flow of the site, in the order of the tables
     intervals  the site's intervals, with their clock times and coverage
     volume     the flows that add up to the site's traffic; `volume_name` says what that is
-    peaks      of `peak_classes` in `volume`, for each morning and evening; if none, `no_peak` says why
+    peaks      of `peak_classes` in `volume` (`peak_name` in words), for each morning and evening
+    no_peak    why there is none, if so
     """
 
     def __init__(self, run: StoredRun) -> None:
@@ -73,6 +74,7 @@ class Study:
 
         motorised = self.total(self.volume, self.motor_vehicles) > 0
         self.peak_classes = self.motor_vehicles if motorised else self.classes
+        self.peak_name = f"{self.volume_name} by motor vehicles" if motorised else self.volume_name
         quarters = self.timeline.intervals(QUARTER_S)
         self.peaks = peak_hours(quarters, quarters.count(self.times(self.volume, self.peak_classes)))
         self.no_peak = "" if self.peaks else why_no_peak(quarters)
