@@ -20,6 +20,7 @@ CREATE TABLE tracks (
     score REAL NOT NULL, class_share REAL NOT NULL, rejoins INTEGER NOT NULL
 );
 CREATE TABLE batches (id INTEGER PRIMARY KEY, from_s REAL, to_s REAL, points BLOB NOT NULL, ended TEXT NOT NULL);
+CREATE INDEX batches_by_time ON batches (to_s, from_s);
 CREATE TABLE events (
     id INTEGER PRIMARY KEY, batch INTEGER NOT NULL, time_s REAL NOT NULL, track INTEGER NOT NULL,
     kind TEXT NOT NULL, name TEXT NOT NULL, direction TEXT NOT NULL, x1 REAL, y1 REAL, x2 REAL, y2 REAL

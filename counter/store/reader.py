@@ -49,13 +49,18 @@ class StoredRun:
     def corrections(self) -> Corrections:
         return Corrections(self.db)
 
-    def tracks(self) -> Iterator[RoadUser]:
-        """As the tracker left them."""
-        return map(RoadUser._make, self.db.execute("SELECT * FROM tracks ORDER BY id"))
+    def tracks(self, from_s: float = 0.0, to_s: float = math.inf) -> Iterator[RoadUser]:
+        """As the tracker left them; those first seen between these times."""
+        rows = self.db.execute("SELECT * FROM tracks WHERE first_s >= ? AND first_s < ? ORDER BY id", (from_s, to_s))
+        return map(RoadUser._make, rows)
 
-    def road_users(self) -> Iterator[RoadUser]:
+    def track(self, track: int) -> RoadUser | None:
+        return next(map(RoadUser._make, self.db.execute("SELECT * FROM tracks WHERE id = ?", (track,))), None)
+
+    def road_users(self, from_s: float = 0.0, to_s: float = math.inf) -> Iterator[RoadUser]:
         """The tracks, corrected. Those added by eye have negative ids."""
-        return self.corrections.road_users(self.tracks())
+        users = self.corrections.road_users(self.tracks(from_s, to_s))
+        return (user for user in users if from_s <= user.first_s < to_s)
 
     def totals(self) -> dict[str, int]:
         """Distinct road users of each counted class, corrected."""
@@ -77,6 +82,29 @@ class StoredRun:
             (from_s, to_s),
         )
         return (StoredEvent._make((*row[:6], row[6:])) for row in rows)
+
+    def events_of(self, track: int) -> list[StoredEvent]:
+        """One track's events as they were counted."""
+        user = self.track(track)
+        during = self.original_events(user.first_s - 0.01, user.last_s + 0.01) if user else ()
+        return [event for event in during if event.track == track]
+
+    def points(self, from_s: float, to_s: float) -> Array:
+        """The points between these times."""
+        rows = self.db.execute(
+            "SELECT points FROM batches"
+            " WHERE id IN (SELECT id FROM batches WHERE to_s BETWEEN ? AND ? AND from_s <= ?) ORDER BY id",
+            (from_s, to_s + 3600 if self.info.live else math.inf, to_s),  # live batches are a second apart
+        )
+        points = np.concatenate([np.empty(0, POINT), *(unpacked(blob) for (blob,) in rows)])
+        return points[(points["time_s"] >= from_s) & (points["time_s"] <= to_s)]
+
+    def box_at(self, track: int, time_s: float) -> Array | None:
+        """Where a track was, if it was seen within two seconds of that moment."""
+        points = self.points(time_s - 2, time_s + 2)
+        if not len(points := points[points["track"] == track]):
+            return None
+        return np.array([np.interp(time_s, points["time_s"], edge) for edge in points["xyxy"].T])
 
     def batches(self, least_points: int = 100_000) -> Iterator[tuple[Array, list[int]]]:
         """Every point, each track's in time order, in large pieces; with the tracks that end in each piece."""

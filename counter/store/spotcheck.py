@@ -34,7 +34,7 @@ def stretches(run: StoredRun) -> list[Stretch]:
 def draw_stretch(run: StoredRun, watchable: Iterable[Span], chance: random.Random) -> Stretch | None:
     """Any line over any observed and `watchable` stretch not offered yet, all equally likely; None if none is left."""
     offered, lines, coverage = stretches(run), list(run.info.site.lines), run.coverage()
-    spans = [(max(a, c), min(b, d)) for a, b in _joined(watchable) for c, d in coverage if c < b and a < d]
+    spans = [(max(a, c), min(b, d)) for a, b in joined(watchable) for c, d in coverage if c < b and a < d]
     tenth_s = sum(to_s - from_s for from_s, to_s in spans) // 10
     length_s = offered[0].to_s - offered[0].from_s if offered else min(max(tenth_s, STRETCH_S[0]), STRETCH_S[1])
     slots = [range(math.ceil(a / length_s - 0.01), math.floor(b / length_s + 0.01)) for a, b in spans]
@@ -49,11 +49,12 @@ def draw_stretch(run: StoredRun, watchable: Iterable[Span], chance: random.Rando
     return None
 
 
-def _joined(spans: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
+def joined(spans: Iterable[Span]) -> list[Span]:
+    """Spans in order, with those that all but touch made one."""
+    whole: list[Span] = []
     for from_s, to_s in spans:
-        joined.append((joined.pop()[0] if joined and from_s <= joined[-1][1] + 0.5 else from_s, to_s))
-    return joined
+        whole.append((whole.pop()[0] if whole and from_s <= whole[-1][1] + 0.5 else from_s, to_s))
+    return whole
 
 
 def measured_error(run: StoredRun) -> dict[str, Any] | None:

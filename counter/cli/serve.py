@@ -1,0 +1,71 @@
+"""Draw lines and zones, watch a camera and check a run's counts, in the browser."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+from itertools import count as numbers
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from counter.cli import count
+from counter.errors import InputError
+
+if TYPE_CHECKING:
+    from counter.job import Job
+    from counter.web.desk import Desk
+
+COUNTING_OPTIONS = ("scenario", "conf", "iou", "model", "output", "start", "duration")
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", nargs="?", type=Path, metavar="RUN", help="a run folder to check, and to redraw lines over")
+    add("--host", default="127.0.0.1", help="the address to listen on (default: this computer only)")
+    add("--port", type=int, default=8765, help="the port (default: 8765; 0 takes any free one)")
+    add("--token", help="the secret that any other address needs (safer: the variable COUNTER_TOKEN)")
+    add("--allow-host", action="append", default=[], metavar="NAME", help="another name that the server goes by")
+    count.add_options(parser)
+
+
+def main(options: Namespace) -> int:
+    from counter.web.guard import Access
+
+    access = Access(options.host, options.token or os.environ.get("COUNTER_TOKEN"), options.allow_host)
+    if not (options.run or options.source or options.config):
+        raise InputError("give a run folder, or a video or camera after --source")
+
+    from counter.signals import stopped_by_signals
+    from counter.web.server import listen, serving
+
+    with (
+        closing(listen(options.host, options.port)) as listener,
+        closing(_on_run(options) if options.run else _on_source(options)) as desk,
+        stopped_by_signals(desk.stop),
+        serving(desk, access, listener) as address,
+    ):
+        print(f"Open {address}{'?token=... with your token' * bool(access.token)} (Ctrl-C stops)", flush=True)
+        desk.work()
+    return 0
+
+
+def _on_run(options: Namespace) -> "Desk":
+    from counter.web.desk import Desk
+
+    for name in COUNTING_OPTIONS:
+        if getattr(options, name) is not None:
+            raise InputError(f"--{name}: is for counting, and {options.run} is already counted")
+    site_path = Path(options.config or options.run / "site.yaml")
+    return Desk.on_run(options.run, site_path, options.source, bool(options.blur))
+
+
+def _on_source(options: Namespace) -> "Desk":
+    from counter.web.desk import Desk
+
+    unused = (path for number in numbers(1) if not (path := Path(f"site{f'-{number}' * (number > 1)}.yaml")).exists())
+    site_path = Path(options.config or next(unused))
+
+    def job_now() -> "Job":
+        config = site_path if site_path.exists() or not options.source else None
+        return count.job_from(Namespace(**vars(options) | {"config": config, "show": bool(options.show)}))
+
+    return Desk.on_source(job_now, site_path)

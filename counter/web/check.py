@@ -1,0 +1,197 @@
+"""Routes for the Check page: the table, the events behind each number, corrections and the spot check."""
+
+import heapq
+import math
+import random
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from counter.clock import elapsed_text
+from counter.errors import InputError
+from counter.report.study import FIRST_SEEN, Flow
+from counter.store.checks import declared
+from counter.store.corrections import NO_BOX, StoredEvent
+from counter.store.format import RunInfo
+from counter.store.reader import StoredRun
+from counter.store.spotcheck import FEWEST_STRETCHES, draw_stretch, joined, stretches
+from counter.track.tracker import RoadUser
+from counter.web.desk import AtDesk, Desk
+from counter.web.doubts import TURN_BACK_S, doubt, with_repeats
+from counter.web.draw import shapes_of
+from counter.web.media import Seconds, file_names
+
+INTERVALS_A_PAGE = 96
+EVENTS_A_PAGE = 24
+MAX_OFFSET = 10_000
+
+Id = Annotated[int, Field(gt=-(2**32), lt=2**32)]
+Time = Annotated[float, Field(ge=0, le=1e10)]
+router = APIRouter()
+
+
+class OnRun(BaseModel):
+    run: str  # the folder that the page shows
+
+
+class Fix(OnRun):
+    action: Literal["reject", "drop", "reclass", "add", "undo"]
+    id: Id = 0
+    time_s: Time = 0
+    track: Id = 0
+    class_name: str = ""
+    name: str = ""
+    direction: str = ""
+    stay_s: Time = 0
+
+
+class Answer(OnRun):
+    id: Id
+    by_eye: dict[str, int]
+
+
+def _when(info: RunInfo, time_s: float) -> str:
+    moment = info.clock.at(time_s + 1e-4)
+    return f"{moment:%Y-%m-%d %H:%M:%S}" if moment else elapsed_text(max(0, time_s) // 1)
+
+
+@router.get("/api/table")
+def table(desk: AtDesk, page: Annotated[int, Query(ge=-1)] = -1) -> dict[str, Any]:
+    """The sums of the whole run by class, and one page of its intervals: by default the last."""
+    with desk.run() as run:
+        info, study = run.info, desk.tables.study(run)
+        checked, files = declared(run), file_names(desk, run)
+    pages = math.ceil(len(study.intervals) / INTERVALS_A_PAGE)
+    page = page if 0 <= page < pages else pages - 1
+    flows = [flow for flow in study.flows if flow != FIRST_SEEN]
+    counts = [study.intervals.count(study.times([flow], study.classes)) for flow in study.flows]
+    edges_s = study.intervals.edges_s.tolist()
+    bounds_s = [0.0, *edges_s[1:-1], 1e10]  # as the tables have it, the first and last take in any stragglers
+    return {
+        "classes": study.classes,
+        "length_s": info.length_s,
+        "shapes": shapes_of(info.site),
+        "sums": [
+            {**FIRST_SEEN._asdict(), "counts": [study.totals.get(name, 0) for name in study.classes]},
+            *({**flow._asdict(), "counts": [study.total([flow], [name]) for name in study.classes]} for flow in flows),
+        ],
+        "flows": [flow._asdict() for flow in study.flows],
+        "intervals": [
+            {
+                "start": _when(info, edges_s[index]),
+                "from_s": bounds_s[index],
+                "to_s": bounds_s[index + 1],
+                "coverage": float(study.intervals.coverage[index]),
+                "counts": [int(column[index]) for column in counts],
+            }
+            for index in range(len(study.intervals))[page * INTERVALS_A_PAGE :][:INTERVALS_A_PAGE]
+        ],
+        "page": page,
+        "pages": pages,
+        "files": files,
+        "statements": checked["statements"],
+        "corrections": [fix | {"when": _when(info, fix["time_s"])} for fix in checked["corrections"]],
+    }
+
+
+@router.get("/api/events")
+def events(
+    desk: AtDesk,
+    kind: str,
+    name: str,
+    direction: str,
+    class_name: str = "",
+    from_s: Seconds = 0,
+    to_s: Seconds = 1e10,
+    offset: Annotated[int, Query(ge=0, le=MAX_OFFSET)] = 0,
+) -> dict[str, Any]:
+    """The events behind one number, the most doubtful first."""
+    total = 0
+    with desk.run() as run:
+
+        def judged() -> Iterator[tuple[float, list[str], StoredEvent]]:
+            nonlocal total
+            behind = _behind(desk, run, Flow(kind, name, direction), from_s, to_s)
+            for event, repeated in behind:
+                if class_name in ("", event.class_name):
+                    total += 1
+                    by_eye = event.track < 0 or event in run.corrections.added
+                    user = None if by_eye else run.track(event.track)
+                    yield *(doubt(user, repeated) if user else (0.0, [])), event
+
+        ranked = heapq.nsmallest(offset + EVENTS_A_PAGE, judged(), key=lambda row: (-row[0], row[2].time_s))
+        return {"total": total, "events": [_card(run, event, reasons) for _, reasons, event in ranked[offset:]]}
+
+
+def _behind(desk: Desk, run: StoredRun, flow: Flow, from_s: float, to_s: float) -> Iterator[tuple[StoredEvent, bool]]:
+    """Each event, and whether its road user crossed the same border just before or after."""
+    if flow == FIRST_SEEN:
+        yield from ((_sighting(user), False) for user in run.road_users(from_s, to_s))
+    elif flow.kind == "movement":
+        study = desk.tables.study(run, frozen=True)
+        yield from ((e, False) for e in study.movements.events if e[3:6] == flow and from_s <= e.time_s < to_s)
+    else:
+        around = (event for event in run.events(from_s - TURN_BACK_S, to_s + TURN_BACK_S) if event.name == flow.name)
+        yield from (row for row in with_repeats(around) if row[0][3:6] == flow and from_s <= row[0].time_s < to_s)
+
+
+def _sighting(user: RoadUser) -> StoredEvent:
+    """A road user in the middle of its stay, when it is likeliest to be in full view."""
+    return StoredEvent(round((user.first_s + user.last_s) / 2, 3), user.id, user.name, *FIRST_SEEN, NO_BOX)
+
+
+def _card(run: StoredRun, event: StoredEvent, reasons: list[str]) -> dict[str, Any]:
+    box = run.box_at(event.track, event.time_s)
+    return {
+        **event._asdict(),
+        "xyxy": None if box is None else (box / (run.info.size * 2)).round(4).tolist(),
+        "when": _when(run.info, event.time_s),
+        "doubts": reasons,
+        "added": run.corrections.added.get(event),
+    }
+
+
+@router.post("/api/corrections")
+def correct(desk: AtDesk, fix: Fix) -> None:
+    with desk.correcting(fix.run) as corrector:
+        match fix.action:
+            case "reject":
+                corrector.reject(fix.time_s, fix.track, fix.name, fix.direction)
+            case "drop":
+                corrector.drop(fix.track)
+            case "reclass":
+                corrector.reclass(fix.track, fix.class_name)
+            case "add":
+                corrector.add(fix.time_s, fix.name, fix.direction, fix.class_name, fix.track or None, fix.stay_s)
+            case "undo":
+                corrector.undo(fix.id)
+
+
+@router.post("/api/spot-check/next")
+def next_stretch(desk: AtDesk, asked: OnRun) -> dict[str, Any]:
+    """The stretch on offer stays so until it is counted, unless its video has gone. Its count is not given away."""
+    with desk.correcting(asked.run) as corrector:
+        with desk.run() as run:
+            offered, watchable = stretches(run), joined(desk.footage(run).watchable())
+            if not run.info.site.lines:
+                raise InputError("a spot check counts the crossings of a line, and this run has none")
+            if not watchable:
+                raise InputError("a spot check needs the run's video, or its footage after --source")
+            waiting = [
+                stretch
+                for stretch in offered
+                if stretch.by_eye is None and any(a < stretch.from_s + 1 < stretch.to_s < b + 1 for a, b in watchable)
+            ]
+            stretch = waiting[0] if waiting else draw_stretch(run, watchable, random.SystemRandom())
+        if stretch and not waiting:
+            corrector.offer(stretch)
+    done = sum(stretch.by_eye is not None for stretch in offered)
+    return {"stretch": stretch and stretch._asdict(), "done": done, "fewest": FEWEST_STRETCHES}
+
+
+@router.post("/api/spot-check/answer")
+def answer(desk: AtDesk, given: Answer) -> None:
+    with desk.correcting(given.run) as corrector:
+        corrector.answer(given.id, given.by_eye)

@@ -1,0 +1,69 @@
+"""A run in progress, as other threads may see it. The counting thread leaves references here, and never waits."""
+
+import threading
+import time
+from collections import Counter
+from typing import NamedTuple
+
+from counter.boxes import Array, Image
+from counter.run import Run
+from counter.video.frame import Frame
+from counter.web.pictures import jpeg
+
+WATCHED_S = 5.0  # after the last request for a picture, a run with no video stops drawing them
+FRESH_S = 1.0
+
+
+class Sums(NamedTuple):
+    totals: Counter[str]
+    crossings: Counter[tuple[str, str, str]]  # by line or zone, direction and class
+    occupancy: Counter[str]
+
+
+class Seen(NamedTuple):
+    annotated: Image
+    frame: Frame
+    boxes: Array
+
+
+class Counting:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.looked_at = time.monotonic()
+        self.sums = self._sums()
+        self._seen: Seen | None = None
+        self._wanted_until = 0.0
+        self._arrived = threading.Event()
+        self._encoding = threading.Lock()
+        self._encoded: tuple[Seen | None, bytes] = None, b""
+
+    def on_progress(self, time_s: float) -> None:
+        self.looked_at, self.sums = time.monotonic(), self._sums()
+        viewers, wanted = self.run.viewers, self.looked_at < self._wanted_until
+        if wanted and self._keep not in viewers:
+            viewers.append(self._keep)
+        elif not wanted and self._keep in viewers:
+            viewers.remove(self._keep)
+
+    def latest(self) -> Seen | None:
+        """The next frame, or the last one if no other comes soon."""
+        self._wanted_until = time.monotonic() + WATCHED_S
+        self._arrived.clear()
+        self._arrived.wait(FRESH_S)
+        return self._seen
+
+    def annotated(self) -> bytes | None:
+        """A frame is encoded once, however many are watching."""
+        seen = self.latest()
+        with self._encoding:
+            if seen and self._encoded[0] is not seen:
+                self._encoded = seen, jpeg(seen.annotated)
+            return self._encoded[1] or None
+
+    def _keep(self, image: Image, frame: Frame) -> None:
+        self._seen = Seen(image, frame, self.run.scene.boxes)
+        self._arrived.set()
+
+    def _sums(self) -> Sums:
+        scene = self.run.scene
+        return Sums(scene.tally.totals.copy(), scene.tally.crossings.copy(), scene.occupancy())

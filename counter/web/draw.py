@@ -1,0 +1,152 @@
+"""Routes for the Draw page. Shapes travel as a list, in which any name is only a value."""
+
+import hashlib
+import shlex
+from typing import Annotated, Any, Literal
+
+import cv2
+import numpy as np
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field, FiniteFloat
+
+from counter.boxes import Array, Image, Size, fitted
+from counter.config import MAX_SHAPES, Site, validated
+from counter.counting.borders import unworkable_lines
+from counter.errors import InputError
+from counter.recount import recounted_site
+from counter.shapes import MAX_CORNERS
+from counter.sitewriter import write_site
+from counter.web.desk import AtDesk, Desk
+from counter.web.media import Seconds, decoding
+from counter.web.paths import Paths
+from counter.web.pictures import LONGEST_SIDE, hidden, jpeg, picture_response
+
+router = APIRouter()
+
+
+class Shape(BaseModel):
+    kind: Literal["line", "zone", "ignore"]
+    name: str = ""
+    points: Annotated[tuple[tuple[FiniteFloat, FiniteFloat], ...], Field(max_length=MAX_CORNERS)]
+    leg: str = ""
+
+
+class Drawing(BaseModel):
+    shapes: Annotated[list[Shape], Field(max_length=3 * MAX_SHAPES)]
+    version: str = ""  # of the saved shapes that it was made from
+
+
+def shapes_of(site: Site) -> list[Shape]:
+    return [
+        *(Shape(kind="line", name=name, points=ends, leg=site.legs.get(name, "")) for name, ends in site.lines.items()),
+        *(Shape(kind="zone", name=name, points=corners) for name, corners in site.zones.items()),
+        *(Shape(kind="ignore", points=corners) for corners in site.ignore),
+    ]
+
+
+def _settings(shapes: list[Shape]) -> dict[str, Any]:
+    names = [shape.name for shape in shapes if shape.kind != "ignore"]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"the name {name!r} is used twice")
+    settings = {
+        "lines": {shape.name: shape.points for shape in shapes if shape.kind == "line"},
+        "zones": {shape.name: shape.points for shape in shapes if shape.kind == "zone"},
+        "ignore": [shape.points for shape in shapes if shape.kind == "ignore"],
+        "legs": {shape.name: shape.leg for shape in shapes if shape.kind == "line" and shape.leg},
+    }
+    return {key: value or None for key, value in settings.items()}
+
+
+def _saved(desk: Desk) -> Drawing:
+    shapes = shapes_of(desk.site())
+    return Drawing(shapes=shapes, version=hashlib.sha256(repr(shapes).encode()).hexdigest())
+
+
+@router.get("/api/site")
+def site(desk: AtDesk) -> Drawing:
+    return _saved(desk)
+
+
+@router.put("/api/site")
+def save(desk: AtDesk, drawing: Drawing) -> dict[str, Any]:
+    with desk.editing:
+        if drawing.version != _saved(desk).version:
+            raise InputError(f"the shapes in {desk.site_path} have changed since this page was loaded; reload it")
+        held, changes = desk.site(), _settings(drawing.shapes)
+        if desk.site_path.exists():  # `north: North` stays as it was typed unless a leg has changed
+            drawn = validated(Site, changes)
+            changes = {key: value for key, value in changes.items() if getattr(drawn, key) != getattr(held, key)}
+        else:
+            changes = held.model_dump(mode="json", exclude_defaults=True) | changes
+        write_site(desk.site_path, changes)
+        return {"version": _saved(desk).version, **_next_step(desk)}
+
+
+def _next_step(desk: Desk) -> dict[str, str]:
+    if desk.job_now or desk.folder is None:
+        return {}
+    with desk.run() as run:
+        try:
+            recounted_site(run.info, desk.site())
+        except InputError as error:
+            return {"note": str(error)}
+    return {"command": shlex.join(["counter", "recount", str(run.folder), "--config", str(desk.site_path)])}
+
+
+@router.get("/api/paths")
+def paths(desk: AtDesk) -> dict[str, Any]:
+    with desk.run() as run:
+        held = desk.paths = Paths(run)
+    return {"paths": held.drawn(), "until_s": held.until_s}
+
+
+@router.post("/api/preview")
+def preview(desk: AtDesk, drawing: Drawing) -> dict[str, Any]:
+    """Each shape's count over the stored paths, and whatever would keep the drawing from being saved or working."""
+    counts: list[dict[str, int] | None] = []
+    for shape in drawing.shapes:
+        try:
+            counted = desk.paths if shape.kind != "ignore" else None
+            counts.append(counted.count(f"{shape.kind}s", shape.points) if counted else None)
+        except InputError:
+            counts.append(None)
+    try:
+        return {"counts": counts, "warnings": unworkable_lines(validated(Site, _settings(drawing.shapes)))}
+    except InputError as error:
+        return {"counts": counts, "warnings": [str(error)]}
+
+
+@router.post("/api/count")
+def count(desk: AtDesk) -> dict[str, Any]:
+    desk.count_again()
+    return desk.state()
+
+
+@router.get("/frame.jpg")
+def frame(desk: AtDesk, time_s: Seconds = 0) -> Response:
+    """A picture with nothing drawn on it."""
+    if fresh := _fresh_frame(desk, time_s):
+        image, boxes, size = fresh
+        return picture_response(jpeg(hidden(image, boxes, size) if desk.blur else image))
+    with desk.run() as run:
+        still = run.still()
+    if still and desk.blur and not run.info.site.blur:
+        stored = cv2.imdecode(np.frombuffer(still, np.uint8), cv2.IMREAD_COLOR)
+        still = None if stored is None else jpeg(hidden(stored, None, run.info.size))
+    return picture_response(still)
+
+
+def _fresh_frame(desk: Desk, time_s: float) -> tuple[Image, Array | None, Size] | None:
+    if desk.picture is not None:
+        size = desk.picture.shape[1], desk.picture.shape[0]
+        return cv2.resize(desk.picture, fitted(size, LONGEST_SIDE), interpolation=cv2.INTER_AREA), None, size
+    if recording := desk.recording:
+        with decoding:
+            found = next(recording.frames(time_s - 1e-3, np.inf, None), None)
+        if found is None:
+            raise InputError("the footage has no frame at that time")
+        return found.image(fitted(recording.size, LONGEST_SIDE)), None, recording.size
+    if (counting := desk.counting) and (seen := counting.latest()):
+        size = counting.run.info.size
+        return seen.frame.image(fitted(size, LONGEST_SIDE)), seen.boxes, size
+    return None

@@ -1,0 +1,93 @@
+"""Routes for the run's own files and pictures. A request names a time or one of a few fixed names, never a path."""
+
+import threading
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import FileResponse
+
+from counter.errors import InputError
+from counter.store.reader import StoredRun
+from counter.web.desk import AtDesk, Desk
+from counter.web.guard import refusal
+from counter.web.pictures import LONGEST_SIDE, jpeg, picture_response, thumbnail
+
+LONGEST_CLIP_S = 30.0
+FILES = {
+    "report.html": "text/html",
+    "counts.xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "counts.csv": "text/csv",
+    "utdf.csv": "text/csv",
+    "events.csv": "text/csv",
+    "summary.json": "application/json",
+}
+WITH_PICTURES = ("report.html", "counts.xlsx")
+# A run folder may come from someone else, so its report gets no script and none of this page's rights.
+REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+Seconds = Annotated[float, Query(ge=0, le=1e10)]
+router = APIRouter()
+decoding = threading.Lock()  # one video at a time, however many ask, which leaves the other cores to the count
+
+
+def file_names(desk: Desk, run: StoredRun) -> list[str]:
+    withheld = WITH_PICTURES if desk.blur and not run.info.site.blur else ()
+    return [name for name in FILES if name not in withheld and (name != "utdf.csv" or (run.folder / name).exists())]
+
+
+@router.get("/files/{name}")
+def file(desk: AtDesk, name: str) -> Response:
+    with desk.run() as run:
+        path, running = run.folder / name, run.info.status == "running"
+        if name not in file_names(desk, run) or path.is_symlink():
+            return refusal(404, "no such file")
+    desk.tables.write(run.folder, only_if_stale=path.exists() and not running)
+    if not path.is_file():
+        return refusal(404, "no such file")
+    return FileResponse(path, media_type=FILES[name], headers={"content-security-policy": REPORT_POLICY})
+
+
+@router.get("/api/moment")
+def moment(desk: AtDesk, from_s: Seconds, to_s: Seconds, plain: bool = False) -> dict[str, Any]:
+    """Where to play this stretch, and the run's time at which that video starts. `plain`: with no boxes, if it can."""
+    with desk.run() as run:
+        footage = desk.footage(run)
+        first, last = footage.video_at(from_s), footage.video_at(max(from_s, min(to_s, run.info.length_s) - 0.2))
+    if first and first == last and footage.as_stored and not (plain and footage.recording):
+        version = first[1].stat().st_size  # a segment that has grown must be loaded anew
+        return {"url": f"video.mp4?from_s={first[0]}&v={version}", "start_s": first[0]}
+    if not (first or last or footage.recording):
+        hint = "" if run.info.live else "; start `counter serve` with --source and the footage to see it"
+        raise InputError(f"the run has no video of that moment{hint}")
+    return {"url": f"clip.mp4?from_s={from_s}&to_s={min(to_s, from_s + LONGEST_CLIP_S)}", "start_s": from_s}
+
+
+@router.get("/video.mp4")
+def video(desk: AtDesk, from_s: Seconds) -> Response:
+    with desk.run() as run:
+        footage = desk.footage(run)
+    path = dict(footage.videos).get(from_s) if footage.as_stored else None
+    return FileResponse(path, media_type="video/mp4") if path else refusal(404, "no such video")
+
+
+@router.get("/clip.mp4")
+def clip(desk: AtDesk, from_s: Seconds, to_s: Seconds) -> Response:
+    if not 0 < to_s - from_s <= LONGEST_CLIP_S + 1e-6:
+        raise InputError(f"a clip lasts at most {LONGEST_CLIP_S:g} s")
+    with decoding, desk.run() as run:
+        data = desk.footage(run).clip(from_s, to_s)
+    return Response(data, media_type="video/mp4") if data else refusal(404, "there is no video of that moment")
+
+
+@router.get("/thumbnail.jpg")
+def thumbnail_of(desk: AtDesk, time_s: Seconds, track: Annotated[int, Query(gt=-(2**32), lt=2**32)]) -> Response:
+    with decoding, desk.run() as run:
+        image = desk.footage(run).picture(time_s, LONGEST_SIDE)
+        box = run.box_at(track, time_s)
+    if image is None:
+        return picture_response(None)
+    scale = np.tile(np.divide(image.shape[1::-1], run.info.size), 2)
+    response = picture_response(jpeg(thumbnail(image, None if box is None else box * scale)))
+    response.headers["cache-control"] = "private, max-age=600"
+    return response

@@ -1,0 +1,49 @@
+"""A run's stored paths, held in memory so that a line can be counted again each time it is dragged."""
+
+from collections import Counter
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from counter.boxes import POINT, ground_points
+from counter.config import Site, validated
+from counter.recount import recounted_events
+from counter.store.reader import StoredRun
+
+MAX_POINTS = 300_000  # about an hour of a busy road; a longer run is previewed on its beginning
+MAX_DRAWN = 1500
+POINTS_A_PATH = 40
+
+
+class Paths:
+    def __init__(self, run: StoredRun) -> None:
+        self._size = run.info.size
+        batches = run.batches(MAX_POINTS)
+        self._points, self._ended = next(batches)
+        more, _ = next(batches, (np.empty(0, POINT), []))
+        self.until_s = float(self._points["time_s"].max()) if len(more) else None
+        last_id = int(self._points["track"].max(initial=0))
+        self._classes = dict(run.db.execute("SELECT id, class FROM tracks WHERE id <= ?", (last_id,)))
+        self.count = lru_cache(maxsize=256)(self._count)
+
+    def drawn(self) -> list[dict[str, Any]]:
+        """An even sample of the paths, thinned, in fractions of the frame."""
+        points = self._points[np.argsort(self._points["track"], kind="stable")]
+        tracks, starts = np.unique(points["track"], return_index=True)
+        paths = list(zip(tracks.tolist(), np.split(ground_points(points["xyxy"]) / self._size, starts[1:])))
+        return [
+            {
+                "class": self._classes.get(track),
+                "points": path[np.linspace(0, len(path) - 1, min(len(path), POINTS_A_PATH), dtype=int)]
+                .round(4)
+                .tolist(),
+            }
+            for track, path in paths[:: 1 + len(paths) // MAX_DRAWN]
+        ]
+
+    def _count(self, key: str, points: tuple[tuple[float, float], ...]) -> dict[str, int]:
+        """What a recount would give for one shape of `lines` or `zones`, before any correction."""
+        events = recounted_events(validated(Site, {key: {"shape": points}}), self._size, [(self._points, self._ended)])
+        found = Counter(event.direction for event in events)
+        return {"in": found["in"], "out": found["out"]}

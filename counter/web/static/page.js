@@ -1,0 +1,64 @@
+// What every page needs: making elements, and talking to the server. Text only ever enters as text nodes.
+
+export const byId = (id) => document.getElementById(id);
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node[name] = value;
+    else if (name === "style") Object.assign(node.style, value);
+    else if (value !== false && value != null) node.setAttribute(name, value);
+  }
+  node.append(...children.flat().filter((child) => child !== false && child != null));
+  return node;
+}
+
+export const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+export const svg = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export const options = (names, chosen) => names.map((name) => new Option(name, name, false, name === chosen));
+export const named = (name, rest) => [html("bdi", {}, name), ` ${rest}`];
+
+export function fillTable(table, headings, rows) {
+  const row = ([first, ...cells]) =>
+    html("tr", {}, html("th", { scope: "row" }, first), cells.map((cell) => html("td", {}, cell)));
+  const head = html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)));
+  table.replaceChildren(html("thead", {}, head), html("tbody", {}, rows.map(row)));
+}
+
+export const UNREACHABLE = "The server does not answer.";
+
+export async function request(url, body, method = "POST") {
+  const sent = body && { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(url, sent).catch(() => Promise.reject(new Error(UNREACHABLE)));
+  if (response.ok) return response;
+  const { error } = await response.json().catch(() => ({}));
+  throw new Error(error ?? `The server answered ${response.status}.`);
+}
+
+export const api = async (path, body, method) => (await request(`api/${path}`, body, method)).json();
+
+export function complain(text = "") {
+  byId("alert").textContent = text;
+  byId("alert").hidden = !text;
+}
+
+export async function showPicture(image, url) {
+  const previous = image.src;
+  image.src = URL.createObjectURL(await (await request(url)).blob());
+  await image.decode().catch(() => {}); // a newer picture has taken its place
+  URL.revokeObjectURL(previous);
+  if (image.naturalWidth) image.parentNode.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
+}
+
+export function elapsed(seconds) {
+  const two = (value) => String(Math.floor(value)).padStart(2, "0");
+  return `${Math.floor(seconds / 3600)}:${two((seconds / 60) % 60)}:${two(seconds % 60)}`;
+}
+
+// As in the annotated video.
+const COLOURS = new Map([
+  ["car", "#46befa"], ["truck", "#ff9646"], ["bus", "#c88ceb"],
+  ["motorcycle", "#ff8296"], ["bicycle", "#5ae1d7"], ["pedestrian", "#78e66e"],
+]);
+export const colourOf = (name) => COLOURS.get(name) ?? "#d0d6dc";

@@ -1,0 +1,112 @@
+// Plays a run by its own time, whichever file or clip holds that moment.
+import { api, byId, elapsed, request, svg } from "./page.js";
+
+const STEP_S = 0.2;
+const AROUND_S = [3, 5]; // what is loaded before and after a moment
+const [video, slider] = [byId("video"), byId("seek")];
+let loaded = { url: null, start_s: 0 };
+let stretch = null; // where set, nothing outside it is played
+let lengthS = 0;
+let asked = 0;
+let marked = {};
+
+export const now = () => loaded.start_s + video.currentTime;
+
+export function setUp(length_s, [width, height]) {
+  lengthS = length_s;
+  byId("screen").style.setProperty("--aspect", width / height);
+  if (!stretch) [slider.min, slider.max] = [0, lengthS];
+}
+
+export function confine(to) {
+  stretch = to;
+  [slider.min, slider.max] = to ? [to.from_s, to.to_s] : [0, lengthS];
+}
+
+export function reset() {
+  asked++;
+  video.pause();
+  loaded = { url: null, start_s: 0 };
+}
+
+// The line or zone in question, and a road user's box, which is shown at its own moment only.
+export function mark(shape, event) {
+  marked = { shape, event };
+  showMarks();
+}
+
+function showMarks() {
+  const { shape, event } = marked;
+  const [x, y, right, bottom] = (event && Math.abs(now() - event.time_s) < 0.1 && event.xyxy) || [];
+  byId("marks").replaceChildren(
+    shape ? svg("polygon", { points: shape.points }) : "",
+    x === undefined ? "" : svg("rect", { x, y, width: right - x, height: bottom - y }));
+}
+
+// Returns whether there is video of that moment.
+export async function seek(time_s, play = false) {
+  const mine = ++asked;
+  const [from_s, to_s] = stretch ? [stretch.from_s, stretch.to_s] : [Math.max(0, time_s - AROUND_S[0]), time_s + AROUND_S[1]];
+  video.pause();
+  showTime(time_s);
+  try {
+    const found = await api(`moment?${new URLSearchParams({ from_s, to_s, plain: Boolean(stretch) })}`);
+    if (found.url !== loaded.url) {
+      byId("no-video").textContent = "Loading";
+      // A clip is made on request, so it is fetched whole: a browser cannot seek in it otherwise.
+      const url = found.url.startsWith("clip") ? URL.createObjectURL(await (await request(found.url)).blob()) : found.url;
+      if (mine !== asked) return false;
+      URL.revokeObjectURL(video.src);
+      [loaded, video.src] = [found, url];
+    }
+    if (mine !== asked) return false;
+  } catch (error) {
+    if (mine === asked) [byId("no-video").textContent, video.hidden] = [`No picture: ${error.message}.`, true];
+    return false;
+  }
+  [byId("no-video").textContent, video.hidden] = ["", false];
+  video.currentTime = Math.max(0, time_s - loaded.start_s);
+  if (play) resume();
+  return true;
+}
+
+const resume = () => video.play().catch(() => {}); // a newer seek has interrupted it
+
+function showTime(time_s) {
+  slider.value = time_s;
+  byId("clock").value = `${elapsed(time_s)}.${Math.floor((time_s % 1) * 10)}`;
+  byId("add-time").value = time_s.toFixed(2);
+}
+
+function follow() {
+  if (stretch && now() > stretch.to_s + 0.001) {
+    video.pause();
+    video.currentTime = stretch.to_s - loaded.start_s;
+  }
+  if (!video.paused) requestAnimationFrame(follow);
+  if (!slider.matches(":active")) showTime(now());
+  showMarks();
+}
+
+function step(by_s) {
+  const time_s = Math.min(slider.max, Math.max(slider.min, now() + by_s));
+  const within_s = time_s - loaded.start_s;
+  video.pause();
+  if (within_s >= 0 && within_s < video.duration) video.currentTime = within_s;
+  else seek(time_s);
+}
+
+video.onplay = video.onpause = video.onseeked = () => {
+  byId("play").textContent = video.paused ? "Play" : "Pause";
+  follow();
+};
+video.onended = () => !stretch && now() < lengthS - 1 && seek(now() + 0.05, true);
+video.onerror = () => (byId("no-video").textContent = "This browser cannot play the video.");
+byId("play").onclick = () => {
+  if (!video.paused) video.pause();
+  else if (now() > slider.max - 0.15) seek(Number(slider.min), true);
+  else resume();
+};
+byId("back").onclick = () => step(-STEP_S);
+byId("forward").onclick = () => step(STEP_S);
+slider.onchange = () => seek(Number(slider.value));

@@ -1,0 +1,61 @@
+"""Keep a run's tables in step with its corrections, without making a click wait for them."""
+
+import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from counter.errors import InputError, RunError
+from counter.report.outputs import write_outputs
+from counter.report.study import Study
+from counter.store.reader import StoredRun
+
+QUIET_S = 1.0  # corrections come in bursts
+
+log = logging.getLogger(__name__)
+
+
+class Tables:
+    def __init__(self) -> None:
+        self.problem = ""
+        self._stale: set[Path] = set()
+        self._writing = threading.RLock()
+        self._closing = threading.Event()
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="tables")
+        self._study: tuple[object, Study] | None = None
+
+    def study(self, run: StoredRun, frozen: bool = False) -> Study:
+        """The run's numbers. If `frozen`, a run that has only grown keeps those last worked out."""
+        key, held = (run.folder, run.corrections.made), self._study
+        if held is None or held[0] != key or not (frozen or held[1].info == run.info):
+            held = self._study = key, Study(run)
+        return held[1]
+
+    def write(self, folder: Path, only_if_stale: bool = False) -> None:
+        with self._writing:
+            if folder in self._stale or not only_if_stale:
+                self._stale.discard(folder)
+                try:
+                    write_outputs(folder)
+                except BaseException:
+                    self._stale.add(folder)
+                    raise
+                self.problem = ""
+
+    def write_soon(self, folder: Path) -> None:
+        self._stale.add(folder)
+        self._thread.submit(self._catch_up, folder)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.shutdown()
+
+    def _catch_up(self, folder: Path) -> None:
+        if folder not in self._stale:
+            return
+        self._closing.wait(QUIET_S)
+        try:
+            self.write(folder, only_if_stale=True)
+        except (InputError, RunError, OSError) as error:
+            self.problem = f"The correction is stored, but the run's tables could not be written: {error}"
+            log.warning(self.problem)

@@ -1,0 +1,184 @@
+"""Routes for the Watch page, and the same counts for machines."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from pydantic import BaseModel
+
+from counter.counting.coverage import FROZEN_S
+from counter.counting.intervals import Timeline
+from counter.errors import InputError
+from counter.run import LIVE_DELAY_S
+from counter.store.reader import StoredRun
+from counter.video.live import LiveSource
+from counter.web.counting import Counting, Sums
+from counter.web.desk import AtDesk
+from counter.web.pictures import picture_response
+
+MAX_CHANGES = 1000  # of thresholds, in one run
+WAYS = ("in", "out")
+
+router = APIRouter()
+
+
+class Thresholds(BaseModel):
+    scenario: str | None = None
+    conf: float | None = None
+    iou: float | None = None
+
+
+@router.get("/live.jpg")
+def picture(desk: AtDesk) -> Response:
+    """The page asks for the next picture when it has shown the last, so a slow browser just gets fewer."""
+    return picture_response(counting.annotated() if (counting := desk.counting) else None)
+
+
+@router.post("/api/thresholds")
+def change_thresholds(desk: AtDesk, asked: Thresholds) -> dict[str, Any]:
+    with desk.editing:
+        if (counting := desk.counting) is None:
+            raise InputError("nothing is being counted")
+        if len(counting.run.info.changes) >= MAX_CHANGES:
+            raise InputError(f"a run records at most {MAX_CHANGES:,} changes of thresholds")
+        counting.run.change_thresholds(asked.scenario, asked.conf, asked.iou)
+    return counts(desk)
+
+
+@router.get("/api/counts")
+def counts(desk: AtDesk) -> dict[str, Any]:
+    counting = desk.counting
+    with desk.run() as run:
+        info = counting.run.info if counting else run.info
+        sums = _corrected(run, counting.sums if counting else _stored_sums(run))
+    site = counting.run.site if counting else info.site
+
+    def by_class(name: str, way: str) -> dict[str, int]:
+        return {class_name: sums.crossings[name, way, class_name] for class_name in info.classes}
+
+    time_s = max(0.0, counting.run.scene.time_s) if counting else info.length_s
+    moment = info.clock.at(time_s)
+    return {
+        "source": info.source,
+        "status": info.status,
+        "time_s": time_s,
+        "timestamp": moment and moment.isoformat(timespec="seconds"),
+        "totals": {name: sums.totals[name] for name in info.classes},
+        "lines": {name: {way: by_class(name, way) for way in WAYS} for name in site.lines},
+        "zones": {
+            name: {"entries": by_class(name, "in"), "occupancy": sums.occupancy[name] if counting else None}
+            for name in site.zones
+        },
+        "thresholds": {"scenario": site.scenario, **site.thresholds_for().model_dump()},
+        "changes": [change.model_dump() for change in info.changes],
+        "health": _health(counting) if counting else None,
+    }
+
+
+def _stored_sums(run: StoredRun) -> Sums:
+    rows = run.db.execute(
+        "SELECT name, direction, class, count(*) FROM events JOIN tracks ON tracks.id = track GROUP BY 1, 2, 3"
+    )
+    totals = Counter(run.totals())
+    totals.subtract(run.corrections.change_in_totals)
+    return Sums(totals, Counter({row[:3]: row[3] for row in rows}), Counter())
+
+
+def _corrected(run: StoredRun, sums: Sums) -> Sums:
+    """Reads only the events of the road users that corrections name."""
+    totals, crossings, fixes = sums.totals.copy(), sums.crossings.copy(), run.corrections
+    totals.update(fixes.change_in_totals)
+    originals = [event for track in fixes.classes for event in run.events_of(track)]
+    for sign, events in ((-1, originals), (1, fixes.events(iter(originals), 0, float("inf")))):
+        for event in events:
+            crossings[event.name, event.direction, event.class_name] += sign
+    return Sums(totals, crossings, sums.occupancy)
+
+
+def _health(counting: Counting) -> dict[str, Any]:
+    run, silent_s = counting.run, time.monotonic() - counting.looked_at
+    camera = run.source if isinstance(run.source, LiveSource) else None
+    scene, fault = run.scene, camera and camera.fault
+    if not fault and camera and silent_s > LIVE_DELAY_S + 1:
+        fault = "no picture is arriving"
+    elif not fault and scene.time_s - (scene.coverage.span or (0, 0))[1] > FROZEN_S:
+        fault = "the picture is frozen or black"
+    return {
+        "up": not fault,
+        "fault": fault,
+        "silent_s": round(silent_s, 1),
+        "dropped_frames": run.source.dropped,
+        "reconnections": camera.reconnections if camera else 0,
+        "notes": list(run.info.notes),
+    }
+
+
+@router.get("/api/hour")
+def last_hour(desk: AtDesk) -> dict[str, Any]:
+    """Each minute's line crossings (with no line, its new road users), and how much of it was observed."""
+    with desk.run() as run:
+        info = run.info
+        from_s = max(0.0, info.length_s - 3660)
+        timeline = Timeline(info.clock, info.length_s, run.coverage())
+        start = info.clock.at(0)
+        late_s = start.second + start.microsecond / 1e6 if start else 0.0
+        if info.site.lines:
+            found = [(event.time_s, event.class_name) for event in run.events(from_s) if event.kind == "line"]
+        else:
+            found = [(user.first_s, user.name) for user in run.road_users(from_s)]
+    tallies: dict[int, Counter[str]] = {}
+    for time_s, name in found:
+        tallies.setdefault(int((time_s + late_s) // 60), Counter())[name] += 1
+    minutes: list[dict[str, Any]] = []
+    last = int((info.length_s + late_s) // 60)
+    for minute in range(max(0, last - 59), last + 1):
+        first_s, last_s = max(0, minute * 60 - late_s), min(minute * 60 + 60 - late_s, info.length_s)
+        observed_s = float(timeline.observed_s(last_s) - timeline.observed_s(first_s))
+        moment = info.clock.at(first_s + 1e-3)
+        minutes.append(
+            {
+                "label": f"{moment:%H:%M}" if moment else f"{minute // 60}:{minute % 60:02}",
+                "counts": tallies.get(minute, {}),
+                "missing_s": round(last_s - first_s - observed_s, 1),
+            }
+        )
+    return {"of": "Line crossings" if info.site.lines else "New road users", "minutes": minutes}
+
+
+@router.get("/metrics")
+def metrics(desk: AtDesk) -> Response:
+    return PlainTextResponse("".join(_metrics(counts(desk))), media_type="text/plain; version=0.0.4")
+
+
+def _metrics(now: dict[str, Any]) -> Iterator[str]:
+    """Counts are gauges: a class vote or a correction can lower one, which a counter would take for a restart."""
+    lines, zones = now["lines"].items(), now["zones"].items()
+    users = [({"class": name}, count) for name, count in now["totals"].items()]
+    yield from _metric("road_users", "gauge", "Distinct road users so far.", users)
+    crossings = [
+        ({"line": line, "direction": way, "class": name}, count)
+        for line, ways in lines
+        for way in WAYS
+        for name, count in ways[way].items()
+    ]
+    yield from _metric("line_crossings", "gauge", "Crossings of a line so far.", crossings)
+    entries = [({"zone": zone, "class": name}, n) for zone, sums in zones for name, n in sums["entries"].items()]
+    yield from _metric("zone_entries", "gauge", "Entries to a zone so far.", entries)
+    if health := now["health"]:
+        inside = [({"zone": zone}, sums["occupancy"]) for zone, sums in zones]
+        yield from _metric("zone_occupancy", "gauge", "Road users in a zone now.", inside)
+        yield from _metric("dropped_frames_total", "counter", "Frames passed over.", [({}, health["dropped_frames"])])
+        yield from _metric("reconnections_total", "counter", "Returns of the source.", [({}, health["reconnections"])])
+        yield from _metric("source_up", "gauge", "1 while a moving picture arrives.", [({}, int(health["up"]))])
+    yield from _metric("counting", "gauge", "1 while this server counts.", [({}, int(bool(health)))])
+
+
+def _metric(name: str, kind: str, meaning: str, samples: list[tuple[dict[str, str], int]]) -> Iterator[str]:
+    yield f"# HELP counter_{name} {meaning}\n# TYPE counter_{name} {kind}\n"
+    escapes = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+    for labels, value in samples:
+        text = ",".join(f'{key}="{label.translate(escapes)}"' for key, label in labels.items())
+        yield f"counter_{name}{f'{{{text}}}' if text else ''} {value}\n"
