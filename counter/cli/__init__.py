@@ -16,6 +16,7 @@ from counter.errors import InputError, RunError, suggestion
 
 COMMANDS: dict[str, str] = {
     "recount": "count a run's stored tracks again with new lines, or rebuild its report",
+    "serve": "draw lines, watch a camera and check counts in the browser",
 }
 
 
