@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -37,12 +37,17 @@ class Timeline:
         late_s %= step_s
         count = max(1, math.ceil((late_s + self.length_s - 1e-3) / step_s))
         edges_s = np.arange(count + 1) * step_s - late_s
-        return Intervals(self.clock, edges_s, np.round(np.diff(self.observed_s(edges_s)) / step_s, 4))
+        if start and start.tzinfo and step_s > 3600:  # but a day runs from midnight to midnight, however long that is
+            walls = (start + timedelta(seconds=step * step_s - late_s) for step in range(count + 2))
+            edges_s = np.array([wall.timestamp() for wall in walls]) - start.timestamp()
+            edges_s = edges_s[: max(1, np.searchsorted(edges_s, self.length_s - 1e-3)) + 1]
+        return Intervals(self.clock, step_s, edges_s, np.round(np.diff(self.observed_s(edges_s)) / np.diff(edges_s), 4))
 
 
 @dataclass(frozen=True)
 class Intervals:
     clock: Clock
+    step_s: float
     edges_s: Array  # one more than there are intervals; the first may be before the footage starts
     coverage: Array
 

@@ -13,10 +13,10 @@ from counter.report.tables import UTDF, has_utdf
 from counter.report.words import duration, plural
 
 FEWEST = 3  # tracks, to judge anything by
-SMALLEST = 20  # pixels of the network's input, along a box's longer side
+SMALLEST = 28  # pixels of the network's input, along the longer side. Generous, as the smallest go unseen
 FEWEST_SIGHTINGS = 6
 LONGEST_STRIDE = 0.8  # from here on, a road user's box hardly overlaps its last
-ON_LINE = 0.3  # of a box's extent
+ON_LINE = 0.5  # of a box's extent
 ENDING_SHARE = 0.3
 
 
@@ -51,6 +51,11 @@ def _about_the_record(study: Study) -> Iterator[str]:
 def _too_small(study: Study, tracks: list[Sketch]) -> Iterator[str]:
     looks, longest = study.info.looks_by_size, max(study.info.size)
     input_size = max(looks, key=looks.__getitem__, default=longest)
+    if not any(study.totals.values()):
+        yield (
+            "No road user was found. If there are some, they may be too small or too dark: try --scenario aerial, "
+            "a larger `input_size` or a larger model."
+        )
     for name in study.classes:
         heights = [track.height for track in tracks if track.name == name]
         if len(heights) >= FEWEST and (seen := np.median(heights) * min(1, input_size / longest)) < SMALLEST:
@@ -58,8 +63,8 @@ def _too_small(study: Study, tracks: list[Sketch]) -> Iterator[str]:
             if input_size < longest:
                 remedy = f"Set `input_size: {min(2 * input_size, longest, 4096)}` in the site file, or zoom in"
             yield (
-                f"Objects are too small: the usual {name} is {seen:.0f} pixels to the detector, which misses many "
-                f"under {SMALLEST}. {remedy}."
+                f"Objects are too small: the usual {name} is {seen:.0f} pixels to the detector, and at under "
+                f"{SMALLEST} many are missed. {remedy}."
             )
 
 

@@ -31,6 +31,11 @@ def colour(name: str) -> str:
     return COLOURS.get(name) or f"hsl({zlib.crc32(name.encode()) % 360} 55% 48%)"
 
 
+def light_colour(name: str) -> str:
+    """For thin strokes on a photograph."""
+    return f"color-mix(in srgb, {colour(name)} 70%, white)"
+
+
 def element(tag: str, content: Any = "", /, **attributes: Any) -> Markup:
     """An SVG element. Text is escaped unless it is Markup, and `_` in an attribute's name stands for `-`."""
     listed = Markup().join(
@@ -117,8 +122,7 @@ def _ticks(timeline: Timeline, from_s: float, to_s: float) -> Iterator[tuple[flo
         if moment is None:
             yield time_s, [elapsed_text(time_s)]
             continue
-        noon = timeline.clock.at(time_s + DAY_S / 2) or moment  # daylight saving can put midnight an hour early
         layouts = ("%H:%M:%S" if step_s < 60 else "%H:%M", "%a %d %b") if step_s < DAY_S else ("%d %b", "%Y")
-        upper, lower = ((moment if step_s < DAY_S else noon).strftime(layout) for layout in layouts)
+        upper, lower = map(moment.strftime, layouts)
         yield time_s, [upper] if lower == day else [upper, lower]
         day = lower

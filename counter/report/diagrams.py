@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from counter.counting.intervals import Peak
 from counter.counting.junction import POINTS, Movement
-from counter.report.charts import colour, element, svg
+from counter.report.charts import colour, element, light_colour, svg
 from counter.report.sketches import Sketch
 from counter.report.study import Flow, Study
 
@@ -30,10 +30,10 @@ def view(study: Study, tracks: list[Sketch], still: bytes | None) -> Markup:
     scale = 800 / max(width, height * 4 / 3)
     frame = np.array([width, height * 1j]) * scale
     size = {"width": frame[0].real, "height": frame[1].imag}
-    parts = [element("rect", fill="#56616b", **size)]
+    parts = [element("rect", fill="#2b343c", **size)]
     if still:
         address = f"data:image/jpeg;base64,{b64encode(still).decode()}"
-        parts.append(element("image", href=address, preserveAspectRatio="none", **size))
+        parts.append(element("image", href=address, preserveAspectRatio="none", opacity=0.75, **size))
     parts += [element("polygon", points=_points(np.array(area) @ frame), class_="ignored") for area in site.ignore]
     for track in tracks:
         if track.moves:
@@ -42,7 +42,7 @@ def view(study: Study, tracks: list[Sketch], still: bytes | None) -> Markup:
                 element(
                     "polyline",
                     points=_points(track.path * scale),
-                    stroke=colour(track.name),
+                    stroke=light_colour(track.name),
                     opacity=opacity,
                     class_="path",
                 )
@@ -83,7 +83,7 @@ def junction(study: Study, during: Peak | None = None) -> Markup:
         )
         parts.append(_arrow((-56 + np.array([9j, 32j]) + KERB * 1j) * turned, "turn"))
         leaving = sum(count for way, count in counts.items() if way.exit == point)
-        parts.append(_text(f"{leaving:,} out", (-56 + 174j) * turned, "minor"))
+        parts.append(_text(f"{leaving:,} out", (-56 + 178j) * turned, "minor"))
         entering = sum(count for way, count in counts.items() if way.entry == point)
         lines = [(_short(name, 30 if point in "NS" else 14), "leg"), (f"{POINTS[point]} leg, {entering:,} in", "minor")]
         if study.people:
@@ -95,7 +95,9 @@ def junction(study: Study, during: Peak | None = None) -> Markup:
         if count:
             parts.append(element("path", d=_sweep(way), stroke_width=1 + 17 * count / highest, class_="flow"))
         parts.append(_arrow((lane + np.array(ARROWS[way.turn])) * turned, "turn"))
-        place, upright = (lane + 62j) * turned, way.entry in "EW" or highest < 1000
+        upright = way.entry in "EW" or highest < 10_000
+        staggered = way.entry in "NS" and upright and highest >= 100  # or neighbours would run together
+        place = (lane + (62j if not staggered else 48j if way.turn in ("left", "right") else 70j)) * turned
         number = _text(f"{count:,}", place, "count" if count else "minor")
         parts.append(number if upright else element("g", number, transform=f"rotate(-90 {_points([place])})"))
     return svg(parts, "-350 -272 700 544", "Turning movements, with north at the top")

@@ -45,11 +45,11 @@ def page(study: Study, summary: dict[str, Any], tracks: list[Sketch], still: byt
         view=view(study, tracks, still),
         sampled=len(tracks),
         volume_chart=time_chart(timeline, bars, stacks, "Volume over time", study.highest_peaks),
-        bar_length=words.duration(_step_s(bars)),
+        bar_length=words.per(bars.step_s),
         bars_partial=not bars.complete.all(),
         occupancy=occupancy,
         junctions=[(title, peak, junction(study, peak)) for title, peak in plans if study.turns],
-        row_length=words.duration(_step_s(rows)),
+        row_length=words.per(rows.step_s),
         interval_tables=[_interval_table(rows, columns) for columns in _interval_columns(study)],
         cards=_cards(study, summary),
         end_layout="%H:%M:%S %Z" if first_day == last_day else "%a %d %b %Y, %H:%M:%S %Z",
@@ -85,7 +85,7 @@ def _cards(study: Study, summary: dict[str, Any]) -> list[tuple[str, str, str]]:
         cards.append((study.volume_name.capitalize(), f"{study.total(study.volume):,}", "of all classes"))
     for peak in study.highest_peaks:
         start = words.when(study.info.clock, peak.from_s, "%a %H:%M" if study.info.length_s > DAY_S else "%H:%M")
-        cards.append((words.peak_title(peak), f"{peak.volume:,}", f"{start}, factor {peak.factor:.2f}"))
+        cards.append((f"{peak.period.capitalize()} peak", f"{peak.volume:,}", f"in the hour from {start}"))
     return [*cards, ("Coverage", words.share(summary["coverage"] or 0), "of the time observed")]
 
 
@@ -102,17 +102,14 @@ def _with_code(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(part) if row % 2 else part for row, part in enumerate(parts))
 
 
-def _step_s(intervals: Intervals) -> float:
-    return float(intervals.edges_s[1] - intervals.edges_s[0])
-
-
 def _interval_columns(study: Study) -> list[list[Column]]:
     """The tables by interval, each narrow enough for a page."""
     if study.turns:
         columns = [column for column in movement_columns(study) if not column.is_total or column.group == "Junction"]
         columns = [column._replace(group=column.group.partition(",")[0]) for column in columns]
-        cut = len(study.turns) + 1
-        return [columns[:cut], columns[cut:]]
+        *turns, total = columns[: len(study.turns) + 1]
+        narrow = [*(column._replace(label=column.label[-1]) for column in turns), total._replace(group="")]
+        return [narrow, columns[len(narrow) :]]
     if not (flows := [*study.lines, *study.zones[::2]]):
         return [[Column(flow_name(study.volume[0]), name, study.times(study.volume, [name])) for name in study.classes]]
     columns = [
@@ -123,8 +120,10 @@ def _interval_columns(study: Study) -> list[list[Column]]:
 
 def _interval_table(rows: Intervals, columns: list[Column]) -> dict[str, Any]:
     days = len({moment.date() for moment in rows.moments[:-1] if moment}) > 1
-    zones = len({moment.utcoffset() for moment in rows.moments if moment}) > 1
-    layout = "%d %b %Y" if _step_s(rows) >= DAY_S and not zones else f"{'%d %b ' * days}%H:%M{' %Z' * zones}"
+    zones = len({moment.replace(tzinfo=None) for moment in rows.moments if moment}) < len(
+        rows.moments
+    )  # an hour comes twice
+    layout = "%d %b %Y" if rows.step_s >= DAY_S else f"{'%d %b ' * days}%H:%M{' %Z' * zones}"
     starts = [words.when(rows.clock, edge_s, layout) for edge_s in rows.edges_s[:-1].tolist()]
     counts = np.transpose([rows.count(column.times_s) for column in columns]).tolist()
     return {

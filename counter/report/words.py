@@ -28,6 +28,10 @@ def duration(seconds: float) -> str:
     return " ".join(f"{amount} {unit}" for amount, unit in parts if amount)
 
 
+def per(seconds: float) -> str:
+    return {1: "second", 60: "minute", 3600: "hour", 86400: "day"}.get(round(seconds)) or duration(seconds)
+
+
 def share(fraction: float) -> str:
     """Rounded down, so that only the whole is 100%."""
     return f"{int(fraction * 1000 + 1e-6) / 10:g}%"

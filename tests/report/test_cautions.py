@@ -1,0 +1,37 @@
+import pytest
+
+from counter.cli.results import print_results
+from counter.report.outputs import write_outputs
+from tests.runs import GATE, passing, store_run, trip
+
+TIMES_S = range(5, 100, 10)
+GOOD = [trip([100 + 500j, 900 + 500j], time_s) for time_s in TIMES_S]
+
+
+def test_good_footage_gets_no_caution(tmp_path):
+    assert write_outputs(store_run(tmp_path / "run", GOOD, GATE))["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("trips", "details", "cause", "remedy"),
+    [
+        ([one._replace(size=26) for one in GOOD], {}, "too small", "Zoom in"),
+        (GOOD, {"looks_by_size": {320: 100, 640: 5}}, "car is 16 pixels", "input_size: 640"),
+        ([passing(time_s, rate=4) for time_s in TIMES_S], {}, "Too few frames", "higher frame rate"),
+        ([one.part(0, 0.3) for one in GOOD], {}, "Nothing crossed line", "draw it across the paths"),
+        ([*GOOD[:5], *(one.part(0, 0.5) for one in GOOD[5:])], {}, "start or end on line", "Move it away"),
+        (GOOD, {"site": {"lines": {"edge": [[0.11, 0.01], [0.9, 0.01]]}}}, "cannot work", "Move it inward"),
+        (GOOD, {"spans": [(0, 50), (60, 101)]}, "Nothing was observed for 10 s", "coverage"),
+        (GOOD, {"dropped_frames": 1200}, "1,200 frames", "smaller stream"),
+        (GOOD, {"notes": ["The file is cut off."]}, "cut off", "The file"),
+        (GOOD, {"status": "stopped"}, "stopped before the end", "carries on"),
+        ([], {"length_s": 10}, "No road user", "larger model"),
+    ],
+)
+def test_poor_footage_is_named_with_its_remedy(tmp_path, caplog, trips, details, cause, remedy):
+    run = store_run(tmp_path / "run", trips, **{"site": GATE} | details)
+    summary = write_outputs(run)
+    print_results(run, summary)
+    assert [remedy in warning for warning in summary["warnings"] if cause in warning] == [True]
+    assert cause in caplog.text
+    assert cause in (run / "report.html").read_text(encoding="utf-8")
