@@ -40,7 +40,7 @@ class Timeline:
         if start and start.tzinfo and step_s > 3600:  # but a day runs from midnight to midnight, however long that is
             walls = (start + timedelta(seconds=step * step_s - late_s) for step in range(count + 2))
             edges_s = np.array([wall.timestamp() for wall in walls]) - start.timestamp()
-            edges_s = edges_s[: max(1, np.searchsorted(edges_s, self.length_s - 1e-3)) + 1]
+            edges_s = edges_s[: max(1, int(np.searchsorted(edges_s, self.length_s - 1e-3))) + 1]
         return Intervals(self.clock, step_s, edges_s, np.round(np.diff(self.observed_s(edges_s)) / np.diff(edges_s), 4))
 
 
