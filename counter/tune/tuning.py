@@ -1,0 +1,85 @@
+"""Tune a site: gather the evidence once, sweep it, and write the site file."""
+
+import logging
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from counter.boxes import extents
+from counter.clock import Clock
+from counter.config import Site, load_site
+from counter.detect.detector import Detector
+from counter.detect.models import load_model
+from counter.errors import InputError
+from counter.job import Job
+from counter.sitewriter import write_site
+from counter.tune.anchors import Anchors, find_anchors
+from counter.tune.manual import read_manual
+from counter.tune.replay import capture
+from counter.tune.samples import Example, Samples
+from counter.tune.sweep import Sweep, grid, sweep_boxes, sweep_counts
+from counter.video.sources import is_live, open_source
+
+RUN_ON_S = 5.0  # past the end of the manual count, so that its last crossings settle
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    sweep: Sweep
+    site: Site  # under the chosen setting
+    names: tuple[str, ...]
+    model: str
+    truth: str
+    example: Example
+    anchors: Anchors | None
+    anchors_from: str
+
+
+def tune_to_count(job: Job, manual_file: Path, period: list[str] | None = None) -> Tuning:
+    site = job.site
+    with (
+        closing(open_source(job.sources, site.timezone)) as source,
+        tempfile.TemporaryDirectory(prefix="counter-tune-") as scratch,
+    ):
+        if source.length_s is None:
+            raise InputError(f"{source.name}: does not say how long it is; save it as MP4")
+        with closing(Detector(load_model(site.model, site.classes, job.device), site.classes)) as detector:
+            site.check_classes(detector.names)
+            clock = Clock(job.start or source.start, site.timezone)
+            manual = read_manual(manual_file, site, detector.names, clock, source.length_s, period)
+            log.info("Running %s over %s, once.", detector.model.description, source.name)
+            until_s = max(cell.to_s for cell in manual.cells) + RUN_ON_S
+            footage, example, xyxy = capture(source, detector, site, until_s, Path(scratch, "looks"))
+        log.info("Counting its %d looks again under %d settings.", footage.look_count, len(grid(site)))
+        sweep = sweep_counts(footage, site, manual)
+    anchors = find_anchors(extents(xyxy) / max(source.size), max(source.size))
+    found = "boxes that the detector found, which leave out what is too small for it"
+    truth, model = f"the manual count in {manual_file.name}", detector.model.description
+    return Tuning(sweep, grid(site)[sweep.chosen], detector.names, model, truth, example, anchors, found)
+
+
+def tune_to_boxes(site: Site, samples: Samples, match_iou: float) -> Tuning:
+    sweep = sweep_boxes(samples, site, match_iou)
+    shares = np.concatenate([extents(sample.xyxy) / max(sample.size) for sample in samples.items])
+    anchors = find_anchors(shares, max(max(sample.size) for sample in samples.items))
+    truth = f"{samples.truth}, with match_iou {match_iou:g}"
+    tuned = grid(site)[sweep.chosen]
+    return Tuning(sweep, tuned, samples.names, samples.model, truth, samples.example, anchors, samples.truth)
+
+
+def write_tuned_site(path: Path, site: Site, config: Path | None) -> None:
+    """The user's file with what the flags and the sweep changed. Its paths still lead where they did."""
+    typed = load_site(config)
+    before, after = (settings.model_dump(exclude_none=True) for settings in (typed, site))
+    changes: dict[str, Any] = {key: after.get(key) for key in before | after if after.get(key) != before.get(key)}
+    if Path(site.model).expanduser().exists():
+        changes["model"] = str(Path(site.model).expanduser().absolute())
+    if config and typed.source and not is_live(typed.source) and typed.source[0] not in "$~":
+        changes["source"] = str(config.absolute().parent / typed.source)
+    write_site(path, changes, config)

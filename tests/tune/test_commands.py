@@ -1,0 +1,159 @@
+"""`evaluate` and `tune` from the command line, on coloured blocks that a stand-in network is unsure of."""
+
+import json
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import pytest
+
+import counter
+from counter.cli import main
+from counter.config import SCENARIOS, load_site
+from counter.detect.detector import Detector
+from counter.detect.models import load_model
+from counter.report.events import all_events
+from counter.store.reader import StoredRun
+from counter.tune.replay import capture
+from counter.tune.sweep import Score, Setting, Sweep
+from counter.video.sources import open_source
+from tests.footage import ROOT, SAMPLE, BlobBackend, street, traffic, write_video
+
+TIMES_S = (1.5, 4, 6.5, 9)
+SITE = "source: ${CAMERA}  # the yard\nscenario: precise\nlines:\n  <b>x</b>: [[0.5, 1], [0.5, 0]]\n"
+
+
+def stand_in(name, *arguments, **options):
+    """It scores every block 0.63, under `precise`'s conf; the model `sure` scores them 0.9."""
+    model = BlobBackend().model()
+
+    def decode(*arguments):
+        xyxy, scores = model.decode(*arguments)
+        return xyxy, scores * 0.7
+
+    return model if name == "sure" else replace(model, decode=decode)
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("tune") / "yard.mp4", traffic(*TIMES_S), seconds=10.5, fps=6)
+
+
+@pytest.fixture
+def command(monkeypatch, tmp_path, capsys):
+    for module in ("run", "tune.samples", "tune.tuning"):
+        monkeypatch.setattr(f"counter.{module}.load_model", stand_in)
+    monkeypatch.chdir(tmp_path)
+    Path("site.yaml").write_text(SITE)
+    Path("timed.csv").write_text("time,direction,class\n" + "".join(f"{time_s},in,car\n" for time_s in TIMES_S))
+
+    def command(*arguments, status=0):
+        assert main(list(map(str, arguments))) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return command
+
+
+def test_tuning_to_a_manual_count_gives_a_site_file_that_passes(command, video):
+    printed = command("tune", "--source", video, "--config", "site.yaml", "--manual", "timed.csv", "--output", "tuned")
+    assert "Use conf 0.6, iou 0.3" in printed
+    assert Path("tuned/site.yaml").read_text() == SITE + "conf: 0.6\niou: 0.3\n"
+    page = Path("tuned/tuning.html").read_text()
+    assert all(f"<small>{name}</small>" in page for name in SCENARIOS)
+    assert cv2.imread("tuned/nms.jpg").shape[1] > 1500
+
+    for config, verdict in (("site.yaml", "FAIL: count error 100.0%"), ("tuned/site.yaml", "PASS: count error 0.0%")):
+        run = counter.count(video, config, video=False).folder
+        assert verdict in command("evaluate", run, "--manual", "timed.csv", "--output", run)
+    cells = json.loads((run / "evaluation.json").read_text())["cells"]
+    assert [(cell["direction"], cell["manual"], cell["counted"]) for cell in cells] == [("in", 4, 4), ("out", 0, 0)]
+    assert "&lt;b&gt;x" in (run / "evaluation.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("tuning", "held_out", "changes"),
+    [(0.1, 0.1, True), (0.1, 0.2, False), (0.1, 0.3, False), (0.2, 0.0, False), (0.0, None, False)],
+)
+def test_the_setting_changes_only_if_the_gain_holds(tuning, held_out, changes):
+    current, other = Setting(0.3, 0.6), Setting(0.5, 0.6)
+    scores = {other: Score(tuning, held_out), current: Score(0.2, None if held_out is None else 0.2)}
+    sweep = Sweep("count error", scores, current, "")
+    assert sweep.chosen == (other if changes else current)
+    assert sweep.verdict.startswith("Use" if changes else "Keep")
+
+
+def test_a_reference_model_labels_frames_and_is_named_as_such(command, video):
+    printed = command("tune", "--source", video, "--config", "site.yaml", "--reference", "sure", "--frames", 8)
+    (folder,) = Path("runs").iterdir()
+    assert "model-labelled" in printed and "model-labelled" in (folder / "tuning.html").read_text()
+    assert load_site(folder / "site.yaml").conf == 0.6
+
+
+def test_flags_and_paths_reach_the_new_site_file(command, video):
+    Path("own.onnx").touch()
+    Path("yard.mp4").symlink_to(video)
+    Path("site.yaml").write_text("source: yard.mp4\nconf: 0.8\nmodel: own.onnx\n")
+    command("tune", "--config", "site.yaml", "--scenario", "parking", "--reference", "sure", "--output", "a/b")
+    site = load_site("a/b/site.yaml")
+    assert (site.scenario, site.conf) == ("parking", None)
+    assert Path("a/b", site.source).exists() and Path("a/b", site.model).exists()
+
+
+def test_a_video_is_scored_on_the_frames_that_are_labelled(command, video):
+    boxes = [(frame, box) for frame in range(0, 60, 3) for _, box in traffic(*TIMES_S)(frame / 6)]
+    Path("gt.txt").write_text("".join(f"{n + 1},1,{box[0] + 1},121,51,31,1,3,1\n" for n, box in boxes))
+    for conf, recall in ((0.5, 1), (0.7, 0)):
+        command("evaluate", "--source", video, "--labels", "gt.txt", "--conf", conf, "--output", conf)
+        car = json.loads(Path(f"{conf}/evaluation.json").read_text())["classes"]["car"]
+        assert car["recall"] == pytest.approx(recall, abs=0.1) and car["map50"] > 0.9
+
+    Path("gt.txt").write_text("900,1,10,10,50,30\n")
+    assert "past the end" in command("evaluate", "--source", video, "--labels", "gt.txt", status=2)
+
+
+def test_pictures_whose_classes_are_not_cocos_need_their_names(command):
+    for folder in ("set/images", "set/labels"):
+        Path(folder).mkdir(parents=True)
+    cv2.imwrite("set/images/a.png", street(0, [("car", (80, 60, 240, 180))]))
+    Path("set/labels/a.txt").write_text("0 0.5 0.5 0.5 0.5\n")
+    arguments = "evaluate", "--source", "set", "--labels", "set", "--match-iou", 0.9
+    assert "not numbered as COCO's" in command(*arguments, status=2)
+    Path("set/classes.txt").write_text("Car\n")
+    printed = command(*arguments)
+    assert "match_iou 0.9" in printed
+    assert "car 1 1 1.000 1.000 1.000 1.000" in " ".join(printed.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("tune --source yard.mp4", "one thing to tune against"),
+        ("tune --source yard.mp4 --manual timed.csv", "the site has none"),
+        ("tune --source yard.mp4 --manual timed.csv --output .", "already holds site.yaml"),
+        ("tune --source yard.mp4 --manual gone.csv --config site.yaml", "gone.csv: No such file"),
+        ("tune --source yard.mp4 --reference yolov8n", "cannot judge itself"),
+        ("tune --source 0 --manual timed.csv", "give a recorded video"),
+        ("evaluate --source yard.mp4 --labels gt.txt --match-iou 50", "--match-iou: must be above 0 and at most 1"),
+        ("evaluate run --manual timed.csv --conf 0.5", "--conf has no use with a run"),
+        ("evaluate --manual timed.csv", "a run folder and --manual"),
+    ],
+)
+def test_bad_input_is_one_line_and_leaves_nothing(arguments, message, command, video):
+    Path("yard.mp4").symlink_to(video)
+    assert message in command(*arguments.split(), status=2)
+    assert Path("site.yaml").read_text() == SITE and not list(Path().glob("runs/*"))
+
+
+def test_a_replay_gives_the_events_of_the_run_itself(weights, tmp_path, monkeypatch):
+    site = load_site(ROOT / "configs/sample.yaml").with_flags(legs={"west": "W", "east": "E"})
+    folder = counter.count(SAMPLE, site, video=False, duration=7, output=tmp_path / "run").folder
+    with closing(open_source([str(SAMPLE)])) as source, closing(Detector(load_model("yolov8n", {}), {})) as detector:
+        footage, *_ = capture(source, detector, site, 7, tmp_path / "looks")
+    monkeypatch.setattr("counter.tune.replay.LOOKS_PER_PROCESS", 1)
+    monkeypatch.setenv("COUNTER_CORES", "2")
+    same, blind = footage.replay_all([site, site.with_flags(conf=1)])
+    with StoredRun(folder) as run:
+        assert same == sorted((e.time_s, e.kind, e.name, e.direction, e.class_name) for e in all_events(run))
+    assert {event.kind for event in same} == {"line", "zone", "movement"} and not blind
