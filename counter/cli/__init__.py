@@ -17,6 +17,8 @@ from counter.errors import InputError, RunError, suggestion
 COMMANDS: dict[str, str] = {
     "recount": "count a run's stored tracks again with new lines, or rebuild its report",
     "serve": "draw lines, watch a camera and check counts in the browser",
+    "evaluate": "measure boxes against labels, or a run against a manual count",
+    "tune": "find the conf and iou that suit a site",
 }
 
 
