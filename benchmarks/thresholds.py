@@ -15,7 +15,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from counter.config import ROAD_USERS, SCENARIOS, Site, load_site
+from counter.config import ROAD_USERS, SCENARIOS, load_site
 from counter.detect.detector import Detector
 from counter.detect.models import load_model
 from counter.detect.rules import Rules
@@ -29,8 +29,8 @@ Rows = dict[str, dict[str, Any]]  # each row's name, and the settings that make 
 
 
 def box_columns(stills: Path, model: str, rows: Rows) -> dict[str, list[str]]:
-    samples = labelled_samples(Job((str(stills),), Site(model=model)), stills, MAP_FLOOR)
-    scores = {name: overall(class_scores(samples, Site(**settings), 0.5)) for name, settings in rows.items()}
+    samples = labelled_samples(Job((str(stills),), load_site({"model": model})), stills, MAP_FLOOR)
+    scores = {name: overall(class_scores(samples, load_site(settings), 0.5)) for name, settings in rows.items()}
     return {
         name: [f"{share:.3f}" for share in (score.hits.precision, score.hits.recall, score.map50, score.map50_95)]
         for name, score in scores.items()

@@ -1,6 +1,7 @@
 """Understand the words of a manual count: its headings, and the lines, directions and classes that it names."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -30,7 +31,7 @@ SYNONYMS = {
 
 
 def plain(text: str) -> str:
-    return re.sub(r"[\W_]+", " ", text.casefold()).strip()
+    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", text).casefold()).strip()
 
 
 def is_total(text: str) -> bool:

@@ -1,5 +1,6 @@
 """Read labelled boxes: YOLO text beside pictures, or one table for a video."""
 
+import csv
 import logging
 import math
 import re
@@ -88,28 +89,28 @@ def _coco_names() -> dict[int, str]:
 def _lines(path: Path) -> Iterator[tuple[str, list[str]]]:
     """Where each line is, and its values."""
     for number, line in enumerate(read_text(path).splitlines(), 1):
+        if len(line) > csv.field_size_limit():
+            raise InputError(f"{path}: line {number} is too long to be a label")
         if line.strip(" \t,;") and not line.lstrip().startswith("#"):
-            separator = next(
-                (mark for mark in ";\t" if mark in line.strip()),
-                "," if line.count(",") > 4 or "frame" in line.lower() else None,
-            )
-            values = [value.strip().strip('"') for value in line.split(separator)]
-            yield f"{path}: line {number}", values
+            commas = line.count(",") > 4 or "frame," in line.lower()
+            separator = next((mark for mark in ";\t" if mark in line.strip()), "," if commas else " ")
+            cells = csv.reader([line.strip().rstrip(",;")], delimiter=separator, skipinitialspace=True)
+            yield f"{path}: line {number}", [value.strip() for value in next(cells)]
 
 
 def _numbers(place: str, values: Sequence[str]) -> list[float]:
-    try:
-        numbers = [float(value.replace(",", ".")) for value in values]
+    try:  # a decimal comma is read, unless it could mark thousands
+        numbers = [float(value if re.fullmatch(r"[1-9],\d{3}", value) else value.replace(",", ".")) for value in values]
         if all(map(math.isfinite, numbers)):
             return numbers
     except ValueError:
         pass
-    raise InputError(f"{place}: expected numbers, not {' '.join(values)[:60]!r}")
+    raise InputError(f"{place}: expected numbers, not {', '.join(values)[:60]!r}")
 
 
 def _yolo_labels(path: Path, names: dict[int, str]) -> Iterator[Label]:
     for place, values in _lines(path):
-        index, *numbers = _numbers(place, [value for value in values if value])
+        index, *numbers = _numbers(place, values)
         if len(numbers) == 4:
             x, y, width, height = numbers
             xyxy = x - width / 2, y - height / 2, x + width / 2, y + height / 2
@@ -161,7 +162,7 @@ def _table_label(place: str, values: list[str], columns: list[str]) -> tuple[int
 
 
 def _mot_label(place: str, values: list[str], names: dict[int, str]) -> tuple[int, Label]:
-    numbers = _numbers(place, [value for value in values if value])
+    numbers = _numbers(place, values)
     if len(numbers) < 6:
         raise InputError(f"{place}: a MOTChallenge line starts `frame, id, left, top, width, height`")
     frame, _, x, y, width, height, *rest = numbers

@@ -15,7 +15,7 @@ from counter.config import Site
 from counter.errors import InputError
 from counter.tune.headings import ALL, BOTH, Header, Vocabulary, is_total, members, plain
 from counter.tune.sheet import Rows, tables
-from counter.tune.times import INTERVAL_SLACK, SLACK_S, read_times
+from counter.tune.times import COLONS, INTERVAL_SLACK, SLACK_S, read_times
 
 TITLE_ROWS = 30  # that may come above the headings
 
@@ -97,7 +97,7 @@ def _entries(header: Header, rows: Rows, words: Vocabulary) -> list[_Entry]:
         column_of = dict(enumerate(cells))
         row = {key: column_of.get(column, "") for key, column in header.fields.items()}
         filled = [cell for cell in cells if cell]
-        if len(filled) == 1 < len(headed) and " " in filled[0] and not words.knows("name", filled[0]):
+        if len(filled) == 1 < len(headed) and re.match(r"\D\S* ", filled[0]) and not words.knows("name", filled[0]):
             continue  # a remark under the table
         if any(is_total(text) and not words.knows("name", text) for text in [filled[0], *row.values()]):
             continue
@@ -128,10 +128,8 @@ def _times(row: dict[str, str]) -> tuple[str, str]:
         raise InputError("the time is missing")
     if both := re.fullmatch(r"(\d+:[\d:]+) ?(?:-|\u2013|to) ?(\d+:[\d:]+)", start):
         start, end = both.groups()
-    if day := re.match(r"\d{4}-\d\d-\d\d", row.get("date", "")):
-        start, end = (
-            re.sub(r"^(\d\d?)(?=:\d\d[\d:.]*$)", lambda hour: f"{day[0]} {hour[1]:0>2}", t) for t in (start, end)
-        )
+    if day := row.get("date", "").removesuffix(" 00:00:00"):
+        start, end = (f"{day} {text}" if COLONS.fullmatch(text) else text for text in (start, end))
     return start, end
 
 

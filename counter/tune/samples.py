@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -108,7 +109,7 @@ def strong_boxes(candidates: Detections, rules: Rules) -> Detections:
 
 
 def labelled_samples(job: Job, labels: Path, floor: float, frames: int | None = None) -> Samples:
-    truth = f"the labels in {Path(*labels.absolute().parts[-2:])}"
+    truth = f"the boxes in {Path(*labels.absolute().parts[-2:])}"
     if pictures := _pictures(job):
         read = read_picture_labels(pictures, Path(job.sources[0]), labels)
         images = ((read_picture(path), read.boxes[path]) for path in _spread(pictures, frames))
@@ -186,11 +187,15 @@ def _samples(
         names = looker.detector.names
         site.check_classes(names)
         log.info("Running %s against %s.", looker.detector.model.description, truth)
-        most = -1
+        most, left_out = -1, Counter[str]()
         for image, labels in labelled:
+            left_out.update(label.name for label in labels if label.name and _class_id(label.name, site, names) < 0)
             items.append(sample := _sample(site, names, image, looker.candidates(image), labels))
             if len(sample.xyxy) > most:
                 most, example = len(sample.xyxy), Example(image, sample.candidates)
+    if left_out:
+        commonest = ", ".join(f"{name!r} {count}" for name, count in left_out.most_common(5))
+        log.info("%d labels are of classes that are not counted (%s).", left_out.total(), commonest)
     if example is None or not most:
         raise InputError(f"{truth} hold no box of a counted class ({', '.join(names)})")
     return Samples(items, names, looker.detector.model.description, truth, example)

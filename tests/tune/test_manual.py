@@ -86,6 +86,13 @@ def test_times(text, seconds):
     assert read_times([text], CLOCK, 300) == [seconds]
 
 
+def test_the_footage_settles_whether_the_day_or_the_month_comes_first():
+    texts = ["10/03/2026 07:01", "3/10/26 7:01:00 AM", "10.03.2026 07:01", "2026/03/10 07:01", "2026-03-10T07:01"]
+    assert read_times(texts, CLOCK, 300) == [60] * 5
+    with pytest.raises(InputError, match="the day or the month first"):
+        read_times(texts, CLOCK, 365 * 86400)
+
+
 def test_clock_times_cross_midnight_and_daylight_saving():
     clock = Clock(datetime(2026, 3, 28, 23), "Europe/Berlin")
     assert read_times(["23:30:00", "03:30:00"], clock, 5 * 3600) == [1800, 3.5 * 3600]
@@ -108,7 +115,8 @@ def test_clock_times_cross_midnight_and_daylight_saving():
         ("line,class,count\nnorth,car,4\nnorth,vehicles,5\n", "car on 'north' is counted twice"),
         ("time,line\n7:10,north\n", "could be minutes and seconds or the time of day"),
         ("time,line\n5,north\n2000,north\n", "'2000' is outside the footage, which lasts 0:30:00"),
-        ("time,line\n03/10/2026 07:10,north\n", "year first"),
+        ("time,line\n11/03/2026 07:10,north\n", "outside the footage"),
+        ("time,line\nnoon,north\n", "'noon' is not a time"),
         ("start,line,count\n07:10:00,north,1\n07:25:00,north,1\n", "row 3: the footage covers only part"),
         ("line,count\nStraße,4\n".encode("cp1252"), "save it as UTF-8"),
     ],

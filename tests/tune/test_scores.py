@@ -119,6 +119,7 @@ def test_video_labels(text, label, tmp_path):
     [
         ("", "holds no labels"),
         ("frame,x1,y1,x2,y2\n", "has no column 'x'"),
+        ("1,1,,21,30,40,1,1,1\n", "expected numbers"),
         ("0,1,11,21,30,40\n", "frames count from 1"),
         ("1,1,11,21,30,40\n2,1,11,nan,30,40\n", "line 2: expected numbers"),
     ],
