@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -102,23 +102,31 @@ class Corrector:
 
     def close(self) -> None:
         if self._db:
-            with suppress(sqlite3.OperationalError):  # whoever else has it open folds the log in
-                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
             self._db.close()
             self._db = None
+            fold_log(self._path.parent)
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         try:
             if self._db is None:
-                uri = f"{self._path.absolute().as_uri()}?mode=rw"
-                self._db = sqlite3.connect(uri, timeout=30, uri=True, check_same_thread=False)
+                self._db = _connect(self._path, timeout_s=30)
                 self._db.execute("PRAGMA journal_mode = WAL")
             with self._db as db:
                 db.execute("BEGIN IMMEDIATE")
                 yield db
         except sqlite3.OperationalError as error:
             raise RunError(f"cannot write {self._path}: {error}") from None
+
+
+def fold_log(folder: Path) -> None:
+    """Make the run one file again, unless someone still has it open."""
+    with suppress(sqlite3.OperationalError), closing(_connect(folder / DATABASE, timeout_s=0)) as db:
+        db.execute("PRAGMA journal_mode = DELETE")
+
+
+def _connect(path: Path, timeout_s: float) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=timeout_s, uri=True, check_same_thread=False)
 
 
 def _info(db: sqlite3.Connection) -> RunInfo:

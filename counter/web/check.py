@@ -138,11 +138,13 @@ def _behind(desk: Desk, run: StoredRun, flow: Flow, from_s: float, to_s: float) 
 
 
 def _sighting(user: RoadUser) -> StoredEvent:
-    """A road user in the middle of its stay, when it is likeliest to be in full view."""
-    return StoredEvent(round((user.first_s + user.last_s) / 2, 3), user.id, user.name, *FIRST_SEEN, NO_BOX)
+    return StoredEvent(user.first_s, user.id, user.name, *FIRST_SEEN, NO_BOX)
 
 
 def _card(run: StoredRun, event: StoredEvent, reasons: list[str]) -> dict[str, Any]:
+    if event.kind == FIRST_SEEN.kind:  # shown a little later, when it has come into full view
+        points = run.points(event.time_s, event.time_s + 2)
+        event = event._replace(time_s=float(points["time_s"][points["track"] == event.track].max(initial=event.time_s)))
     box = run.box_at(event.track, event.time_s)
     return {
         **event._asdict(),

@@ -17,7 +17,7 @@ from counter.errors import InputError, RunError
 from counter.job import Job
 from counter.run import Run
 from counter.still import read_picture
-from counter.store.corrector import Corrector
+from counter.store.corrector import Corrector, fold_log
 from counter.store.folder import new_folder
 from counter.store.format import DATABASE
 from counter.store.reader import StoredRun
@@ -49,6 +49,7 @@ class Desk:
         self._name = ""
         self._corrector: Corrector | None = None
         self._jobs: queue.Queue[Job] = queue.Queue()
+        self._counted: list[Path] = []
         self._stopping = False
 
     @classmethod
@@ -171,6 +172,8 @@ class Desk:
         self.tables.close()
         if self._corrector:
             self._corrector.close()
+        for folder in self._counted:  # a page may have been reading when the count ended
+            fold_log(folder)
 
     def _begin_asked(self, job: Job) -> None:
         try:
@@ -186,6 +189,7 @@ class Desk:
 
     def _begin(self, job: Job) -> None:
         run = Run(job)
+        self._counted.append(run.folder)
         log.info("Counting %s with %s into %s", run.info.source, run.info.model, run.folder)
         with self.editing:
             if self._corrector:

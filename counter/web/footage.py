@@ -5,8 +5,10 @@ import tempfile
 from collections.abc import Generator
 from contextlib import closing
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
+import av
 import numpy as np
 
 from counter.boxes import Array, Image
@@ -44,27 +46,34 @@ class Footage:
     def video_at(self, time_s: float) -> tuple[float, Path] | None:
         for from_s, path in reversed(self.videos):
             if from_s <= time_s:
-                length_s = _length_s(path, path.stat().st_size)
-                return (from_s, path) if time_s <= from_s + length_s else None
+                return (from_s, path) if time_s <= from_s + _length_s(path, path.stat().st_size) else None
         return None
 
     def picture(self, time_s: float, longest: int) -> Image | None:
         with closing(self._pictures(time_s, time_s + 2, longest)) as pictures:
             return next((image for image, _ in pictures), None)
 
-    def clip(self, from_s: float, to_s: float) -> bytes | None:
-        """An MP4 whose time 0 is `from_s`."""
+    def clip(self, from_s: float, to_s: float) -> tuple[float, bytes] | None:
+        """An MP4 of this stretch, and the run's time at which it starts, which may be a little earlier."""
+        first, last = self.video_at(from_s), self.video_at(to_s)
         with tempfile.TemporaryDirectory() as folder:
-            part, whole, encoder = Path(folder, "part.ts"), Path(folder, "clip.mp4"), None
-            for image, frame in self._pictures(from_s, to_s, CLIP_SIDE):
-                time_s = frame.time_s - from_s if encoder else 0.0
-                encoder = encoder or Encoder(part, image.shape[1::-1], frame.shown_s)
-                encoder.write(image, time_s, frame.shown_s)
-            if encoder is None:
-                return None
-            encoder.close()
-            join([(0, part)], whole)  # gives it the index that a browser seeks by
-            return whole.read_bytes()
+            path = Path(folder, "clip.mp4")
+            if first and last in (first, None) and self.as_stored and not self.recording:
+                start_s = _copy(*first, from_s, to_s, path)  # next to free, as it must be beside a live count
+            else:
+                start_s = self._encode(from_s, to_s, path)
+            return None if start_s is None else (start_s, path.read_bytes())
+
+    def _encode(self, from_s: float, to_s: float, path: Path) -> float | None:
+        pictures, part = self._pictures(from_s, to_s, CLIP_SIDE), path.with_suffix(".ts")
+        if (opening := next(pictures, None)) is None:
+            return None
+        start_s = opening[1].time_s
+        with closing(Encoder(part, opening[0].shape[1::-1], opening[1].shown_s)) as encoder:
+            for image, frame in chain([opening], pictures):
+                encoder.write(image, frame.time_s - start_s, frame.shown_s)
+        join([(0, part)], path)  # gives it the index that a browser seeks by
+        return start_s
 
     def _pictures(self, from_s: float, to_s: float, longest: int) -> Generator[tuple[Image, Frame], None, None]:
         frame_size = self._run.info.size
@@ -89,6 +98,23 @@ class Footage:
                         return
                     if time_s >= from_s - 1e-3:
                         yield Frame(frame.picture, time_s, frame.shown_s)
+
+
+def _copy(video_s: float, video: Path, from_s: float, to_s: float, path: Path) -> float | None:
+    """From the keyframe before `from_s`. The video starts at `video_s`, and may still be growing."""
+    first = None
+    with av.open(f"file:{video}", format="mp4") as whole, av.open(f"file:{path}", "w") as clip:
+        stream = whole.streams.video[0]
+        copied = clip.add_stream_from_template(stream)
+        whole.seek(int((from_s - video_s) * av.time_base))
+        for packet in whole.demux(stream):
+            if packet.pts is None or packet.is_corrupt or video_s + packet.pts * packet.time_base > to_s:
+                break
+            first = first or (packet.pts, video_s + packet.pts * packet.time_base)
+            packet.pts = packet.dts = packet.pts - first[0]
+            packet.stream = copied
+            clip.mux(packet)
+    return first[1] if first else None
 
 
 def _near(points: Array, time_s: float) -> Array:

@@ -50,24 +50,24 @@ def file(desk: AtDesk, name: str) -> Response:
 
 @router.get("/api/moment")
 def moment(desk: AtDesk, from_s: Seconds, to_s: Seconds, plain: bool = False) -> dict[str, Any]:
-    """Where to play this stretch, and the run's time at which that video starts. `plain`: with no boxes, if it can."""
+    """Where to play this stretch; if `plain`, with no boxes on it where that can be had."""
     with desk.run() as run:
         footage = desk.footage(run)
-        first, last = footage.video_at(from_s), footage.video_at(max(from_s, min(to_s, run.info.length_s) - 0.2))
-    if first and first == last and footage.as_stored and not (plain and footage.recording):
-        version = first[1].stat().st_size  # a segment that has grown must be loaded anew
-        return {"url": f"video.mp4?from_s={first[0]}&v={version}", "start_s": first[0]}
-    if not (first or last or footage.recording):
+        recorded = footage.video_at(from_s) or footage.video_at(to_s)
+    # A live run's segments have no index, so a browser would have to fetch all of one to seek in it.
+    if recorded and footage.as_stored and not run.info.live and not (plain and footage.recording):
+        return {"url": "video.mp4"}
+    if not (recorded or footage.recording):
         hint = "" if run.info.live else "; start `counter serve` with --source and the footage to see it"
         raise InputError(f"the run has no video of that moment{hint}")
-    return {"url": f"clip.mp4?from_s={from_s}&to_s={min(to_s, from_s + LONGEST_CLIP_S)}", "start_s": from_s}
+    return {"url": f"clip.mp4?from_s={from_s}&to_s={min(to_s, from_s + LONGEST_CLIP_S)}"}
 
 
 @router.get("/video.mp4")
-def video(desk: AtDesk, from_s: Seconds) -> Response:
+def video(desk: AtDesk) -> Response:
     with desk.run() as run:
         footage = desk.footage(run)
-    path = dict(footage.videos).get(from_s) if footage.as_stored else None
+    path = dict(footage.videos).get(0) if footage.as_stored else None
     return FileResponse(path, media_type="video/mp4") if path else refusal(404, "no such video")
 
 
@@ -76,8 +76,10 @@ def clip(desk: AtDesk, from_s: Seconds, to_s: Seconds) -> Response:
     if not 0 < to_s - from_s <= LONGEST_CLIP_S + 1e-6:
         raise InputError(f"a clip lasts at most {LONGEST_CLIP_S:g} s")
     with decoding, desk.run() as run:
-        data = desk.footage(run).clip(from_s, to_s)
-    return Response(data, media_type="video/mp4") if data else refusal(404, "there is no video of that moment")
+        made = desk.footage(run).clip(from_s, to_s)
+    if made is None:
+        return refusal(404, "there is no video of that moment")
+    return Response(made[1], media_type="video/mp4", headers={"x-start-s": str(made[0])})
 
 
 @router.get("/thumbnail.jpg")

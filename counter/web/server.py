@@ -11,6 +11,7 @@ import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, HTMLResponse
+from starlette.exceptions import HTTPException
 
 from counter.errors import InputError, RunError
 from counter.web import check, draw, media, watch
@@ -48,6 +49,10 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
     @app.exception_handler(OSError)
     def failed(request: Request, error: Exception) -> Response:
         return refusal(400 if isinstance(error, InputError) else 500, str(error))
+
+    @app.exception_handler(HTTPException)
+    def unanswerable(request: Request, error: HTTPException) -> Response:
+        return refusal(error.status_code, error.detail)
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> Response:

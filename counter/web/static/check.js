@@ -3,7 +3,7 @@ import { api, byId, fillTable, html, named, options } from "./page.js";
 import * as player from "./player.js";
 import * as spot from "./spot.js";
 
-let run, table, pictures;
+let run, table, pictures, loading;
 let page = -1;
 let opened = null; // the query of the number whose events are shown
 let listed = 0; // counts the listings, so that a late answer is not shown
@@ -92,9 +92,22 @@ async function listEvents(more = false) {
   }
   list.dataset.query = opened;
   list.replaceChildren(...cards);
+  loadThumbnails();
   byId("more").hidden = cards.length >= total;
   byId("events-title").replaceChildren(...(query ? [...heading(query), query.class_name ? `, ${query.class_name}` : "",
     `: ${total} `, html("span", { class: "quiet" }, "Doubtful ones come first.")] : []));
+}
+
+// One at a time: a browser has only six connections, and a click must not wait behind two dozen pictures.
+async function loadThumbnails() {
+  if (loading) return;
+  loading = true;
+  for (let image; (image = byId("events").querySelector("img:not([src])")); ) {
+    const done = new Promise((resolve) => (image.onload = image.onerror = resolve));
+    image.src = image.dataset.source;
+    if ((await done).type === "error") image.replaceWith("No picture");
+  }
+  loading = false;
 }
 
 function card(event) {
@@ -109,7 +122,7 @@ function card(event) {
   const reclass = ({ target }) => correct({ action: "reclass", track, class_name: target.value });
   const item = html("li", {},
     html("button", { class: "thumb", "aria-label": `Show the video at ${event.when}`, onclick },
-      html("img", { loading: "lazy", src: source, alt: "", onerror: ({ target }) => target.replaceWith("No picture") })),
+      html("img", { "data-source": source, alt: "" })),
     html("span", {}, `${event.when} #${track}`),
     html("span", { class: "warning" }, added || track < 0 ? "added by eye" : event.doubts.join(", ")),
     html("select", { "aria-label": "Class", onchange: reclass }, options(run.classes, event.class_name)),

@@ -2,7 +2,7 @@
 import { api, byId, elapsed, request, svg } from "./page.js";
 
 const STEP_S = 0.2;
-const AROUND_S = [3, 5]; // what is loaded before and after a moment
+const AROUND_S = [2, 4]; // what is loaded before and after a moment
 const [video, slider] = [byId("video"), byId("seek")];
 let loaded = { url: null, start_s: 0 };
 let stretch = null; // where set, nothing outside it is played
@@ -54,10 +54,12 @@ export async function seek(time_s, play = false) {
     if (found.url !== loaded.url) {
       byId("no-video").textContent = "Loading";
       // A clip is made on request, so it is fetched whole: a browser cannot seek in it otherwise.
-      const url = found.url.startsWith("clip") ? URL.createObjectURL(await (await request(found.url)).blob()) : found.url;
+      const clip = found.url.startsWith("clip") ? await request(found.url) : null;
+      const data = await clip?.blob();
       if (mine !== asked) return false;
       URL.revokeObjectURL(video.src);
-      [loaded, video.src] = [found, url];
+      loaded = { url: found.url, to_s, start_s: Number(clip?.headers.get("x-start-s") ?? 0) };
+      video.src = data ? URL.createObjectURL(data) : found.url;
     }
     if (mine !== asked) return false;
   } catch (error) {
@@ -100,7 +102,10 @@ video.onplay = video.onpause = video.onseeked = () => {
   byId("play").textContent = video.paused ? "Play" : "Pause";
   follow();
 };
-video.onended = () => !stretch && now() < lengthS - 1 && seek(now() + 0.05, true);
+video.onended = () => {
+  const reachedItsEnd = now() > loaded.to_s - 0.5; // a clip that a gap in the recording cut short has no sequel
+  if (!stretch && reachedItsEnd && now() < lengthS - 1) seek(now(), true);
+};
 video.onerror = () => (byId("no-video").textContent = "This browser cannot play the video.");
 byId("play").onclick = () => {
   if (!video.paused) video.pause();

@@ -30,7 +30,7 @@ function showHealth(up, text) {
 function showCounts({ totals, lines, zones, health, thresholds, changes, time_s, status }) {
   if (health) showHealth(health.up, health.up ? "Counting" : `Not counting: ${health.fault}`);
   else showHealth(status === "finished", `The count has ${status}. Its results are under Check.`);
-  const troubles = health ? `, ${health.dropped_frames} frames dropped, ${health.reconnections} reconnections` : "";
+  const troubles = health ? `. Frames dropped: ${health.dropped_frames}. Reconnections: ${health.reconnections}` : "";
   byId("health-detail").textContent = `${elapsed(time_s)} into ${state.run.folder}${troubles}. ${health?.notes.join(" ") ?? ""}`;
   const seen = state.run.classes.filter((name) => totals[name]);
   const row = (heading, counts) =>
@@ -59,7 +59,7 @@ function showHour({ of, minutes }) {
     class: hasGap(minute) && "gap",
     style: { gridColumn: 61 - minutes.length + index },
     title: `${minute.label}: ${total(minute)}${hasGap(minute) ? `, with ${minute.missing_s} s not observed` : ""}`,
-  }, classes.map((name) => html("div", { style: { height: `${(100 * (minute.counts[name] ?? 0)) / most}%`, background: colourOf(name) } })));
+  }, classes.map((name) => html("div", { style: { height: `${(90 * (minute.counts[name] ?? 0)) / most}%`, background: colourOf(name) } })));
   const key = (text, look) => html("span", {}, html("span", look), text);
   byId("chart-title").replaceChildren(`${of} in the last hour `, html("span", { class: "quiet" }, `by the minute; at most ${most}`));
   byId("chart").replaceChildren(...minutes.map(bar));

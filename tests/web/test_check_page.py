@@ -1,0 +1,180 @@
+import json
+import re
+import shutil
+import sqlite3
+from collections import Counter
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import counter
+from counter.config import load_site
+from counter.recount import recount
+from counter.report.outputs import write_outputs
+from counter.store.reader import StoredRun
+from counter.store.spotcheck import stretches
+from tests.footage import MIDDLE, read_video, wait_until
+from tests.runs import CROSSROADS, GATE, read_table, store_run, trip, turning
+
+# Where the red car is in the picture that the player shows, as a share of its width.
+CAR_IN_PLAYER = """video => {
+    if (video.seeking || video.readyState < 2) return null;
+    const pen = new OffscreenCanvas(320, 240).getContext("2d");
+    pen.drawImage(video, 0, 0, 320, 240);
+    const row = pen.getImageData(0, 128, 320, 1).data;
+    const red = [...Array(320).keys()].filter((x) => row[4 * x] > 180 && row[4 * x + 1] < 80);
+    return red.length ? (red[0] + red.at(-1)) / 640 : null;
+}"""
+
+
+def number(page, row):
+    return page.locator("#sums tr", has_text=row).get_by_role("button").last
+
+
+def decoded(response):
+    return cv2.imdecode(np.frombuffer(response.raise_for_status().content, np.uint8), cv2.IMREAD_COLOR)
+
+
+def test_events_are_opened_seen_and_corrected_into_every_table(serve, visit, folder):
+    with closing(sqlite3.connect(folder / "run.sqlite")) as db, db:
+        db.execute("UPDATE tracks SET score = 0.35 WHERE id = 3")
+    client = serve(folder)
+    page = visit(client.url)
+    number(page, "middle in").click()
+    cards = page.locator("#events li")
+    expect(cards).to_have_count(4)
+    expect(cards.first).to_contain_text("#3low confidence")
+
+    cards.first.locator(".thumb").click()
+    assert wait_until(lambda: page.locator("#video").evaluate(CAR_IN_PLAYER)) == pytest.approx(0.5, abs=0.04)
+    assert page.locator("#video").evaluate("video => video.currentTime") == pytest.approx(10, abs=0.1)
+    expect(cards.first.locator("img")).to_have_js_property("naturalWidth", 192)
+    blue, _, red = decoded(client.get(cards.first.locator("img").get_attribute("src")))[85, 60]
+    assert red > 180 > 80 > blue
+
+    cards.first.get_by_text("Reject").click()
+    expect(cards).to_have_count(3)
+    cards.filter(has_text="#1").get_by_label("Class").select_option("truck")
+    expect(page.locator("#sums thead")).to_contain_text("truck")
+    cards.filter(has_text="#2").get_by_text("Not a road user").click()
+    expect(number(page, "Road users")).to_have_text("3")
+    page.get_by_text("Corrections (3)").click()
+    page.locator("#corrections li", has_text="removed #2").get_by_text("Undo").click()
+    expect(number(page, "Road users")).to_have_text("4")
+    page.get_by_text("Add a missed event").click()
+    page.get_by_label("Where").select_option(label="middle out")
+    page.locator("#add-class").select_option("pedestrian")
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(number(page, "middle out")).to_have_text("1")
+
+    expected = {("in", "car"): 2, ("in", "truck"): 1, ("out", "pedestrian"): 1}
+    lines = client.get("/api/counts").json()["lines"]["middle"]
+    assert {(way, name): n for way in lines for name, n in lines[way].items() if n} == expected
+    client.stop()
+    for run in (folder, recount(folder, load_site(MIDDLE), folder.with_name("again"))):
+        events = read_table(run / "events.csv")
+        assert Counter((row["direction"], row["class"]) for row in events) == expected
+        assert [float(row["time_s"]) for row in events if row["direction"] == "out"] == pytest.approx([10], abs=0.1)
+        rows = read_table(run / "counts.csv")
+        assert {(row["direction"], row["class"]): int(row["count"]) for row in rows if row["count"] != "0"} == expected
+        assert "1 event rejected" in (run / "report.html").read_text()
+    assert sorted(path.name for path in folder.glob("run.sqlite*")) == ["run.sqlite"]
+
+
+def test_a_spot_check_on_the_footage_puts_the_error_in_the_report(serve, visit, folder, street_video):
+    (folder / "annotated.mp4").unlink()
+    page = visit(serve(folder, "--source", street_video).url)
+    number(page, "middle in").click()
+    page.locator(".thumb", has=page.locator('img[data-source*="track=3"]')).click()
+    expect(page.locator("#clock")).to_contain_text(re.compile("0:00:(09.9|10.0)"))
+    assert wait_until(lambda: page.locator("#video").evaluate(CAR_IN_PLAYER)) == pytest.approx(0.5, abs=0.04)
+
+    page.get_by_role("button", name="Spot check").click()
+    for index in range(5):  # one car in each stretch, where the counter has none from 12 s to 16 s
+        expect(page.locator("#spot-title")).to_contain_text(f"Stretch {index + 1}")
+        expect(page.locator("#sums")).to_be_hidden()
+        page.keyboard.press("1")
+        page.get_by_text("Save and go on").click()
+
+    expect(page.locator("#statements")).to_contain_text("error measured at this site is -20.0% (95% confidence")
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="report.html").click()
+    expect(opened.value.locator("body")).to_contain_text("error measured at this site is -20.0%")
+    assert json.loads((folder / "summary.json").read_text())["spot_check"]["by_eye"] == 5
+
+
+def test_a_stretch_cannot_be_passed_over(serve, folder):
+    client = serve(folder)
+    offers = [client.post("/api/spot-check/next", json={"run": str(folder)}).json() for _ in range(3)]
+    with StoredRun(folder) as run:
+        assert [offer["stretch"] for offer in offers] == [stretch._asdict() for stretch in stretches(run)] * 3
+
+
+@pytest.mark.parametrize("site", [CROSSROADS | {"zones": {"box": [[0.4, 0.4], [0.6, 0.4], [0.6, 0.6]]}}, {}])
+def test_every_number_has_as_many_events_behind_it(serve, tmp_path, site):
+    routes = ["NS", "NW", "ES", "NS", "WN", "SS"] * 2
+    trips = [turning(*route, 11 * index, ["car", "bus"][index % 5 == 0]) for index, route in enumerate(routes)]
+    folder = store_run(tmp_path / "run", trips, site | {"interval_minutes": 1}, start="2026-03-10 07:14:50")
+    client = serve(folder)
+    for fix in ({"action": "drop", "track": 2}, {"action": "reclass", "track": 3, "class_name": "truck"}):
+        client.post("/api/corrections", json=fix | {"run": str(folder)}).raise_for_status()
+    table = client.get("/api/table").json()
+
+    numbers = [
+        (count, {key: row[key] for key in ("kind", "name", "direction")} | {"class_name": name})
+        for row in table["sums"]
+        for name, count in zip(table["classes"], row["counts"])
+        if name in ("car", "truck")
+    ] + [
+        (count, flow | {"from_s": row["from_s"], "to_s": row["to_s"]})
+        for row in table["intervals"]
+        for flow, count in zip(table["flows"], row["counts"])
+        if count
+    ]
+    behind = [client.get("/api/events", params=query).json() for _, query in numbers]
+    assert [(found["total"], len(found["events"])) for found in behind] == [(count, count) for count, _ in numbers]
+    client.stop()
+    written = sum(int(row["count"] or 0) for row in read_table(folder / "counts.csv"))
+    assert sum(sum(row["counts"]) for row in table["intervals"]) == written > 10
+
+
+def test_long_lists_come_in_pages_with_those_who_turned_back_first(serve, tmp_path):
+    wavering = trip([300 + 500j, 600 + 500j, 300 + 500j], 40_000, 3)
+    steady = [trip([300 + 500j, 700 + 500j], from_s) for from_s in range(5, 90_000, 3000)]
+    folder = store_run(tmp_path / "run", [*steady, wavering], GATE)
+    client = serve(folder)
+    query = {"kind": "line", "name": "gate", "direction": "in"}
+    events = [e for n in (0, 24) for e in client.get("/api/events", params=query | {"offset": n}).json()["events"]]
+
+    assert [event["track"] for event in events] == [31, *range(1, 31)]
+    assert events[0]["doubts"] == ["crossed again within seconds"]
+    assert [len(client.get(f"/api/table?page={page}").json()["intervals"]) for page in (0, -1)] == [96, 1]
+    assert "--source" in client.get("/api/moment?from_s=5&to_s=9").json()["error"]
+
+
+@pytest.mark.parametrize("blurred_by", ["the run", "the run, with its footage", "the flag"])
+def test_with_blur_no_sharp_picture_is_served(serve, folder, street_video, tmp_path, blurred_by):
+    def sharpness(image):
+        """Of the street's tiles, in a corner where nothing is drawn."""
+        grey = cv2.cvtColor(cv2.resize(image, (320, 240)), cv2.COLOR_BGR2GRAY)[170:215, 20:130]
+        return np.abs(np.diff(grey.astype(int))).max()
+
+    if blurred_by == "the flag":
+        write_outputs(folder)
+        client = serve(folder, "--blur")
+        assert [client.get(path).status_code for path in ("/video.mp4", "/files/report.html")] == [404, 404]
+    else:
+        folder = counter.count(street_video, MIDDLE | {"blur": True}, output=tmp_path / "soft", duration=4).folder
+        client = serve(folder, *["--source", street_video] * ("footage" in blurred_by))
+    (tmp_path / "shown.mp4").write_bytes(
+        client.get(client.get("/api/moment?from_s=1&to_s=3&plain=1").json()["url"]).content
+    )
+    pictures = [decoded(client.get("/frame.jpg")), read_video(tmp_path / "shown.mp4")[0][1]]
+
+    assert max(map(sharpness, pictures)) < sharpness(read_video(street_video)[0][1]) / 2
+    sharp = serve(shutil.copytree(street_video.with_name("run"), tmp_path / "sharp"))
+    ours, theirs = (decoded(one.get("/thumbnail.jpg?time_s=2&track=1"))[140:, :70] for one in (client, sharp))
+    assert np.abs(np.diff(ours[..., 0].astype(int))).max() < np.abs(np.diff(theirs[..., 0].astype(int))).max() / 2
