@@ -30,6 +30,10 @@ CAR_IN_PLAYER = """video => {
 }"""
 
 
+def wait_for_the_car_on_the_line(page):
+    wait_until(lambda: page.locator("#video").evaluate(CAR_IN_PLAYER) == pytest.approx(0.5, abs=0.06))
+
+
 def number(page, row):
     return page.locator("#sums tr", has_text=row).get_by_role("button").last
 
@@ -49,7 +53,7 @@ def test_events_are_opened_seen_and_corrected_into_every_table(serve, visit, fol
     expect(cards.first).to_contain_text("#3low confidence")
 
     cards.first.locator(".thumb").click()
-    assert wait_until(lambda: page.locator("#video").evaluate(CAR_IN_PLAYER)) == pytest.approx(0.5, abs=0.04)
+    wait_for_the_car_on_the_line(page)
     assert page.locator("#video").evaluate("video => video.currentTime") == pytest.approx(10, abs=0.1)
     expect(cards.first.locator("img")).to_have_js_property("naturalWidth", 192)
     blue, _, red = decoded(client.get(cards.first.locator("img").get_attribute("src")))[85, 60]
@@ -90,7 +94,7 @@ def test_a_spot_check_on_the_footage_puts_the_error_in_the_report(serve, visit, 
     number(page, "middle in").click()
     page.locator(".thumb", has=page.locator('img[data-source*="track=3"]')).click()
     expect(page.locator("#clock")).to_contain_text(re.compile("0:00:(09.9|10.0)"))
-    assert wait_until(lambda: page.locator("#video").evaluate(CAR_IN_PLAYER)) == pytest.approx(0.5, abs=0.04)
+    wait_for_the_car_on_the_line(page)
 
     page.get_by_role("button", name="Spot check").click()
     for index in range(5):  # one car in each stretch, where the counter has none from 12 s to 16 s

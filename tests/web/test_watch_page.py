@@ -9,7 +9,7 @@ from counter.sitewriter import write_site
 from counter.store.reader import StoredRun
 from tests.footage import MIDDLE, traffic, wait_until
 from tests.streams import Camera
-from tests.web.test_check_page import CAR_IN_PLAYER
+from tests.web.test_check_page import wait_for_the_car_on_the_line
 
 PASSWORD = "s3cret-word"
 NAME = 'a "gate" \\ <b>'
@@ -41,7 +41,7 @@ def test_a_camera_is_watched_tuned_lost_and_found(serve, visit, camera, tmp_path
     page.get_by_role("link", name="Check").click()
     page.locator("#sums tr", has_text=f"{NAME} in").get_by_role("button").last.click()
     page.locator(".thumb").click()
-    wait_until(lambda: abs((page.locator("#video").evaluate(CAR_IN_PLAYER) or 0) - 0.5) < 0.06)
+    wait_for_the_car_on_the_line(page)
     page.locator("#events").get_by_label("Class").select_option("truck")
     expect(page.locator("#sums thead")).to_contain_text("truck")
     page.get_by_role("link", name="Watch").click()

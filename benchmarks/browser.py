@@ -1,0 +1,44 @@
+"""The server's CPU time for what a user does on the pages, over a made-up run of a busy road.
+
+python -m benchmarks.browser [ROAD_USERS]
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from importlib import import_module
+from pathlib import Path
+
+from counter.web import check, draw, watch
+from counter.web.desk import Desk
+
+HEADWAY_S = 2
+
+
+def timed(action: str, call: Callable[[], object]) -> None:
+    began = time.process_time()
+    call()
+    print(f"{action:40}{1000 * (time.process_time() - began):8.0f} ms")
+
+
+def main(road_users: int) -> None:
+    runs = import_module("tests.runs")
+    trips = [runs.trip([100 + 500j, 900 + 500j], HEADWAY_S * index) for index in range(road_users)]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = runs.store_run(Path(scratch, "run"), trips, runs.GATE)
+        with closing(Desk.on_run(folder, folder / "site.yaml", None, blur=False)) as desk:
+            dragged = draw.Drawing(shapes=[draw.Shape(kind="line", name="gate", points=((0.4, 1), (0.4, 0)))])
+            print(f"{road_users:,} road users in {road_users * HEADWAY_S / 3600:.0f} hours")
+            timed("load the paths", lambda: draw.paths(desk))
+            timed("count a dragged line", lambda: draw.preview(desk, dragged))
+            timed("the last hour's chart", lambda: watch.last_hour(desk))
+            timed("the table", lambda: check.table(desk))
+            timed("the events behind its largest number", lambda: check.events(desk, "line", "gate", "in"))
+            timed("store a correction", lambda: check.correct(desk, check.Fix(run=str(folder), action="drop", track=1)))
+            timed("write the run's files again", lambda: desk.tables.write(folder))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 43_200)
