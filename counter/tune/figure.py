@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from counter.boxes import fitted
+from counter.boxes import Array, Size, centres, extents
 from counter.config import Site
 from counter.detect.rules import Rules
 from counter.draw import text
@@ -12,28 +12,44 @@ from counter.draw.overlay import class_colour
 from counter.tune.samples import Example, strong_boxes
 
 SIDE = 768
+BOXES_ACROSS = 5  # duplicates lie a pixel or two apart, and show only close up
 
 
 def nms_figure(example: Example, site: Site, names: tuple[str, ...]) -> bytes:
-    """As JPEG."""
+    """The frame's busiest part, as JPEG."""
     image, candidates = example
     size = image.shape[1], image.shape[0]
     rules = Rules(site.model_copy(update={"ignore": ()}), names, size)  # so that all that goes is NMS's doing
-    scale = SIDE / max(size)
-    picture = cv2.resize(image, fitted((size[0] * SIDE, size[1] * SIDE), SIDE), interpolation=cv2.INTER_AREA)
     if site.blur:
-        picture = blurred(picture, rules.select(candidates).xyxy, size)
-    setting = site.thresholds_for()
+        image = blurred(image, rules.select(candidates).xyxy, size)
     before, after = candidates[candidates.score >= rules.conf[candidates.class_id]], strong_boxes(candidates, rules)
-    panels = []
+    start, end = _busiest_part(after.xyxy, size)
+    scale = SIDE / max(end - start)
+    picture = cv2.resize(image[start[1] : end[1], start[0] : end[0]], None, fx=scale, fy=scale)
+    setting, panels = site.thresholds_for(), []
     for found, thickness, caption in (
-        (before, 1, f"Before NMS: {len(before)} boxes at conf {setting.conf:g}"),
-        (after, 2, f"After NMS: {len(after)} boxes at iou {setting.iou:g}"),
+        (before, 1, f"Before NMS, conf {setting.conf:g}"),
+        (after, 2, f"After NMS, iou {setting.iou:g}"),
     ):
         panel = picture.copy()
-        for (x1, y1, x2, y2), index in zip((found.xyxy * scale).round().astype(int).tolist(), found.class_id):
+        found = found[((found.xyxy[:, 2:] > start) & (found.xyxy[:, :2] < end)).all(axis=1)]
+        corners = ((found.xyxy - np.tile(start, 2)) * scale).round().astype(int).tolist()
+        for (x1, y1, x2, y2), index in zip(corners, found.class_id):
             cv2.rectangle(panel, (x1, y1), (x2, y2), class_colour(names[index]), thickness)
-        text.paste(panel, text.label(caption, 22, (255, 255, 255), (30, 30, 30)), 8, 8)
+        text.paste(panel, text.label(f"{caption}: {len(found)} boxes", 22, (255, 255, 255), (30, 30, 30)), 8, 8)
         panels.append(panel)
     gutter = np.full((len(picture), 8, 3), 255, np.uint8)
-    return cv2.imencode(".jpg", np.hstack([panels[0], gutter, panels[1]]), [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+    return cv2.imencode(".jpg", np.hstack([panels[0], gutter, panels[1]]), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def _busiest_part(xyxy: Array, size: Size) -> tuple[Array, Array]:
+    """Its top left and bottom right corners."""
+    if not len(xyxy):
+        return np.zeros(2, int), np.array(size)
+    width = max(BOXES_ACROSS * np.median(extents(xyxy).max(axis=1)), size[0] / 4)
+    extent, places = np.minimum([width, width * 0.625], size), centres(xyxy)
+    near = (abs(places[:, None] - places) < extent / 2).all(axis=2)
+    crowd = xyxy[near[near.sum(axis=1).argmax()]]
+    middle = (crowd[:, :2].min(axis=0) + crowd[:, 2:].max(axis=0)) / 2
+    start = (middle - extent / 2).clip(0, size - extent)
+    return start.astype(int), np.ceil(start + extent).astype(int).clip(1, size)

@@ -10,6 +10,7 @@ from counter.counting.junction import possible_movements
 from counter.errors import InputError, suggestion
 
 ALL, BOTH, VEHICLE = "all", "both", "vehicle"
+LONGEST_HEADING = 50  # words
 HEADINGS = {  # in order of preference, where a sheet has two for the same thing
     "name": ("line", "line name", "name", "movement", "screenline", "gate", "location"),
     "direction": ("direction", "dir", "way", "in out"),
@@ -99,7 +100,7 @@ class Vocabulary:
 
     def _meaning(self, words: list[str]) -> dict[str, str] | None:
         """What a heading made only of a line, a direction and a class, in any order, says of its column."""
-        for length in range(min(len(words), 20), 0, -1):
+        for length in range(len(words) if len(words) <= LONGEST_HEADING else 0, 0, -1):
             for key, known in self._words.items():
                 if value := known.get(" ".join(words[:length])):
                     rest = self._meaning(words[length:]) if len(words) > length else {}

@@ -125,6 +125,28 @@ def test_detr_counts_the_sample(monkeypatch, tmp_path):
     assert result.totals["pedestrian"] == 3  # a fourth walks in after a second
 
 
+def test_rt_detr_loads_from_a_folder_and_boxes_stay_in_place(tmp_path):
+    """It resizes to a fixed square and scores by sigmoid, unlike DETR. Its weights here are random."""
+    transformers = pytest.importorskip("transformers")
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
+    backbone = transformers.RTDetrResNetConfig(depths=[1] * 4, out_indices=[2, 3, 4])
+    config = transformers.RTDetrConfig(
+        backbone_config=backbone, id2label={0: "tram", 1: "car"}, decoder_layers=1, num_queries=20
+    )
+    network = transformers.RTDetrForObjectDetection(config).eval()
+    processor = transformers.RTDetrImageProcessor(size={"height": 128, "width": 128})
+    for part in (network, processor):
+        part.save_pretrained(tmp_path)
+    with closing(Detector(load_model(str(tmp_path), {}), {"tram": "tram", "car": "car"})) as detector:
+        ours = detector.submit(picture(), SIZE, 1e-9).result()
+
+    outputs = network(**processor(images=picture()[..., ::-1].copy(), return_tensors="pt"))
+    (theirs,) = processor.post_process_object_detection(outputs, 0, [SIZE[::-1]])
+    assert ours.xyxy == pytest.approx(theirs["boxes"].detach().numpy().clip(0, SIZE * 2), abs=0.01)
+    assert [detector.names[index] for index in ours.class_id] == [config.id2label[int(n)] for n in theirs["labels"]]
+
+
 @pytest.mark.parametrize("device", ["cuda", "mps"])
 def test_an_absent_device_is_a_clear_error(device, monkeypatch):
     for module in ("torch.cuda", "torch.backends.mps"):
