@@ -28,10 +28,11 @@ class TransformersBackend:
         import torch
 
         height, width = images.shape[1:3]
-        size = self._processor.size
-        if size.get("shortest_edge"):  # it takes any size, so the size follows the footage as for YOLO
-            size = {"shortest_edge": max(LEAST_SIDE, min(height, width)), "longest_edge": max(1333, height, width)}
-        inputs = self._processor(images=images[0], size=size, input_data_format="channels_last", return_tensors="pt")
+        options: dict[str, Any] = {"input_data_format": "channels_last", "return_tensors": "pt"}
+        if self._processor.size.get("shortest_edge"):  # it takes any size, so the size follows the footage
+            shortest, longest = sorted((height, width))
+            options["size"] = {"shortest_edge": max(LEAST_SIDE, shortest), "longest_edge": max(1333, longest)}
+        inputs = self._processor(images=images[0], **options)
         with torch.inference_mode():
             outputs = self._network(**inputs.to(self._device))
             (found,) = self._processor.post_process_object_detection(outputs, 0.0, target_sizes=[(height, width)])

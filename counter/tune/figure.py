@@ -32,7 +32,7 @@ def nms_figure(example: Example, site: Site, names: tuple[str, ...]) -> bytes:
         (after, 2, f"After NMS, iou {setting.iou:g}"),
     ):
         panel = picture.copy()
-        found = found[((found.xyxy[:, 2:] > start) & (found.xyxy[:, :2] < end)).all(axis=1)]
+        found = found[np.flatnonzero(((found.xyxy[:, 2:] > start) & (found.xyxy[:, :2] < end)).all(axis=1))]
         corners = ((found.xyxy - np.tile(start, 2)) * scale).round().astype(int).tolist()
         for (x1, y1, x2, y2), index in zip(corners, found.class_id):
             cv2.rectangle(panel, (x1, y1), (x2, y2), class_colour(names[index]), thickness)
@@ -48,7 +48,7 @@ def _busiest_part(xyxy: Array, size: Size) -> tuple[Array, Array]:
         return np.zeros(2, int), np.array(size)
     width = max(BOXES_ACROSS * np.median(extents(xyxy).max(axis=1)), size[0] / 4)
     extent, places = np.minimum([width, width * 0.625], size), centres(xyxy)
-    near = (abs(places[:, None] - places) < extent / 2).all(axis=2)
+    near = (abs(places[:, None] - places) / extent).max(axis=2) < 0.5
     crowd = xyxy[near[near.sum(axis=1).argmax()]]
     middle = (crowd[:, :2].min(axis=0) + crowd[:, 2:].max(axis=0)) / 2
     start = (middle - extent / 2).clip(0, size - extent)
