@@ -1,6 +1,7 @@
 """Change some keys of a site file, and leave the rest of its text as the user typed it."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -30,7 +31,7 @@ def write_site(path: Path, changes: Mapping[str, Any], based_on: Path | None = N
     changed = {spelling.get(key, key): value for key, value in changes.items()}
     new = {key: value for key, value in (old | changed).items() if value is not None or key not in changed}
     validated(Site, new)
-    edited = _edited(text.replace("\r\n", "\n").rstrip("\n") + "\n" if text.strip() else "", old, new)
+    edited = _edited(re.sub("\r\n?", "\n", text).rstrip("\n") + "\n" if text.strip() else "", old, new)
     data = edited.replace("\n", "\r\n" if "\r\n" in text else "\n").encode()
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: would be larger than {MAX_BYTES // 1024} kB, the limit for a settings file")

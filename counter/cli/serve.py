@@ -55,6 +55,8 @@ def _on_run(options: Namespace) -> "Desk":
         if getattr(options, name) is not None:
             raise InputError(f"--{name}: is for counting, and {options.run} is already counted")
     site_path = Path(options.config or options.run / "site.yaml")
+    if site_path.is_symlink() and not options.config:  # a run folder may come from someone else
+        raise InputError(f"{site_path}: is a link, and saving would write where it leads; give --config")
     return Desk.on_run(options.run, site_path, options.source, bool(options.blur))
 
 

@@ -145,6 +145,18 @@ def test_every_number_has_as_many_events_behind_it(serve, tmp_path, site):
     assert sum(sum(row["counts"]) for row in table["intervals"]) == written > 10
 
 
+def test_two_added_crossings_of_one_road_user_make_a_movement(serve, tmp_path):
+    folder = store_run(tmp_path / "run", [turning("N", "S", 0)], CROSSROADS, length_s=30)
+    client = serve(folder)
+    fix = {"run": str(folder), "action": "add", "class_name": "bus"}
+    for crossing in ({"time_s": 20, "name": "north", "direction": "in"}, {"time_s": 23, "name": "west", "track": -1}):
+        client.post("/api/corrections", json=fix | {"direction": "in"} | crossing).raise_for_status()
+
+    found = client.get("/api/events?kind=movement&name=SBR&direction=right").json()["events"]
+    assert [(event["track"], event["class_name"]) for event in found] == [(-1, "bus")]
+    assert client.get("/api/counts").json()["totals"]["bus"] == 1
+
+
 def test_long_lists_come_in_pages_with_those_who_turned_back_first(serve, tmp_path):
     wavering = trip([300 + 500j, 600 + 500j, 300 + 500j], 40_000, 3)
     steady = [trip([300 + 500j, 700 + 500j], from_s) for from_s in range(5, 90_000, 3000)]

@@ -1,10 +1,13 @@
+import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+import counter
 from counter.config import load_site
 from counter.recount import recount
 from counter.store.reader import StoredRun
+from tests.footage import COLOURS, street, traffic
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
@@ -127,6 +130,18 @@ def test_a_finger_draws_and_drags_on_a_phone(serve, visit, folder):
         page.get_by_role("link", name=name).tap()
         expect(page.locator(f"#page-{name.lower()}")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_a_picture_and_its_run_can_be_drawn_on(serve, tmp_path):
+    cv2.imwrite(str(picture := tmp_path / "street.png"), street(0, traffic(0)(0)))
+    counted = counter.count(picture, output=tmp_path / "run").folder
+    for client in (serve("--source", picture), serve(counted)):
+        shown = cv2.imdecode(np.frombuffer(client.get("/frame.jpg").content, np.uint8), cv2.IMREAD_COLOR)
+        assert shown[135, 160].tolist() == pytest.approx(COLOURS["car"], abs=10)
+        assert "no source to count" in client.post("/api/count", json={}).json()["error"]
+    assert (
+        len(client.get("/api/paths").json()["paths"]) == sum(client.get("/api/table").json()["sums"][0]["counts"]) == 1
+    )
 
 
 LINE = {"kind": "line", "name": "a", "points": [[0, 0], [1, 1]]}
