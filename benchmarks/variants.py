@@ -46,7 +46,7 @@ class Variant:
         if self.light == 1:
             return image
         noise = np.empty(image.shape, np.int16)
-        cv2.randn(noise, (0, 0, 0), (3, 3, 3))
+        cv2.randn(noise, np.zeros(3), np.full(3, 3.0))
         return cv2.add(cv2.convertScaleAbs(image, alpha=self.light), noise, dtype=cv2.CV_8U)
 
 
@@ -94,13 +94,13 @@ def make(clip: Path, target: Path, variant: Variant) -> None:
 
     steady = variant.placement(source.size, None)
 
-    def moved_shape(points: Array) -> list[list[float]]:
+    def moved_shape(points: Array, margin: float = 0) -> list[list[float]]:
         pixels = np.column_stack([np.array(points) * source.size, np.ones(len(points))]) @ steady.T
-        return (pixels / size).clip(0, 1).round(4).tolist()
+        return (pixels / size).clip(margin, 1 - margin).round(4).tolist()
 
     site = yaml.safe_load((clip / "site.yaml").read_text())
     areas = [area for area in map(moved_shape, site.get("ignore", [])) if np.ptp(area, axis=0).min() > 0.01]
-    site = {"lines": {name: moved_shape(line) for name, line in site["lines"].items()}, "ignore": areas}
+    site = {"lines": {name: moved_shape(line, 0.01) for name, line in site["lines"].items()}, "ignore": areas}
     (target / "site.yaml").write_text(yaml.safe_dump(site))
     meta |= {
         "fps": fps,

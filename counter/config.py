@@ -164,6 +164,10 @@ class Site(Settings):
         own, scenario = self.thresholds.get(name or "", ClassThresholds()), SCENARIOS[self.scenario]
         return Thresholds(conf=own.conf or self.conf or scenario.conf, iou=own.iou or self.iou or scenario.iou)
 
+    def settled(self) -> "Site":
+        """With the scenario's numbers written out, for the record: a later release may change them."""
+        return self.model_copy(update=self.thresholds_for().model_dump())
+
     def with_flags(self, **flags: Any) -> "Site":
         """This site under command-line flags, of which None means not given."""
         flags = {key: value for key, value in flags.items() if value is not None}

@@ -1,6 +1,5 @@
 """Pick the frames to detect on, and keep the detector busy with them while more are decoded."""
 
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
@@ -24,7 +23,7 @@ class Look:
     time_s: float
     gap_s: float
     thumbnail: Array
-    picture_hash: int
+    keyframe: int | None  # the checksum of the latest, if one came since the last look
     input_size: int
     candidates: Detections  # before NMS
 
@@ -33,15 +32,13 @@ class Look:
 class _Pending:
     frames: list[Frame]
     thumbnail: Array
-    picture_hash: int
+    keyframe: int | None
     input_size: int
     candidates: Future[Detections]
 
     def result(self) -> tuple[Look, list[Frame]]:
         frame = self.frames[-1]
-        look = Look(
-            frame.time_s, frame.gap_s, self.thumbnail, self.picture_hash, self.input_size, self.candidates.result()
-        )
+        look = Look(frame.time_s, frame.gap_s, self.thumbnail, self.keyframe, self.input_size, self.candidates.result())
         return look, self.frames
 
 
@@ -71,11 +68,12 @@ def looks(
         image = frame.image(detector.picture_size(size, input_size))
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         thumbnail = cv2.resize(grey, fitted(size, THUMBNAIL), interpolation=cv2.INTER_AREA)
-        picture_hash = zlib.crc32(frame.picture.planes[0])
+        keyframes = [one for one in passed if one.picture.key_frame]
+        keyframe = keyframes[-1].checksum() if keyframes else None
         if reference and not opens_second and cv2.norm(thumbnail, reference.thumbnail, cv2.NORM_INF) <= STILL:
-            pending.append(_Pending(passed, thumbnail, picture_hash, input_size, reference.candidates))
+            pending.append(_Pending(passed, thumbnail, keyframe, input_size, reference.candidates))
         else:
-            reference = _Pending(passed, thumbnail, picture_hash, input_size, detector.submit(image, size, floor()))
+            reference = _Pending(passed, thumbnail, keyframe, input_size, detector.submit(image, size, floor()))
             pending.append(reference)
         after_s, passed = frame.time_s, []
 

@@ -171,6 +171,7 @@ def describe(job: Job, source: Source) -> RunInfo:
     if job.start and source.live:
         raise InputError("--start: a live source takes its time from this computer's clock")
     start = job.start or source.start
+    site = site.settled()
     if site.timezone is None and (source.live or (start and start.tzinfo and not job.start)):
         site = site.with_flags(timezone=get_localzone_name())  # metadata is in UTC, and no street is
     return RunInfo(

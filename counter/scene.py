@@ -8,7 +8,7 @@ import numpy as np
 
 from counter.boxes import Size
 from counter.config import Site
-from counter.counting.coverage import Coverage, Span, is_blank
+from counter.counting.coverage import Coverage, Span
 from counter.counting.crossings import Crossings, Event
 from counter.counting.tally import Tally
 from counter.detect.rules import Rules, group_ids
@@ -47,7 +47,7 @@ class Scene:
         self._shake.update(look.time_s, look.thumbnail)
         tracked = self.tracker.update(look.time_s, found, rules, look.gap_s, self._shake.offset)
         self.pace.observe(look.time_s, found.xyxy[found.score >= rules.conf[found.class_id]], self.tracker.tracks)
-        spans = self.coverage.update(look.time_s, look.gap_s, look.picture_hash, is_blank(look.thumbnail))
+        spans = self.coverage.update(look.time_s, look.gap_s, look.thumbnail, look.keyframe, self.tracker.any_moving())
         return self._count(tracked, spans)
 
     def finish(self, end_s: float) -> Update:

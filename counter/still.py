@@ -80,7 +80,7 @@ def count_picture(job: Job) -> Path:
             size=size,
             start=job.start,
             start_from="--start" if job.start else "",
-            site=site,
+            site=site.settled(),
             device=job.device,
             model=detector.model.description,
             classes=names,

@@ -1,12 +1,16 @@
+import json
 import os
 import shutil
+import subprocess
+import sys
+from subprocess import PIPE
 
 import pytest
 from hypothesis import settings
 
 import counter
 from counter.detect.weights import stock_checkpoint
-from tests.footage import ROOT, BlobBackend
+from tests.footage import MIDDLE, ROOT, BlobBackend
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -49,3 +53,26 @@ def blobs(monkeypatch):
 def program():
     """Gives the path of a program that a test needs, or skips."""
     return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture
+def start_counter():
+    """Starts the command line on coloured blocks, in a process of its own, and kills it afterwards."""
+    processes = []
+
+    def start(*arguments, delay_s=0, env=None, **options):
+        command = [sys.executable, "-m", "tests.blob_counter", *map(str, arguments)]
+        env = {**os.environ, "BLOB_DELAY_S": str(delay_s), "PYTHONPATH": str(ROOT), **(env or {})}
+        processes.append(subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True, env=env, **options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def middle_file(tmp_path):
+    (path := tmp_path / "middle.yaml").write_text(json.dumps(MIDDLE))
+    return path

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from counter.detect.backend import Model
+from counter.store.reader import StoredRun
 
 import av  # isort: skip  # after cv2
 
@@ -25,7 +26,7 @@ MIDDLE = {"lines": {"middle": [[0.5, 1], [0.5, 0]]}}  # `in` is to the right
 
 def street(time_s, blocks=(), size=SIZE, scene=0):
     """A grey street with a camera's noise, and `blocks` of (class, xyxy) on it."""
-    texture = np.random.default_rng(scene).integers(70, 170, (12, 16), np.uint8)
+    texture = np.random.default_rng(scene).integers(70, 170, (12 + 5 * scene, 16 - 5 * scene), np.uint8)
     grey = cv2.resize(texture, size, interpolation=cv2.INTER_NEAREST)
     grey += np.random.default_rng(round(time_s * 1000)).integers(0, 6, grey.shape, np.uint8)
     image = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
@@ -44,12 +45,14 @@ def traffic(*crossing_times_s):
     ]
 
 
-def write_video(path, blocks_at, seconds=6, fps=20, times_s=None, from_s=0.0, picture=street):
+def write_video(path, blocks_at, seconds=6, fps=20, times_s=None, from_s=0.0, picture=street, options=None):
     """H.264 of the street, with the scene at `from_s` as its first frame."""
     times_s = np.arange(round(seconds * fps)) / fps if times_s is None else times_s
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", fps, options={"preset": "superfast", "crf": "20", "g": "30"})
+        stream = container.add_stream(
+            "libx264", fps, options={"preset": "superfast", "g": "30", **(options or {"crf": "20"})}
+        )
         stream.codec_context.time_base = Fraction(1, 600)
         for index, time_s in enumerate(times_s):
             frame = av.VideoFrame.from_ndarray(picture(from_s + time_s, blocks_at(from_s + time_s)), "bgr24")
@@ -111,3 +114,16 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return value
+
+
+def stored(folder, question):
+    """The answer to `question(run)`, or None while the folder holds no run yet."""
+    if not (folder / "run.sqlite").exists():
+        return None
+    with StoredRun(folder) as run:
+        return question(run)
+
+
+def record_of(folder):
+    """All that a run has counted."""
+    return stored(folder, lambda run: (list(run.events()), list(run.tracks()), run.coverage()))

@@ -1,6 +1,9 @@
-"""A network camera on this computer, which films the made-up street."""
+"""Network cameras on this computer: a small MJPEG server that films the made-up street, and MediaMTX."""
 
 import base64
+import json
+import socket
+import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -8,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 
-from tests.footage import SIZE, street
+from tests.footage import SIZE, street, wait_until
 
 
 @contextmanager
@@ -59,3 +62,67 @@ class Camera:
                 head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
                 request.wfile.write(head.encode() + jpeg + b"\r\n")
                 time.sleep(1 / self.fps - self.time_s % (1 / self.fps))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class MediaServer:
+    """MediaMTX on loopback, fed a video in a loop by FFmpeg. Reading RTSP takes the password."""
+
+    def __init__(self, folder, password="s3cret"):
+        rtsp, hls = free_port(), free_port()
+        self.rtsp_url = f"rtsp://viewer:{password}@127.0.0.1:{rtsp}/street"
+        self.hls_url = f"http://viewer:{password}@127.0.0.1:{hls}/street/index.m3u8"
+        self._port, self._folder = rtsp, folder
+        self.server = self.feed = None
+        users = [
+            {"user": "any", "permissions": [{"action": "publish"}]},
+            {"user": "viewer", "pass": password, "permissions": [{"action": "read"}]},
+        ]
+        settings = {
+            "rtspAddress": f"127.0.0.1:{rtsp}",
+            "rtspTransports": ["tcp"],
+            "hlsAddress": f"127.0.0.1:{hls}",
+            "hlsVariant": "mpegts",
+            "hlsAlwaysRemux": True,
+            "authInternalUsers": users,
+            "paths": {"street": {}},
+            **dict.fromkeys(["rtmp", "webrtc", "srt", "moq"], False),
+        }
+        (folder / "mediamtx.yml").write_text(json.dumps(settings))
+
+    def start(self, video):
+        """Returns once `video` is on air, in place of any other."""
+        log = self._folder / "mediamtx.log"
+        if self.server is None:
+            with log.open("w") as file:
+                self.server = subprocess.Popen(["mediamtx", "mediamtx.yml"], cwd=self._folder, stdout=file)
+            wait_until(lambda: "[HLS]" in log.read_text())
+        self._end(self.feed)
+        before = log.read_text().count("is publishing")
+        options = f"-c copy -rtsp_transport tcp -f rtsp rtsp://127.0.0.1:{self._port}/street".split()
+        self.feed = subprocess.Popen(
+            ["ffmpeg", "-nostdin", "-v", "quiet", "-re", "-stream_loop", "-1", "-i", video, *options]
+        )
+        wait_until(lambda: log.read_text().count("is publishing") > before)
+
+    def close(self):
+        self._end(self.feed)
+        self._end(self.server)
+        self.server = self.feed = None
+
+    @staticmethod
+    def _end(process):
+        if process:
+            process.kill()
+            process.wait()
+
+
+def as_camera_sends(video, target, size="384x288"):
+    """A copy with a keyframe each second and no B-frames."""
+    options = ["-s", size, "-preset", "ultrafast", "-force_key_frames", "expr:gte(t,n_forced)"]
+    subprocess.run(["ffmpeg", "-v", "error", "-i", video, *options, target], check=True)
+    return target

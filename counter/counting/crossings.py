@@ -17,7 +17,7 @@ from counter.counting.borders import Border, borders
 
 # How surely a track is on one side: 1 after two points running past CLEAR, 2 past FAR. A crossing needs
 # both sides to add up to 2, so a track that starts or ends beside the line must go far on the other.
-CLEAR = 0.1
+CLEAR = 0.15
 FAR = 0.25
 
 

@@ -8,7 +8,7 @@ from counter.boxes import Array, Detections, Size, area_in_pixels, ground_points
 from counter.config import Site
 from counter.detect.nms import nms
 
-WEAKEST = 0.1  # boxes from here up to `conf` can keep a track alive, but not start one
+WEAKEST = 0.05  # boxes from here up to `conf` can keep a track alive, but not start one
 
 
 def group_ids(names: Sequence[str], groups: Sequence[Sequence[str]]) -> Array:

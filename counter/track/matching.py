@@ -15,37 +15,34 @@ from counter.track.track import JITTER, Track
 
 NEVER = 1e6
 FOLLOWING = {
-    "base": -5.1,
-    "surprise": 2.0,
-    "vagueness": -0.0,
-    "apart": 5.4,
-    "width": 0.5,
-    "height": 0.3,
-    "colour": 16.9,
-    "mixed colour": 14.3,
-    "faintness": 0.6,
-    "nested": 1.2,
+    "base": -5.0,
+    "surprise": 2.3,
+    "apart": 4.0,
+    "width": 0.8,
+    "height": 0.4,
+    "colour": 17.0,
+    "faintness": 0.7,
+    "nested": 1.1,
     "young": 0.3,
-    "missed": 0.0,
+    "dormant": 1.0,
     "strangeness": 2.0,
 }
 REJOINING = {
-    "base": -5.0,
-    "surprise": 1.7,
-    "vagueness": 0.5,
-    "turn": 0.4,
-    "width": 1.0,
-    "height": 0.6,
-    "colour": 20.1,
+    "base": -5.6,
+    "surprise": 1.9,
+    "vagueness": 1.2,
+    "turn": 0.7,
+    "reversal": 2.0,
+    "width": 0.9,
+    "height": 0.8,
+    "colour": 20.5,
     "entered": 3.3,
-    "left": 0.0,
-    "went behind": 0.0,
-    "came from behind": 0.0,
-    "faintness": 1.0,
-    "overlap in time": 0.6,
+    "left": 1.0,
+    "faintness": 0.7,
+    "overlap in time": 1.3,
     "strangeness": 2.0,
 }
-MOST_FOLLOWING_COST = 2.0
+MOST_FOLLOWING_COST = 3.0
 MOST_REJOINING_COST = 2.0
 MOST_LEAP = 2.2  # box lengths between a newcomer's first two sightings
 MOST_LEAP_COST = 7.0
@@ -98,14 +95,11 @@ def following_clues(tracks: list[Track], seen: Sightings, roles: Roles, size: Si
     clues = _likeness(tracks, ours, theirs, seen.colour, seen.votes, roles)
     return clues | {
         "surprise": np.where(surprise > 30, NEVER, np.log1p(surprise / 4)),
-        "vagueness": np.log(variance / (2 * JITTER**2)),
         "apart": 1 - _overlap.compute(expected, seen.xyxy),
-        "colour": clues["colour"] * ~seen.crowded,
-        "mixed colour": clues["colour"] * seen.crowded,
         "faintness": -np.log(seen.score),
         "nested": seen.nested,
         "young": _column(tracks, "id")[:, None] == 0,
-        "missed": np.log1p(4 * _column(tracks, "missing_s")[:, None]),
+        "dormant": _column(tracks, "missing_s")[:, None] > 1,
     }
 
 
@@ -126,18 +120,16 @@ def leap_cost(tracks: list[Track], seen: Sightings, roles: Roles) -> Array:
 
 def rejoining_clues(lost: list[Track], young: list[Track], roles: Roles) -> Clues:
     motion = np.array([[_motion_clues(earlier, later) for later in young] for earlier in lost])
-    clues = _likeness(
-        lost, *(_column(lost, "extent"), *(_column(young, key) for key in ("extent", "colour", "votes"))), roles
-    )
+    extent, colour, votes = (_column(young, name) for name in ("extent", "colour", "votes"))
+    clues = _likeness(lost, _column(lost, "extent"), extent, colour, votes, roles)
     at_edge = _column(lost, "cut").any(axis=1, keepdims=True)
     return clues | {
         "surprise": motion[..., 0],
         "vagueness": motion[..., 1],
         "turn": motion[..., 2],
+        "reversal": motion[..., 3],
         "entered": _column(young, "born_cut") & ~at_edge,
         "left": at_edge,
-        "went behind": _column(lost, "crowded")[:, None],
-        "came from behind": _column(young, "born_crowded"),
         "faintness": -np.log(_column(young, "belief")),
         "overlap in time": _column(lost, "last_s")[:, None] >= _column(young, "first_s"),
     }
@@ -148,10 +140,10 @@ def rejoining_cost(lost: list[Track], young: list[Track], roles: Roles) -> Array
     return _weighed(rejoining_clues(lost, young, roles), REJOINING)
 
 
-def _motion_clues(lost: Track, young: Track) -> tuple[float, float, float]:
+def _motion_clues(lost: Track, young: Track) -> tuple[float, ...]:
     """By where each of the two would have been while it was hidden."""
     if lost.last_s > young.last_s - min(0.5, (young.last_s - young.first_s) / 2):
-        return NEVER, 0, 0
+        return NEVER, 0, 0, 0
     time_s, xyxy = next(point for point in young.unreported if point[0] > lost.last_s)
     hidden_s = max(0.0, lost.missing_s - (young.last_s - time_s))
     size = max(lost.size, young.size)
@@ -167,8 +159,7 @@ def _motion_clues(lost: Track, young: Track) -> tuple[float, float, float]:
         spread = REJOIN_SPREAD[0] + hidden_s * (REJOIN_SPREAD[1] + math.hypot(*guesses[2]) / size / 8)
     surprise = (miss / size / spread) ** 2
     turn = math.dist(lost.drift, young.drift) / size / (lost.wander * math.sqrt(1 + hidden_s))
-    return (
-        NEVER if surprise > 16 else math.log1p(2 * surprise),
-        math.log(spread / REJOIN_SPREAD[0]),
-        math.log1p(turn**2),
-    )
+    against = -lost.drift @ young.drift / size**2
+    reversal = max(0, against) / (math.hypot(*lost.drift) * math.hypot(*young.drift) / size**2 + 0.05)
+    unlikely = NEVER if surprise > 16 else math.log1p(2 * surprise)
+    return unlikely, math.log(spread / REJOIN_SPREAD[0]), math.log1p(turn**2), reversal

@@ -8,15 +8,16 @@ from counter.boxes import Array, centres, extents
 from counter.track.sightings import Sightings
 
 # Distances are in box sizes (the root of the box's area), so nothing depends on the resolution.
-JITTER = 0.07  # of a detected box's centre
-WALKING = (1.5, 0.7)  # the spread of a newcomer's speed, and how much speed wanders in a second
+JITTER = 0.1  # of a detected box's centre
+WALKING = (1.5, 1.1)  # the spread of a newcomer's speed, and how much speed wanders in a second
 DRIVING = (4.0, 2.0)
 SIZE_SETTLES_S = 0.15
-HIDDEN_BELOW = 0.85  # a box this much shorter than usual is taken to be partly hidden
+HIDDEN_BELOW = 0.75  # a box this much shorter than usual is taken to be partly hidden
 HIDDEN_SETTLES_S = 1.0
 COLOUR_SETTLES_S = 1.0
 DRIFT_SETTLES_S = 0.5
 BELIEF_SETTLES_S = 0.7
+LURCH = 0.2  # a step of this size that its speed does not explain may be one bad box
 PARKED_AFTER_S = 2.0
 PARKED_WITHIN = 0.3
 
@@ -31,15 +32,18 @@ class Track:
         self.extent = extents(seen.xyxy[row])
         self.velocity = np.zeros(2)
         self.drift = np.zeros(2)  # velocity over a longer time, to carry it through an occlusion
+        self.walks = walks
         speed, self.wander = WALKING if walks else DRIVING
         self.variance = (JITTER**2, 0.0, speed**2)  # Kalman: of place, of place with speed, of speed
         self.colour = seen.colour[row]
         self.votes = np.zeros_like(seen.votes[row])
         self.belief = 0.0  # its recent scores
         self.score_sum = 0.0
+        self.looks = 1  # since it was first seen
         self.hits = self.clear_hits = self.free_hits = self.rejoins = 0
         self.rest = (self.centre, time_s)  # where it has stayed, and since when
-        self.born_cut, self.born_crowded = bool(seen.cut[row].any()), bool(seen.crowded[row] or seen.nested[row])
+        self.born_cut = bool(seen.cut[row].any())
+        self.lurched = False  # its latest point waits for the next to bear it out
         self.tried = False  # against the lost tracks
         self.unreported: list[tuple[float, Array]] = []
         self._note(time_s, seen, row)
@@ -72,12 +76,15 @@ class Track:
         )
 
     def update(self, time_s: float, seen: Sightings, row: int) -> None:
+        if self.hits == 2 and self.lurched:
+            self._forget_a_false_start(centres(seen.xyxy[row]))
         expected = self.centre + self.velocity * self.coasted_s
         centre, extent = self._whole_box(seen.xyxy[row], seen.cut[row], expected)
         place, both, speed = self.spread()
         total = place + (JITTER * (1.5 if seen.nested[row] else 1)) ** 2
         surprise = centre - expected
-        if self.hits == 1 and math.hypot(*surprise) > self.size / 2:  # faster than any prior allows for
+        self.lurched = math.hypot(*surprise) > max(LURCH * self.size, 2 * math.dist(expected, self.centre))
+        if self.hits == 1 and self.lurched:  # perhaps faster than any prior allows for
             self.centre, self.velocity = centre, surprise / self.missing_s
         else:
             self.centre = expected + surprise * (place / total)
@@ -102,6 +109,11 @@ class Track:
         if math.dist(self.centre, earlier.rest[0]) <= PARKED_WITHIN * self.size:
             self.rest = earlier.rest
 
+    def _forget_a_false_start(self, third: Array) -> None:
+        if math.dist(third, self.centre) < math.dist(self.centre, self.origin) / 4:
+            self.origin, self.velocity, self.drift = self.centre, np.zeros(2), np.zeros(2)
+            del self.unreported[0]
+
     def _share(self, settles_s: float, count: int = 0) -> float:
         """The weight of a new value in a running mean. One sighting after a long absence does not outweigh the rest."""
         return max(1 / (count or self.hits + 1), 1 - math.exp(-min(self.missing_s, 0.25) / settles_s))
@@ -109,13 +121,14 @@ class Track:
     def _whole_box(self, xyxy: Array, cut: Array, expected: Array) -> tuple[Array, Array]:
         """The centre and extent of the whole object, where the frame or something nearer hides a part."""
         centre, extent = centres(xyxy), extents(xyxy)
+        shrinkage = 1 if self.walks else min(1, extent[0] / self.extent[0])  # what drives away narrows too
         for axis in (0, 1):
             lacking = self.extent[axis] - extent[axis]
             if lacking <= 0:
                 continue
             if cut[axis] != cut[axis + 2]:
                 side = -1.0 if cut[axis] else 1.0
-            elif axis == 1 and self.hits > 2 and extent[1] < HIDDEN_BELOW * self.extent[1]:
+            elif axis == 1 and self.hits > 2 and extent[1] < HIDDEN_BELOW * self.extent[1] * shrinkage:
                 side = max(-1.0, min(1.0, (expected[1] - centre[1]) / (lacking / 2)))
                 lacking *= 1 - SIZE_SETTLES_S / HIDDEN_SETTLES_S
             else:
@@ -128,7 +141,7 @@ class Track:
         score, free = float(seen.score[row]), not seen.nested[row]
         self.belief += (score - self.belief) * self._share(BELIEF_SETTLES_S)
         self.last_s, self.missing_s = time_s, 0.0
-        self.cut, self.crowded = seen.cut[row], bool(seen.crowded[row] or not free)
+        self.cut = seen.cut[row]
         self.hits += 1
         self.free_hits += free
         self.clear_hits += free and bool(seen.strong[row])

@@ -21,11 +21,13 @@ from counter.track.track import Track
 TRIAL_S = 0.7  # how long a new track is held back
 LONGEST_TRIAL_S = 10.0  # of points kept for a track that stays doubtful
 CLEAR_HITS = 3
-SURE = 0.4  # a track that scores less must also travel, which a poster or a bollard never does
+SURE = 0.5  # a track that scores less must also travel, which a poster or a bollard never does
 TRAVEL = 1.0  # box sizes
-TRAVEL_HITS = 6
+TRAVEL_HITS = 9
+STEADY_S = 3.0  # or, if it is no walker, be seen this long with hardly a miss, as a small parked car is
+STEADY_SHARE = 0.9
 FREE_SHARE = 0.3  # of its sightings, a road user is outside every other box in this many
-YOUNG_COAST_S = 0.4
+YOUNG_COAST_S = 0.8
 COAST_S = 1.0  # how long a track that is not seen can still be matched box by box
 LOST_S = 5.0  # and how long it can be rejoined
 PARKED_LOST_S = 120.0
@@ -74,6 +76,7 @@ class Tracker:
         for track in self.tracks:
             # What was parked before an outage is probably there after it; what moved is long gone.
             track.missing_s += max(self._step_s - gap_s, 1e-3) if track.parked else self._step_s
+            track.looks += 1
         self._step_s = max(self._step_s - gap_s, 0)
         ended = self._retire([track for track in self.tracks if track.id and self._is_over(track)])
         cycles = [t.xyxy for t in self.tracks if t.parked and t.votes @ self.roles.two_wheeler > 0.9 * t.votes.sum()]
@@ -82,7 +85,7 @@ class Tracker:
             seen.xyxy[:] -= shake
             for row in self._follow(time_s, seen):
                 self._last_key += 1
-                walks = self.roles.person[seen.votes[row].argmax()]
+                walks = bool(self.roles.person[seen.votes[row].argmax()])
                 self.tracks.append(Track(self._last_key, time_s, seen, row, walks))
         self._judge([track for track in self.tracks if not track.id])
         return self._report(ended)
@@ -97,6 +100,17 @@ class Tracker:
 
     def road_users(self) -> list[RoadUser]:
         return [self._road_user(track) for track in self.tracks if track.id]
+
+    def any_moving(self) -> bool:
+        """Whether a road user is plainly on the move, well inside the picture."""
+        brisk = max(self.size) / 30  # pixels a second
+        return any(
+            track.id
+            and not track.missing_s
+            and not track.cut.any()
+            and math.hypot(*track.velocity) > max(track.size / 2, brisk)
+            for track in self.tracks
+        )
 
     def shown(self) -> dict[int, Shown]:
         """The road users in view, by a key that lasts from a track's first sighting."""
@@ -149,7 +163,8 @@ class Tracker:
         if track.clear_hits < clear_hits or track.free_hits < FREE_SHARE * track.hits:
             return False
         travelled = track.clear_hits >= TRAVEL_HITS and math.dist(track.centre, track.origin) > TRAVEL * track.size
-        return track.belief >= SURE or travelled
+        steady = track.last_s - track.first_s >= STEADY_S and track.clear_hits >= STEADY_SHARE * track.looks
+        return track.belief >= SURE or travelled or (steady and not track.walks)
 
     def _is_over(self, track: Track) -> bool:
         if track.missing_s <= max(COAST_S, self._step_s + 1e-6):
@@ -173,9 +188,9 @@ class Tracker:
     def _report(self, ended: list[int]) -> Tracked:
         rows, users = [], []
         for track in self.tracks:
-            if track.id and track.unreported:
-                rows += [(track.id, time_s, xyxy) for time_s, xyxy in track.unreported]
-                track.unreported = []
+            if track.id and (settled := len(track.unreported) - track.lurched) > 0:
+                rows += [(track.id, time_s, xyxy) for time_s, xyxy in track.unreported[:settled]]
+                del track.unreported[:settled]
                 users.append(self._road_user(track))
         points = np.array(rows, POINT)
         points["xyxy"] = np.round(points["xyxy"] * 4) / 4  # finer than any detector, and it stores in half the room

@@ -33,6 +33,7 @@ def webcam_pictures(device: str) -> Pictures:
             raise CameraError("there is no such camera, or it is in use, or access to it is not allowed")
         while (read := capture.read())[0]:
             picture = av.VideoFrame.from_ndarray(read[1], "bgr24")  # type: ignore[arg-type]
+            picture.key_frame = True
             yield picture, upright_size(picture), time.time()
     finally:
         capture.release()

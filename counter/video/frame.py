@@ -1,6 +1,7 @@
 """A decoded frame, and what every source of frames provides."""
 
 import threading
+import zlib
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,7 @@ from typing import Protocol
 
 import av
 import cv2
+import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from counter.boxes import Image, Size
@@ -39,6 +41,11 @@ class Frame:
         else:
             image = _converted(self.picture, width, height)
         return cv2.rotate(image, TURNS[turn]) if turn in TURNS else image
+
+    def checksum(self) -> int:
+        plane = self.picture.planes[0]
+        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+        return zlib.crc32(rows[:, : plane.width].tobytes())  # the rest of a row may be padding
 
 
 def _converted(picture: av.VideoFrame, width: int, height: int) -> Image:

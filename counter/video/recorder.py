@@ -137,6 +137,7 @@ def join(parts: list[tuple[float, Path]], target: Path) -> None:
 
 
 def _packets(parts: list[tuple[float, Path]]) -> Iterator[av.Packet]:
+    last_s = -0.04
     for (from_s, path), until_s in zip(parts, [*(from_s for from_s, _ in parts[1:]), math.inf]):
         with av.open(f"file:{path}") as part:
             first_s = None
@@ -148,7 +149,8 @@ def _packets(parts: list[tuple[float, Path]]) -> Iterator[av.Packet]:
                 time_s += from_s - first_s
                 if time_s > until_s - 1e-4:
                     break
-                packet.duration = round((packet.duration or 0) * packet.time_base * TICKS)
+                packet.duration = round(min(time_s - last_s, 1) * TICKS)  # used for the last frame alone
+                last_s = time_s
                 packet.pts = packet.dts = round(time_s * TICKS)
                 packet.time_base = Fraction(1, TICKS)
                 yield packet

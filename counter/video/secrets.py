@@ -10,7 +10,7 @@ def scrubbed(url: str) -> str:
     password in the path, as `/user=admin_password=secret_channel=1`, so a path stops at its first `=`.
     """
     scheme, _, rest = url.partition("://")
-    if re.search(r"\?[^@]*=.*@", rest):  # this `@` may be in a password in the query, or the `?` in one before it
+    if re.search(r"[?/].*=.*@", rest):  # this `@` may be in a password in the query, or end one that holds `?` and `=`
         return f"{scheme}://camera"
     host, slash, path = re.split(r"[?#;]", rest.rpartition("@")[2])[0].partition("/")
     if not re.fullmatch(r"(\[[\da-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?", host):

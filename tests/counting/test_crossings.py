@@ -1,0 +1,38 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from counter.boxes import POINT
+from counter.config import load_site
+from counter.counting.crossings import Crossings
+
+SITE = load_site({"lines": {"a": [[0.5, 0], [0.5, 1]]}, "zones": {"z": [[0.2, 0.2], [0.7, 0.3], [0.6, 0.8]]}})
+
+
+def wandering(seed, tracks=5, steps=80):
+    random = np.random.default_rng(seed)
+    places = 50 + random.normal(0, 4, (steps, tracks, 2)).cumsum(axis=0)
+    rows = [
+        (n + 1, step / 10, (x - 5, y - 10, x + 5, y)) for step in range(steps) for n, (x, y) in enumerate(places[step])
+    ]
+    return np.array(rows, POINT)
+
+
+def events_of(pieces):
+    crossings = Crossings(SITE, (100, 100))
+    events = [event for piece in pieces for event in crossings.update(piece)]
+    return sorted(events + crossings.update(np.empty(0, POINT), range(1, 6)))
+
+
+@given(st.integers(0, 10_000), st.integers(2, 400))
+def test_events_do_not_depend_on_how_points_are_batched(seed, pieces):
+    points = wandering(seed)
+    assert events_of(np.array_split(points, pieces)) == events_of([points])
+
+
+@given(st.integers(0, 10_000))
+def test_each_entry_to_a_zone_has_one_exit(seed):
+    events = events_of([wandering(seed)])
+    for track in range(1, 6):
+        directions = [event.direction for event in events if (event.track, event.kind) == (track, "zone")]
+        assert directions == ["in", "out"] * (len(directions) // 2)

@@ -1,0 +1,74 @@
+"""Feed boxes to NMS, the tracker and the counter, with no video and no model."""
+
+from collections import Counter
+
+import numpy as np
+
+from counter.boxes import Detections
+from counter.config import ROAD_USERS, load_site
+from counter.detect.rules import Rules
+from counter.looks import Look
+from counter.scene import Scene
+
+SIZE = (1280, 720)
+ACROSS = {"lines": {"line": [[0, 0.5], [1, 0.5]]}}  # at y = 360; `in` is downward
+UPRIGHT = {"lines": {"line": [[0.5, 1], [0.5, 0]]}}  # at x = 640; `in` is to the right
+THUMBNAIL = np.full((4, 4), 100, np.uint8)
+
+
+def box(name, x, y, width=100, height=80, score=0.8, shade=0.5):
+    """A detection whose ground point is x, y."""
+    return name, (x - width / 2, y - height, x + width / 2, y), score, shade
+
+
+def detections(boxes, size=SIZE):
+    """As the detector would give them: cut by the frame, and missed when little is left."""
+    xyxy = np.reshape([row[1] for row in boxes], (-1, 4)).clip(0, size * 2).astype(float)
+    found = Detections(
+        xyxy,
+        np.array([row[2] for row in boxes]),
+        np.array([ROAD_USERS.index(row[0]) for row in boxes], int),
+        np.reshape([[row[3]] * 12 for row in boxes], (-1, 12)),
+    )
+    return found[(xyxy[:, 2:] - xyxy[:, :2]).min(axis=1) > 8]
+
+
+class Replay:
+    def __init__(self, site=None):
+        self.site = load_site(site)
+        self.scene = Scene(self.site, ROAD_USERS, SIZE)
+        self.rules = Rules(self.site, ROAD_USERS, SIZE)
+        self.updates = []
+
+    def look(self, time_s, boxes, gap_s=0.0):
+        look = Look(time_s, gap_s, THUMBNAIL, round(time_s * 1000), 640, detections(boxes))
+        return self.scene.advance(look, self.rules)
+
+    def play(self, boxes_at, seconds, fps=10, from_s=0.0):
+        for frame in range(round(seconds * fps)):
+            self.updates.append(self.look(time_s := from_s + frame / fps, boxes_at(time_s)))
+        return self
+
+    def finish(self):
+        self.updates.append(self.scene.finish(self.scene.time_s))
+        return self
+
+    @property
+    def events(self):
+        return [event for update in self.updates for event in update.events]
+
+    @property
+    def totals(self):
+        return +self.scene.tally.totals
+
+    @property
+    def crossings(self):
+        """By direction and class."""
+        counts = Counter()
+        for (_, direction, name), count in self.scene.tally.crossings.items():
+            counts[direction, name] += count
+        return +counts
+
+
+def replay(boxes_at, seconds, site=None, fps=10):
+    return Replay(site).play(boxes_at, seconds, fps).finish()

@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+
+from counter.track.pace import Pace, is_due
+from counter.track.shake import Shake
+from tests.footage import street
+from tests.replay import ACROSS, UPRIGHT, Replay, box, replay
+
+
+def test_a_weak_box_keeps_a_track_alive_but_starts_none():
+    site = UPRIGHT | {"conf": 0.5}
+    assert replay(lambda t: [box("car", 300 + 100 * t, 300, score=0.45)], 6, site).totals == {}
+    fading = replay(lambda t: [box("car", 300 + 100 * t, 300, score=0.8 if t < 1 else 0.2)], 6, site)
+    assert fading.crossings == {("in", "car"): 1}
+
+
+def test_a_class_can_have_its_own_conf():
+    site = {"conf": 0.7, "thresholds": {"pedestrian": {"conf": 0.4}}}
+    run = replay(lambda t: [box("car", 300, 300, score=0.6), box("pedestrian", 800, 300, score=0.6)], 2, site)
+    assert run.totals == {"pedestrian": 1}
+
+
+def test_a_faint_box_is_a_road_user_only_if_it_travels():
+    assert replay(lambda t: [box("pedestrian", 500, 300, 20, 50, 0.27)], 10).totals == {}
+    assert replay(lambda t: [box("pedestrian", 500 + 30 * t, 300, 20, 50, 0.27)], 10).totals == {"pedestrian": 1}
+
+
+@pytest.mark.parametrize(("shade_after", "people"), [(0.2, 1), (0.8, 2)])
+def test_a_walker_is_known_again_behind_a_sign_by_colour(shade_after, people):
+    def boxes(t):
+        return (
+            [] if 3 < t < 5.5 else [box("pedestrian", 400 + 60 * t, 400, 40, 110, shade=0.2 if t < 4 else shade_after)]
+        )
+
+    run = replay(boxes, 9, UPRIGHT)
+    assert (run.totals["pedestrian"], run.crossings["in", "pedestrian"]) == (people, 2 - people)
+
+
+def test_the_ground_point_stays_put_when_feet_are_hidden():
+    def boxes(t):
+        hidden = 55 * (2 < t < 3)
+        return [box("pedestrian", 400 + 50 * t, 395 - hidden, 45, 130 - hidden)]
+
+    run = replay(boxes, 5, ACROSS)
+    assert (run.crossings, run.totals) == ({}, {"pedestrian": 1})
+
+
+def test_someone_whose_feet_are_below_the_frame_crosses_a_line_drawn_to_its_edge():
+    def boxes(t):
+        return [box("pedestrian", 300 + 200 * t, 800 + 60 * t, 250, 600)]
+
+    assert replay(boxes, 4, UPRIGHT).crossings == {("in", "pedestrian"): 1}
+    assert replay(boxes, 4, {"lines": {"line": [[0.5, 0.9], [0.5, 0]]}}).crossings == {}
+
+
+@pytest.mark.parametrize(("whole", "part"), [("truck", "car"), ("pedestrian", "pedestrian")])
+def test_a_part_of_a_road_user_is_not_another(whole, part):
+    run = replay(
+        lambda t: [box(whole, 300 + 150 * t, 400, 200, 200), box(part, 330 + 150 * t, 330, 100, 110, 0.7)], 4, UPRIGHT
+    )
+    assert run.crossings == {("in", whole): 1}
+
+
+def test_a_scooter_that_is_called_a_car():
+    run = replay(
+        lambda t: [box("car", 300 + 150 * t, 400, 80, 70), box("pedestrian", 300 + 150 * t, 365, 45, 70, 0.4)], 4
+    )
+    assert run.totals == {"motorcycle": 1}
+
+
+def test_an_ignored_area_hides_what_stands_in_it():
+    site = {"ignore": [[[0, 0], [0.5, 0], [0.5, 1], [0, 1]]]}
+    run = replay(lambda t: [box("car", 300, 300), box("car", 200, 760), box("bus", 900, 300)], 2, site)
+    assert run.totals == {"bus": 1}
+
+
+def test_what_was_parked_before_an_outage_is_not_counted_again_after_it():
+    def boxes(t):
+        return [box("car", 300, 300), box("bus", 500 + 50 * (t % 100), 600)]
+
+    run = Replay(UPRIGHT).play(boxes, 2.5)
+    run.look(1004, boxes(1004), gap_s=1001.5)
+    run.play(boxes, 3, from_s=1004.1).finish()
+    assert (run.totals, run.crossings) == ({"car": 1, "bus": 2}, {})
+
+
+def test_zone_entries_and_exits():
+    site = {"zones": {"bay": [[0.4, 0.3], [0.6, 0.3], [0.6, 0.6], [0.4, 0.6]]}}
+    run = Replay(site).play(lambda t: [box("car", 312 + 100 * t, 300), box("bus", 600, 420)], 4)
+    assert run.scene.occupancy() == {"bay": 2}
+    run.play(lambda t: [box("car", 312 + 100 * t, 300), box("bus", 600, 420)], 3, from_s=4).finish()
+    assert sorted((event.time_s, event.direction) for event in run.events) == [
+        (0, "in"),
+        (pytest.approx(2, abs=0.1), "in"),
+        (pytest.approx(4.56, abs=0.1), "out"),
+    ]
+
+
+def test_shake_is_measured_and_traffic_is_not_taken_for_it():
+    def offset(second_picture):
+        shake = Shake((320, 240))
+        shake.update(0, street(0, [("car", (20, 40, 80, 90))], (160, 120))[..., 1].copy())
+        shake.update(0.1, second_picture[..., 1].copy())
+        return shake.offset[:2]
+
+    moved_on = street(0.1, [("car", (24, 40, 84, 90))], (160, 120))
+    assert offset(moved_on).tolist() == [0, 0]
+    assert offset(np.roll(moved_on, (1, -2), (0, 1))) == pytest.approx([-4, 2], abs=0.3)
+
+
+def plan_after(boxes_at, site=None):
+    run = Replay(site).play(boxes_at, 6, fps=30)
+    return run.scene.pace.plan(7)
+
+
+def test_the_pace_follows_the_footage():
+    calm = plan_after(lambda t: [box("car", 100 + 100 * t, 300)])
+    fast = plan_after(lambda t: [box("car", (1500 * t) % 1400, 300)])
+    tiny = plan_after(lambda t: [box("pedestrian", 100 * n + 10 * t, 300, 12, 30) for n in range(1, 9)])
+    assert fast.rate > 2 * calm.rate
+    assert (calm.size, tiny.size) == (640, 1280)
+
+
+def test_the_user_can_set_the_pace_but_nothing_is_enlarged():
+    plan = plan_after(lambda t: [box("car", (1500 * t) % 1400, 300)], {"input_size": 416, "detections_per_second": 5})
+    assert plan == (5, 416, 416)
+    assert Pace((320, 240), None, 1280).plan(0)[1:] == (320, 320)
+
+
+@pytest.mark.parametrize("fps", [7, 25, 29.97, 60])
+def test_looks_come_at_the_planned_rate(fps):
+    last_s, looks = -1, 0
+    for frame in range(round(20 * fps)):
+        if is_due(8, last_s, frame / fps):
+            last_s, looks = frame / fps, looks + 1
+    assert looks == pytest.approx(20 * min(8, fps), abs=1)
