@@ -13,6 +13,9 @@ from counter.detect.layouts import decode_finished
 from counter.errors import InputError
 
 LEAST_SIDE = 480  # DETR and its kin are trained on nothing smaller
+# Scores from a softmax run high: DETR's F1 peaks at 0.9 and YOLO's near 0.35. This power takes one to the
+# other and keeps the order, so that the scenarios suit both.
+SOFTMAX_POWER = 10
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,8 @@ class TransformersBackend:
         with torch.inference_mode():
             outputs = self._network(**inputs.to(self._device))
             (found,) = self._processor.post_process_object_detection(outputs, 0.0, target_sizes=[(height, width)])
+        if outputs.logits.shape[-1] > self._network.config.num_labels:  # a softmax has a column for "no object"
+            found["scores"] = found["scores"] ** SOFTMAX_POWER
         return np.column_stack([found[key].cpu().numpy() for key in ("boxes", "scores", "labels")])[None]
 
 

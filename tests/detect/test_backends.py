@@ -120,7 +120,7 @@ def test_a_batch_gives_each_picture_its_own_output(weights):
 def test_detr_counts_the_sample(monkeypatch, tmp_path):
     model = detr()
     monkeypatch.setattr("counter.run.load_model", lambda *arguments: model)
-    site = {"model": DETR, "conf": 0.9, "detections_per_second": 5, "input_size": 640}
+    site = {"model": DETR, "detections_per_second": 5, "input_size": 640}
     result = counter.count(SAMPLE, site, duration=0.8, video=False, output=tmp_path / "run")
     assert result.totals["pedestrian"] == 3  # a fourth walks in after a second
 
