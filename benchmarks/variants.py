@@ -55,6 +55,7 @@ VARIANTS = {
     "crop": Variant(kept=0.8),
     "shake": Variant(kept=0.96, shake=0.02),
     "fast": Variant(speed=2),
+    "very-fast": Variant(speed=5),
     "5fps": Variant(most_fps=5),
     "dusk": Variant(mirror=True, light=0.35),
 }

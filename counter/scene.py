@@ -46,7 +46,8 @@ class Scene:
         self.boxes = found.xyxy
         self._shake.update(look.time_s, look.thumbnail)
         tracked = self.tracker.update(look.time_s, found, rules, look.gap_s, self._shake.offset)
-        self.pace.observe(look.time_s, found.xyxy[found.score >= rules.conf[found.class_id]], self.tracker.tracks)
+        strong = found[found.score >= rules.conf[found.class_id]]
+        self.pace.observe(look.time_s, strong.xyxy, self.tracker.roles.person[strong.class_id], self.tracker.tracks)
         spans = self.coverage.update(look.time_s, look.gap_s, look.thumbnail, look.keyframe, self.tracker.any_moving())
         return self._count(tracked, spans)
 

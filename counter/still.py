@@ -56,16 +56,16 @@ def count_picture(job: Job) -> Path:
         with closing(Detector(load_model(site.model, site.classes, job.device, live=True), site.classes)) as detector:
             names, rules = detector.names, Rules(site, detector.names, size)
             site.check_classes(names)
-            pace = Pace(size, None, site.input_size)
+            pace, roles = Pace(size, None, site.input_size), Roles(names, rules.group)
 
             def detect(longest: int) -> Detections:
                 shrunk = cv2.resize(image, detector.picture_size(size, longest), interpolation=cv2.INTER_AREA)
                 return rules.select(detector.submit(shrunk, size, rules.floor).result())
 
             found = detect(pace.plan(0).survey_size)
-            pace.observe(0, found.xyxy[found.score >= rules.conf[found.class_id]], [])
+            strong = found[found.score >= rules.conf[found.class_id]]
+            pace.observe(0, strong.xyxy, roles.person[strong.class_id], [])
             found = detect(input_size := pace.plan(LAG).size)
-        roles = Roles(names, rules.group)
         seen = sightings(found, rules, roles, size, np.empty((0, 4)))
         rows = np.flatnonzero(seen.strong & ~seen.nested)
         shown = [Shown(number, roles.vote(seen.votes[row]), seen.xyxy[row]) for number, row in enumerate(rows, 1)]

@@ -90,7 +90,7 @@ class MediaServer:
             "hlsAlwaysRemux": True,
             "authInternalUsers": users,
             "paths": {"street": {}},
-            **dict.fromkeys(["rtmp", "webrtc", "srt", "moq"], False),
+            **dict.fromkeys(["rtmp", "webrtc", "srt"], False),
         }
         (folder / "mediamtx.yml").write_text(json.dumps(settings))
 

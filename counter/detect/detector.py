@@ -15,6 +15,8 @@ from counter.detect.classes import choose_classes
 from counter.detect.colour import band_colours
 from counter.detect.decode import letterbox
 
+SQUEEZE = 0.03
+
 
 class _Request(NamedTuple):
     image: Image
@@ -39,6 +41,12 @@ class Detector:
         """The size to which a frame is shrunk before it is submitted."""
         if fixed := self.model.fixed_size:
             longest = int(max(frame_size) * min(fixed[0] / frame_size[0], fixed[1] / frame_size[1]))
+        elif (short := min(fitted(frame_size, longest))) % self.model.stride <= SQUEEZE * short and longest < max(
+            frame_size
+        ):
+            longest = (
+                longest * (short - short % self.model.stride) // short
+            )  # saves a row of cells that is mostly padding
         return fitted(frame_size, longest)
 
     def submit(self, image: Image, frame_size: Size, floor: float) -> Future[Detections]:

@@ -4,6 +4,7 @@ Each cost is a weighted sum of clues. The weights are a logistic fit to labelled
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -50,7 +51,7 @@ SHAPE_SPREAD = np.array([0.3, 0.15])  # of the log of width and of height; a str
 REJOIN_SPREAD = (0.3, 0.4)  # box sizes at once, and for each second unseen
 _overlap = BIoU(buffer_ratio=0.2)
 
-Clues = dict[str, Array | float]
+Clues = dict[str, Any]
 
 
 def pairs(cost: Array, most: float) -> list[tuple[int, int]]:
@@ -159,7 +160,7 @@ def _motion_clues(lost: Track, young: Track) -> tuple[float, ...]:
         spread = REJOIN_SPREAD[0] + hidden_s * (REJOIN_SPREAD[1] + math.hypot(*guesses[2]) / size / 8)
     surprise = (miss / size / spread) ** 2
     turn = math.dist(lost.drift, young.drift) / size / (lost.wander * math.sqrt(1 + hidden_s))
-    against = -lost.drift @ young.drift / size**2
+    against = float(-lost.drift @ young.drift) / size**2
     reversal = max(0, against) / (math.hypot(*lost.drift) * math.hypot(*young.drift) / size**2 + 0.05)
     unlikely = NEVER if surprise > 16 else math.log1p(2 * surprise)
     return unlikely, math.log(spread / REJOIN_SPREAD[0]), math.log1p(turn**2), reversal

@@ -17,12 +17,19 @@ LAG = 2  # seconds
 USUAL_SIZE = 640
 CLOSER_SIZES = (960, 1280)
 SURVEY_EVERY = 4  # seconds between looks at the largest size, which show what the usual size misses
-SURVEYS_KEPT_S = 40
-TINY = 20  # input pixels, as the root of a box's area: smaller objects are often missed
+# Input pixels, as the root of a box's area, below which an object is often missed. Vehicles may be
+# smaller, as most come nearer before they are counted.
+TINY_WALKER, TINY = 24, 16
 TINY_SHARE = 0.25
-RATES = (8.0, 15.0, 30.0)
+RATES = (6.0, 8.0, 15.0, 30.0)
+FIRST_RATE = 15.0
+WALKER_SHARE = 0.25  # with more of what moves on foot, the lowest rate is too low: people weave and hide each other
 LONGEST_STEP = 0.8  # box lengths that a fast road user may move between looks
-SPEEDS_KEPT_S = 20
+FAST_SHARE = 0.05  # of the looks with movement; fewer wild steps are wrong matches, not traffic
+FLEETING_SCORE = 0.6
+# Memory is by number, not by time, so that a quiet spell does not leave the next fast car unready.
+BOXES_KEPT, SPEEDS_KEPT, NEWCOMERS_KEPT = 200, 300, 20
+FEW = 10
 
 
 class Plan(NamedTuple):
@@ -37,9 +44,13 @@ class Pace:
         self._longest = max(frame_size)
         self._rate = rate
         self._sizes = sorted({min(side, self._longest) for side in ((size,) if size else (USUAL_SIZE, *CLOSER_SIZES))})
-        self._surveys: deque[tuple[int, Array]] = deque()
-        self._speeds: deque[tuple[int, float]] = deque()
-        self._choices = {-LAG: (rate or RATES[1], self._sizes[-1])}  # by the second after which each was made
+        self._size = self._sizes[0]
+        self._sizes_needed: deque[float] = deque(maxlen=BOXES_KEPT)  # for each box not to be tiny
+        self._speeds: deque[float] = deque(maxlen=SPEEDS_KEPT)
+        self._walkers: deque[float] = deque(maxlen=SPEEDS_KEPT)
+        self._fleeting: deque[bool] = deque(maxlen=NEWCOMERS_KEPT)
+        # By the second after which each was made. Until the footage has shown otherwise, look often and closely.
+        self._choices = {-LAG: (rate or FIRST_RATE, self._sizes[-1])}
         self.second = -1  # of the latest look
 
     def plan(self, second: int) -> Plan:
@@ -54,28 +65,35 @@ class Pace:
         second = int(time_s)
         return second - LAG < self.second and not is_due(self.plan(second).rate, earlier_s, time_s)
 
-    def observe(self, time_s: float, strong_xyxy: Array, tracks: list[Track]) -> None:
+    def observe(self, time_s: float, strong_xyxy: Array, walks: Array, tracks: list[Track]) -> None:
         second = int(time_s)
-        if second != self.second and self.plan(second).survey_size == self._sizes[-1]:
-            self._surveys.append((second, np.sqrt(extents(strong_xyxy).prod(axis=1)) / self._longest))
+        if second != self.second and second % SURVEY_EVERY == 0:
+            shares = np.sqrt(extents(strong_xyxy).prod(axis=1)) / self._longest
+            self._sizes_needed += (np.where(walks, TINY_WALKER, TINY) / shares).tolist()
+            self._size = self._choose_size()
         self.second = second
-        speeds = [max(abs(track.velocity) / track.extent) for track in tracks if track.hits > 2 and not track.missing_s]
-        self._speeds.append((second, max(speeds, default=0.0)))
-        for memory, kept_s in ((self._surveys, SURVEYS_KEPT_S), (self._speeds, SPEEDS_KEPT_S)):
-            while memory and memory[0][0] <= second - kept_s:
-                memory.popleft()
-        self._choices[second] = (self._rate or self._choose_rate(), self._choose_size())
+        moving = [track for track in tracks if track.hits > 2 and not track.missing_s and not track.parked]
+        if moving:
+            self._speeds.append(max(max(abs(track.velocity) / track.extent) for track in moving))
+            self._walkers.append(sum(track.walks for track in moving) / len(moving))
+        # What is too fast to be followed at all has no speed. It shows as plain boxes that are seen only once or twice.
+        self._fleeting += [t.hits < 3 for t in tracks if t.looks == 4 and t.free_hits and t.belief > FLEETING_SCORE]
+        self._choices[second] = (self._rate or self._choose_rate(), self._size)
         if len(self._choices) > LAG + 1:
             del self._choices[min(self._choices)]
 
     def _choose_rate(self) -> float:
-        speeds = sorted(speed for _, speed in self._speeds)
-        fast = speeds[-min(3, len(speeds))]  # one or two wild steps are a wrong match, not traffic
-        return next((rate for rate in RATES if fast / rate <= LONGEST_STEP), RATES[-1])
+        if sum(self._fleeting) > max(2, len(self._fleeting) / 2):
+            return RATES[-1]
+        if len(self._speeds) < FEW:
+            return FIRST_RATE
+        fast = sorted(self._speeds)[-1 - max(2, int(FAST_SHARE * len(self._speeds)))]
+        rates = RATES[1:] if sum(self._walkers) > WALKER_SHARE * len(self._walkers) else RATES
+        return next((rate for rate in rates if fast / rate <= LONGEST_STEP), RATES[-1])
 
     def _choose_size(self) -> int:
-        sizes = np.concatenate([[], *(sizes for _, sizes in self._surveys)])
-        enough = (side for side in self._sizes if (sizes * side < TINY).sum() <= TINY_SHARE * len(sizes))
+        allowed = TINY_SHARE * max(FEW, len(self._sizes_needed))
+        enough = (side for side in self._sizes if sum(needed > side for needed in self._sizes_needed) <= allowed)
         return next(enough, self._sizes[-1])
 
 

@@ -16,6 +16,7 @@ FAINT = 0.45  # a score
 RIDING_SHARE = 0.15  # of the votes: a rider's bicycle is missed far more often than a walker is given one
 CROWDED = 0.35
 EDGE = 0.006  # of the frame: a side this near its edge is cut by it
+EDGE_OF_BOX = 0.03  # or of the box, if that is more: a large one stops well short
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def sightings(found: Detections, rules: Rules, roles: Roles, size: Size, parked_
     aboard &= roles.two_wheeler[classes] | (roles.vehicle[classes] & (height[:, None] < 0.75 * height))
     nested = (part | around_two | echo | aboard).any(axis=1)
     crowded = ((shared > CROWDED) & (score > FAINT) & (raised > 0)).any(axis=1)
-    margin = EDGE * max(size)
+    margin = np.maximum(EDGE * max(size), EDGE_OF_BOX * extents(xyxy))
     cut = np.concatenate([xyxy[:, :2] < margin, xyxy[:, 2:] > np.array(size) - margin], axis=1)
     return Sightings(xyxy, score, merger.votes[keep], merger.colour[keep], strong, nested, crowded, cut)
 

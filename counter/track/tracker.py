@@ -130,7 +130,7 @@ class Tracker:
             for index, row in matching.pairs(cost, matching.MOST_FOLLOWING_COST):
                 tracks[index].update(time_s, seen, row)
                 spare[row] = False
-        fresh = [t for t in tracks if t.hits == t.free_hits == 1 and 0 < t.missing_s <= self._step_s + 1e-6]
+        fresh = [t for t in tracks if t.hits == t.clear_hits == 1 and 0 < t.missing_s <= self._step_s + 1e-6]
         if fresh and (free := spare & ~seen.nested).any():
             cost = np.where(free, matching.leap_cost(fresh, seen, self.roles), matching.NEVER)
             for index, row in matching.pairs(cost, matching.MOST_LEAP_COST):

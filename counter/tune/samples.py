@@ -15,7 +15,7 @@ import numpy as np
 import supervision as sv
 
 from counter.boxes import Array, Detections, Image, Size, area_in_pixels, extents, ground_points, inside_polygon
-from counter.config import Site
+from counter.config import PEOPLE, Site
 from counter.detect.classes import COMMON_NAMES
 from counter.detect.detector import Detector
 from counter.detect.models import load_model
@@ -73,7 +73,7 @@ class Looker:
     def __init__(self, site: Site, device: str, floor: float, one_camera: bool) -> None:
         self.detector = Detector(load_model(site.model, site.classes, device, live=True), site.classes)
         self._site, self._floor, self._one_camera = site, floor, one_camera
-        self._surveyed: list[Array] = []
+        self._surveyed: list[Detections] = []
         self._pictures = self._longest = 0
 
     def candidates(self, image: Image) -> Detections:
@@ -83,8 +83,9 @@ class Looker:
             survey_size = self.detector.picture_size(size, pace.plan(0).survey_size)
             survey = self._detect(image, survey_size)
             found = strong_boxes(survey, Rules(self._site, self.detector.names, size))
-            self._surveyed = [*self._surveyed * self._one_camera, found.xyxy]
-            pace.observe(0, np.concatenate(self._surveyed), [])
+            self._surveyed = [*self._surveyed * self._one_camera, found]
+            names = np.array(self.detector.names)[np.concatenate([one.class_id for one in self._surveyed])]
+            pace.observe(0, np.concatenate([one.xyxy for one in self._surveyed]), np.isin(names, PEOPLE), [])
             self._longest = pace.plan(LAG).size
         self._pictures += 1
         chosen = self.detector.picture_size(size, self._longest)

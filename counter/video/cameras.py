@@ -33,7 +33,7 @@ def webcam_pictures(device: str) -> Pictures:
             raise CameraError("there is no such camera, or it is in use, or access to it is not allowed")
         while (read := capture.read())[0]:
             picture = av.VideoFrame.from_ndarray(read[1], "bgr24")  # type: ignore[arg-type]
-            picture.key_frame = True
+            picture.key_frame = True  # type: ignore[misc]
             yield picture, upright_size(picture), time.time()
     finally:
         capture.release()
@@ -65,7 +65,7 @@ def stream_pictures(url: str) -> Pictures:
     except av.ExitError:
         cause = "it does not answer"
     except av.FFmpegError as error:
-        cause = str(error.strerror)
+        cause = "it sends no video that can be read" if isinstance(error, av.InvalidDataError) else str(error.strerror)
     raise CameraError(cause)  # raised out here so that FFmpeg's error, which quotes the address, is not chained
 
 

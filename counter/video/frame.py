@@ -44,7 +44,7 @@ class Frame:
 
     def checksum(self) -> int:
         plane = self.picture.planes[0]
-        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
         return zlib.crc32(rows[:, : plane.width].tobytes())  # the rest of a row may be padding
 
 

@@ -117,7 +117,8 @@ def test_the_pace_follows_the_footage():
     calm = plan_after(lambda t: [box("car", 100 + 100 * t, 300)])
     fast = plan_after(lambda t: [box("car", (1500 * t) % 1400, 300)])
     tiny = plan_after(lambda t: [box("pedestrian", 100 * n + 10 * t, 300, 12, 30) for n in range(1, 9)])
-    assert fast.rate > 2 * calm.rate
+    unfollowable = Replay().play(lambda t: [box("car", (4000 * t) % 1500, 300)], 6, fps=8).scene.pace.plan(7)
+    assert unfollowable.rate == fast.rate > 2 * calm.rate
     assert (calm.size, tiny.size) == (640, 1280)
 
 

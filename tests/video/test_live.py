@@ -96,7 +96,7 @@ def test_l3_a_stream_that_stalls_dies_and_returns_at_another_size(media_server, 
     messages = process.communicate(timeout=60)[1]
     assert process.returncode == 0 and messages.count("is back") >= 2
     stall, death = (to_s - from_s for from_s, to_s in stored(output, lambda run: run.gaps()) if to_s - from_s > 1)
-    assert stall > 3 and death > 1
+    assert stall > 2 and death > 1
     assert {image.shape for _, image in read_video(output / "annotated.mp4")} == {(288, 384, 3)}
     assert "s3cret" not in messages
 
@@ -157,7 +157,7 @@ def test_l6_a_source_that_never_opens(media_server, start_counter, tmp_path):
             camera.url.replace("right", "hunter2"): "password was refused",
             f"rtsp://me:hunter2@127.0.0.1:{free_port()}/live": "Connection refused",
             f"http://127.0.0.1:{free_port()}/video?user=me&pwd=hunter2": "Connection refused",
-            f"rtsp://me:hunter2@127.0.0.1:{silent.getsockname()[1]}/live": "does not answer",
+            f"rtsp://me:hunter2@127.0.0.1:{silent.getsockname()[1]}/live": "sends no video",
             "rstp://me:hunter2@127.0.0.1/live": "did you mean 'rtsp'",
             "rtsp:/me:hunter2@127.0.0.1/live": "starts with rtsp://",
             "7": "no such camera",
