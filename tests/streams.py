@@ -76,7 +76,7 @@ class MediaServer:
         rtsp, hls = free_port(), free_port()
         self.rtsp_url = f"rtsp://viewer:{password}@127.0.0.1:{rtsp}/street"
         self.hls_url = f"http://viewer:{password}@127.0.0.1:{hls}/street/index.m3u8"
-        self._port, self._folder = rtsp, folder
+        self.publish_url, self._folder = f"rtsp://127.0.0.1:{rtsp}/street", folder
         self.server = self.feed = None
         users = [
             {"user": "any", "permissions": [{"action": "publish"}]},
@@ -94,7 +94,7 @@ class MediaServer:
         }
         (folder / "mediamtx.yml").write_text(json.dumps(settings))
 
-    def start(self, video):
+    def start(self, video=None):
         """Returns once `video` is on air, in place of any other."""
         log = self._folder / "mediamtx.log"
         if self.server is None:
@@ -102,8 +102,10 @@ class MediaServer:
                 self.server = subprocess.Popen(["mediamtx", "mediamtx.yml"], cwd=self._folder, stdout=file)
             wait_until(lambda: "[HLS]" in log.read_text())
         self._end(self.feed)
+        if video is None:
+            return
         before = log.read_text().count("is publishing")
-        options = f"-c copy -rtsp_transport tcp -f rtsp rtsp://127.0.0.1:{self._port}/street".split()
+        options = f"-c copy -rtsp_transport tcp -f rtsp {self.publish_url}".split()
         self.feed = subprocess.Popen(
             ["ffmpeg", "-nostdin", "-v", "quiet", "-re", "-stream_loop", "-1", "-i", video, *options]
         )

@@ -6,6 +6,7 @@ modules inside `main`, so that `--help` answers at once.
 
 import argparse
 import logging
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,9 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # The network and the codecs fill every core; thread pools for small sums would only spin beside them.
+    for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(library, "1")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("counter").setLevel(logging.INFO)
     try:

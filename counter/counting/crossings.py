@@ -19,6 +19,7 @@ from counter.counting.borders import Border, borders
 # both sides to add up to 2, so a track that starts or ends beside the line must go far on the other.
 CLEAR = 0.15
 FAR = 0.25
+ON_THE_LINE = 0.04  # a road user no further past it than this when the footage ends has yet to cross
 
 
 class Event(NamedTuple):
@@ -49,12 +50,12 @@ class Crossings:
         """The events that `points` settle. The `remaining` tracks end with the footage, and so leave no zone."""
         events = self._advance(points) if self._borders and len(points) else []
         for track, leaves in [*zip(ended, repeat(True)), *zip(remaining, repeat(False))]:
-            tail = self._tails.pop(track, None)
+            tail = self._tails.pop(track, np.empty(0, POINT))[-1:]
             for border, standing in zip(self._borders, self._standings.pop(track, ())):
-                if standing.sureness == 2:
+                if standing.sureness == 2 and (leaves or abs(border.depth(tail["xyxy"])[0]) > ON_THE_LINE):
                     events += _cross(border, standing, track)
-                if border.kind == "zone" and standing.side > 0 and leaves and tail is not None:
-                    events.append(_event(border, track, -1, tail[-1]["time_s"], tail[-1]["xyxy"]))
+                if border.kind == "zone" and standing.side > 0 and leaves:
+                    events.append(_event(border, track, -1, tail["time_s"][0], tail["xyxy"][0]))
         return events
 
     def zones_holding(self, track: int) -> list[str]:

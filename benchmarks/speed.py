@@ -1,0 +1,149 @@
+"""Whole-process speed and memory at default settings, beside the peers, on an otherwise idle machine.
+
+    python -m benchmarks.speed CLIP HD_CLIP [--peers peers.py]
+
+CLIP and HD_CLIP are folders with video.mp4 and site.yaml. Without --peers only our own figures are taken.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import yaml
+
+import counter
+from counter.detect import rules
+from counter.detect.weights import stock_checkpoint
+from counter.machine import usable_cores
+from counter.store.reader import StoredRun
+from counter.video.file import VideoFile
+
+REPEATS = 3
+DECODE = """
+import av, sys
+video = av.open(sys.argv[1])
+video.streams.video[0].thread_type = "AUTO"
+sum(1 for _ in video.decode(video=0))
+"""
+EXPORT = "import counter, sys, ultralytics; ultralytics.YOLO(sys.argv[1]).export(format='openvino', imgsz=(384, 640))"
+FIRST_FRAME = """
+import os, sys
+from counter.job import make_job
+from counter.run import Run
+with Run(make_job(sys.argv[1], output=sys.argv[2])) as run:
+    run.viewers.append(lambda *frame: os._exit(0))
+    run.execute()
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def cost_of(*command: object, output: Path | None = None, repeats: int = REPEATS) -> Cost:
+    """The median wall time and the peak memory of a Python process. `output` is removed before each go."""
+    costs = []
+    for _ in range(repeats):
+        if output:
+            shutil.rmtree(output, ignore_errors=True)
+        with tempfile.TemporaryFile() as said:
+            began = time.perf_counter()
+            process = subprocess.Popen([sys.executable, *map(str, command)], stdout=said, stderr=said)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            costs.append(Cost(time.perf_counter() - began, usage.ru_maxrss / 1024))
+            if process.returncode:
+                said.seek(0)
+                sys.exit(said.read().decode())
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+
+def ours(video: Path, site: Path, scratch: Path, *options: str, repeats: int = REPEATS) -> Cost:
+    output = scratch / "run"
+    command = ("-m", "counter", "--source", video, "--config", site, "--output", output, *options)
+    return cost_of(*command, output=output, repeats=repeats)
+
+
+def compare(clip: Path, peers: Path | None, scratch: Path) -> None:
+    video, site, every_frame = clip / "video.mp4", clip / "site.yaml", scratch / "every-frame.yaml"
+    every_frame.write_text(json.dumps(yaml.safe_load(site.read_text()) | {"detections_per_second": 240}))
+    modes = (("--no-video",), ())
+    ours(video, site, scratch, "--duration", "1", repeats=1)  # warms the cache
+    default = [ours(video, site, scratch, *mode).seconds for mode in modes]
+    with StoredRun(scratch / "run") as run:
+        print(f"{clip.name}, {usable_cores()} cores. Looks by input size: {run.info.looks_by_size}")
+    unthinned = [ours(video, every_frame, scratch, *mode, repeats=1).seconds for mode in modes]
+    print("| | `--no-video` | With video |\n|---|---|---|")
+    print("| counter | {:.1f} s | {:.1f} s |".format(*default))
+    print("| counter, detecting on every frame | {:.1f} s | {:.1f} s |".format(*unthinned))
+    if peers:
+        checkpoint = Path(shutil.copy(stock_checkpoint("yolov8n"), scratch / "yolov8n.pt"))
+        cost_of("-c", EXPORT, checkpoint, repeats=1)
+        for peer, model in (("ultralytics", checkpoint), ("supervision", scratch / "yolov8n_openvino_model")):
+            command = (peers, peer, "--source", video, "--config", site, "--model", model, "--output", scratch / peer)
+            theirs = [cost_of(*command, *mode, repeats=1).seconds for mode in modes]
+            cells = (f"{t:.1f} s: {t / a:.1f}x ({t / b:.1f}x)" for t, a, b in zip(theirs, default, unthinned))
+            print(f"| {peer} | {' | '.join(cells)} |")
+    print(f"| decoding alone | {cost_of('-c', DECODE, video).seconds:.1f} s | |")
+
+
+def scale(clip: Path, scratch: Path) -> None:
+    video, site, longer = clip / "video.mp4", clip / "site.yaml", scratch / "longer.mp4"
+    subprocess.run(["ffmpeg", "-v", "error", "-stream_loop", "9", "-i", video, "-c", "copy", longer], check=True)
+    for path, repeats in ((video, REPEATS), (longer, 1)):
+        length_s, cost = VideoFile(path).length_s or 0, ours(path, site, scratch, repeats=repeats)
+        speed = f"{cost.seconds:.1f} s, {length_s / cost.seconds:.1f}x real time"
+        print(f"{length_s:.0f} s of {clip.name} with video: {speed}, {cost.megabytes:.0f} MB")
+    first = cost_of("-c", FIRST_FRAME, video, scratch / "run", output=scratch / "run")
+    print(f"First annotated frame: {first.seconds:.2f} s. --help: {cost_of('-m', 'counter', '--help').seconds:.2f} s")
+
+
+def suppression(clip: Path, scratch: Path) -> None:
+    spent_s = []
+
+    def timed(*arguments: np.ndarray) -> np.ndarray:
+        began = time.thread_time()
+        kept = counter.nms(*arguments)
+        spent_s.append(time.thread_time() - began)
+        return kept
+
+    rules.nms = timed  # type: ignore[assignment]
+    began = time.perf_counter()
+    counter.count(clip / "video.mp4", clip / "site.yaml", output=scratch / f"nms-{clip.name}", video=False)
+    print(f"NMS on {clip.name}: {sum(spent_s) / (time.perf_counter() - began):.1%} of the wall time")
+
+
+def many_candidates() -> None:
+    random = np.random.default_rng(0)
+    for name, span in (("crowded", 640), ("none overlapping", 1e6)):
+        corners = random.uniform(0, span, (30_000, 2))
+        began = time.perf_counter()
+        counter.nms(np.hstack([corners, corners + random.uniform(20, 100, corners.shape)]), random.random(len(corners)))
+        print(f"NMS of 30,000 candidates, {name}: {time.perf_counter() - began:.2f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clip", type=Path)
+    parser.add_argument("hd_clip", type=Path)
+    parser.add_argument("--peers", type=Path, help="the script that runs Ultralytics' and supervision's counters")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        compare(options.clip, options.peers, Path(folder))
+        scale(options.hd_clip, Path(folder))
+        for clip in (options.clip, options.hd_clip):
+            suppression(clip, Path(folder))
+    many_candidates()
+
+
+if __name__ == "__main__":
+    main()
