@@ -55,7 +55,7 @@ def looks(
 
     The caller must show each look to `pace` before it takes the next.
     """
-    ahead = 0 if live else 2 * detector.capacity
+    ahead = 0 if live else detector.capacity + max(1, detector.capacity // 2)
     pending: deque[_Pending] = deque()
     passed: list[Frame] = []
     reference: _Pending | None = None  # the last picture that the network saw

@@ -1,12 +1,17 @@
 """What the program takes from the machine it runs on: a cache folder, cores, and library switches."""
 
+import atexit
+import ctypes
+import gc
 import math
 import os
+import platform
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 CGROUP = Path("/sys/fs/cgroup")
+M_ARENA_MAX = -8
 
 
 def cache_folder() -> Path:
@@ -27,6 +32,16 @@ def silence_telemetry() -> None:
         ORT_DISABLE_TELEMETRY="1",
         RAY_USAGE_STATS_ENABLED="0",
     )
+
+
+def tune_process() -> None:
+    """For a process that is all ours, before NumPy and OpenCV are imported."""
+    # The network and the codecs fill every core; thread pools for small sums would only spin beside them.
+    for threads in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(threads, "1")
+    if platform.libc_ver()[0] == "glibc":  # a heap for each thread holds on to 60 MB of freed frames
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+    atexit.register(gc.freeze)  # collecting the libraries' objects on the way out is slow, and needless
 
 
 def usable_cores() -> int:

@@ -4,7 +4,9 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from importlib import import_module
 from pathlib import Path
 from typing import Self
 
@@ -51,7 +53,9 @@ class Run:
             self.info.site = self.site = asked.site  # `site` follows changes of thresholds
             self.source.size = self.info.size  # a camera may have come back at another
             self._window = stack.enter_context(closing(Window())) if _wants_window(job, self.source) else None
-            model = load_model(job.site.model, job.site.classes, job.device, self.source.live)
+            with ThreadPoolExecutor(1) as meanwhile:  # compiling the model leaves a core idle
+                meanwhile.submit(import_module, "trackers")
+                model = load_model(job.site.model, job.site.classes, job.device, self.source.live)
             self.detector = stack.enter_context(closing(Detector(model, job.site.classes)))
             job.site.check_classes(self.detector.names)
             if self.info.model not in ("", model.description):

@@ -12,6 +12,8 @@ import counter
 from counter.detect.weights import stock_checkpoint
 from tests.footage import MIDDLE, ROOT, BlobBackend
 
+if os.environ.get("COUNTER_MODELS"):  # tests change folder
+    os.environ["COUNTER_MODELS"] = os.path.realpath(os.environ["COUNTER_MODELS"])
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

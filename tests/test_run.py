@@ -1,10 +1,12 @@
 import csv
 import json
 
+import cv2
+import numpy as np
 import pytest
 
 import counter
-from tests.footage import MIDDLE, read_video, traffic, write_video
+from tests.footage import MIDDLE, ROOT, SAMPLE, read_video, record_of, traffic, write_video
 
 
 def test_a_line_crossing_run_leaves_its_files(blobs, tmp_path):
@@ -20,3 +22,52 @@ def test_a_line_crossing_run_leaves_its_files(blobs, tmp_path):
     assert [time_s for time_s, _ in read_video(result.folder / "annotated.mp4")] == pytest.approx(
         [frame / 20 for frame in range(120)]
     )
+
+
+def test_the_real_model_on_the_sample(sample_run):
+    """The counts were checked against the frames by eye."""
+    walked = {
+        (line, way): counts["pedestrian"] for line, ways in sample_run.lines.items() for way, counts in ways.items()
+    }
+    assert walked == {("west", "in"): 1, ("west", "out"): 2, ("east", "in"): 6, ("east", "out"): 6}
+    assert sample_run.totals["car"] + sample_run.totals["truck"] == 2
+    assert sample_run.totals["pedestrian"] == pytest.approx(9, abs=1)
+
+
+def test_the_counts_do_not_depend_on_the_machine(sample_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("COUNTER_CORES", "5")
+    again = counter.count(SAMPLE, ROOT / "configs/sample.yaml", output=tmp_path, video=False)
+    assert record_of(again.folder) == record_of(sample_run.folder)
+
+
+def test_a_still_scene_is_detected_once_a_second_and_a_car_in_it_is_not_missed(blobs, tmp_path):
+    video = write_video(tmp_path / "street.mp4", traffic(25), 30, fps=10)
+    assert counter.count(video, MIDDLE, output=tmp_path / "run", video=False).lines["middle"]["in"]["car"] == 1
+    assert blobs.calls <= 30 + 4 * 10
+
+
+def test_duration_cuts_the_footage_short(blobs, tmp_path):
+    result = counter.count(write_video(tmp_path / "a.mp4", traffic(1, 5)), MIDDLE, output=tmp_path / "run", duration=3)
+    assert (result.totals["car"], len(read_video(result.folder / "annotated.mp4"))) == (1, 60)
+
+
+def test_a_failure_on_a_worker_thread_reaches_the_caller(blobs, tmp_path, monkeypatch):
+    monkeypatch.setattr(type(blobs), "decode", lambda *arguments: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        counter.count(write_video(tmp_path / "a.mp4", traffic(1), 1), output=tmp_path / "run")
+
+
+def test_a_picture_gives_an_annotated_picture_and_its_counts(weights, tmp_path):
+    cv2.imwrite(tmp_path / "街.png", picture := read_video(SAMPLE)[0][1])
+    result = counter.count(tmp_path / "街.png", ROOT / "configs/sample.yaml", output=tmp_path / "run")
+    assert result.totals["pedestrian"] == 3
+    assert result.totals["car"] + result.totals["truck"] == 2
+    annotated = cv2.imread(result.folder / "annotated.jpg")
+    assert annotated.shape == picture.shape and 0.01 < np.mean(cv2.absdiff(annotated, picture) > 40) < 0.1
+    assert sum(counter.count(tmp_path / "街.png", conf=0.99, output=tmp_path / "strict").totals.values()) == 0
+
+
+def test_a_damaged_picture_is_refused(tmp_path):
+    (tmp_path / "a.jpg").write_text("not a picture")
+    with pytest.raises(counter.InputError, match="not a picture"):
+        counter.count(tmp_path / "a.jpg")

@@ -6,7 +6,6 @@ modules inside `main`, so that `--help` answers at once.
 
 import argparse
 import logging
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from counter.errors import InputError, RunError, suggestion
+from counter.machine import tune_process
 
 COMMANDS: dict[str, str] = {
     "recount": "count a run's stored tracks again with new lines, or rebuild its report",
@@ -29,9 +29,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    # The network and the codecs fill every core; thread pools for small sums would only spin beside them.
-    for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(library, "1")
+    tune_process()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("counter").setLevel(logging.INFO)
     try:

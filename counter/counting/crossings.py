@@ -19,7 +19,7 @@ from counter.counting.borders import Border, borders
 # both sides to add up to 2, so a track that starts or ends beside the line must go far on the other.
 CLEAR = 0.15
 FAR = 0.25
-ON_THE_LINE = 0.04  # a road user no further past it than this when the footage ends has yet to cross
+ON_THE_LINE = 0.08  # a road user no further past it than this when the footage ends has yet to cross
 
 
 class Event(NamedTuple):

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import cv2
 import numpy as np
-import supervision as sv
 
 from counter.boxes import Array, Image, Size
 from counter.config import Site
@@ -36,12 +35,14 @@ class Overlay:
     """Draws in place on pictures of `size`, from boxes in pixels of `frame_size`."""
 
     def __init__(self, site: Site, names: Sequence[str], frame_size: Size, size: Size) -> None:
+        import supervision as sv  # slow, and a report does without it
+
         self._site, self._names, self._size = site, list(names), size
         self._scale = np.array(size) / frame_size
         self._pixels = max(10, round(math.sqrt(size[0] * size[1]) / 52))
         self._stroke = max(1, round(self._pixels / 7.5))
         palette = sv.ColorPalette([sv.Color.from_bgr_tuple(class_colour(name)) for name in names])
-        self._boxes = sv.BoxAnnotator(palette, self._stroke)
+        self._boxes, self._detections = sv.BoxAnnotator(palette, self._stroke), sv.Detections
 
     def road_users(self, image: Image, users: Sequence[Shown], trails: Iterable[Array] = ()) -> None:
         if not users:
@@ -49,7 +50,9 @@ class Overlay:
         for user, trail in zip(users, trails):
             self._path(image, trail * self._scale, class_colour(user.name))
         xyxy = np.array([user.xyxy for user in users]) * np.tile(self._scale, 2)
-        self._boxes.annotate(image, sv.Detections(xyxy, class_id=np.array([self._names.index(u.name) for u in users])))
+        self._boxes.annotate(
+            image, self._detections(xyxy, class_id=np.array([self._names.index(u.name) for u in users]))
+        )
         pixels = max(9, round(self._pixels * 0.75))
         for user, (left, top, right, _) in zip(users, xyxy.tolist()):
             if user.id:

@@ -7,10 +7,9 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from trackers import BIoU
 
 from counter.boxes import Array, Size, centres, extents
+from counter.track.overlap import buffered_iou
 from counter.track.sightings import Roles, Sightings
 from counter.track.track import JITTER, Track
 
@@ -49,15 +48,8 @@ MOST_LEAP = 2.2  # box lengths between a newcomer's first two sightings
 MOST_LEAP_COST = 7.0
 SHAPE_SPREAD = np.array([0.3, 0.15])  # of the log of width and of height; a stride changes a walker's width
 REJOIN_SPREAD = (0.3, 0.4)  # box sizes at once, and for each second unseen
-_overlap = BIoU(buffer_ratio=0.2)
 
 Clues = dict[str, Any]
-
-
-def pairs(cost: Array, most: float) -> list[tuple[int, int]]:
-    """The cheapest pairing, in which staying single costs `most`."""
-    rows, columns = linear_sum_assignment(np.minimum(cost, most))
-    return [(row, column) for row, column in zip(rows.tolist(), columns.tolist()) if cost[row, column] < most]
 
 
 def _weighed(clues: Clues, weights: dict[str, float]) -> Array:
@@ -96,7 +88,7 @@ def following_clues(tracks: list[Track], seen: Sightings, roles: Roles, size: Si
     clues = _likeness(tracks, ours, theirs, seen.colour, seen.votes, roles)
     return clues | {
         "surprise": np.where(surprise > 30, NEVER, np.log1p(surprise / 4)),
-        "apart": 1 - _overlap.compute(expected, seen.xyxy),
+        "apart": 1 - buffered_iou(expected, seen.xyxy),
         "faintness": -np.log(seen.score),
         "nested": seen.nested,
         "young": _column(tracks, "id")[:, None] == 0,

@@ -21,8 +21,8 @@ SURVEY_EVERY = 4  # seconds between looks at the largest size, which show what t
 # smaller, as most come nearer before they are counted.
 TINY_WALKER, TINY = 24, 16
 TINY_SHARE = 0.25
-RATES = (6.0, 8.0, 15.0, 30.0)
-FIRST_RATE = 15.0
+RATES = (5.0, 8.0, 15.0, 30.0)
+UNSURE_RATE = 15.0  # until something has moved
 WALKER_SHARE = 0.25  # with more of what moves on foot, the lowest rate is too low: people weave and hide each other
 LONGEST_STEP = 0.8  # box lengths that a fast road user may move between looks
 FAST_SHARE = 0.05  # of the looks with movement; fewer wild steps are wrong matches, not traffic
@@ -49,8 +49,8 @@ class Pace:
         self._speeds: deque[float] = deque(maxlen=SPEEDS_KEPT)
         self._walkers: deque[float] = deque(maxlen=SPEEDS_KEPT)
         self._fleeting: deque[bool] = deque(maxlen=NEWCOMERS_KEPT)
-        # By the second after which each was made. Until the footage has shown otherwise, look often and closely.
-        self._choices = {-LAG: (rate or FIRST_RATE, self._sizes[-1])}
+        # By the second after which each was made. Until the footage has shown otherwise, look closely.
+        self._choices = {-LAG: (rate or RATES[1], self._sizes[-1])}
         self.second = -1  # of the latest look
 
     def plan(self, second: int) -> Plan:
@@ -86,7 +86,7 @@ class Pace:
         if sum(self._fleeting) > max(2, len(self._fleeting) / 2):
             return RATES[-1]
         if len(self._speeds) < FEW:
-            return FIRST_RATE
+            return UNSURE_RATE
         fast = sorted(self._speeds)[-1 - max(2, int(FAST_SHARE * len(self._speeds)))]
         rates = RATES[1:] if sum(self._walkers) > WALKER_SHARE * len(self._walkers) else RATES
         return next((rate for rate in rates if fast / rate <= LONGEST_STEP), RATES[-1])

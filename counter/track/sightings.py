@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import supervision as sv
 
 from counter.boxes import Array, Detections, Size, extents
 from counter.config import PEOPLE, TWO_WHEELERS, VEHICLES
 from counter.detect.rules import Rules
+from counter.track.overlap import iou, share_of_smaller
 
 NESTED = 0.85  # the share of a box that lies inside a larger one
 TWINS = 0.55  # the IoU of two boxes around one object
@@ -77,7 +77,7 @@ def sightings(found: Detections, rules: Rules, roles: Roles, size: Size, parked_
     )
     width, height = extents(xyxy).T
     area = width * height
-    shared = sv.box_iou_batch(xyxy, xyxy, sv.OverlapMetric.IOS)
+    shared = share_of_smaller(xyxy, xyxy)
     np.fill_diagonal(shared, 0)
     common = shared * np.minimum(area[:, None], area)
     overlap = common / np.maximum(area[:, None] + area - common, 1e-9)
@@ -112,7 +112,7 @@ class _Merger:
         people = np.flatnonzero(roles.person[self.classes])
         mounts = np.flatnonzero((roles.two_wheeler | roles.vehicle)[self.classes])
         if len(mounts) and len(parked_xyxy):
-            mounts = mounts[sv.box_iou_batch(self.xyxy[mounts], parked_xyxy).max(axis=1) < 0.6]
+            mounts = mounts[iou(self.xyxy[mounts], parked_xyxy).max(axis=1) < 0.6]
         if not len(people) or not len(mounts):
             return
         person, mount = self.xyxy[people, None], self.xyxy[mounts]
@@ -135,7 +135,7 @@ class _Merger:
         cycles = np.flatnonzero(self._roles.two_wheeler[self.classes])
         cars = np.flatnonzero(self._roles.vehicle[self.classes])
         if len(cycles) and len(cars):
-            overlap = sv.box_iou_batch(self.xyxy[cars], self.xyxy[cycles])
+            overlap = iou(self.xyxy[cars], self.xyxy[cycles])
             for row in np.flatnonzero(overlap.max(axis=1) > TWINS):
                 self._merge(cars[row], cycles[overlap[row].argmax()])
 

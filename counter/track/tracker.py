@@ -15,6 +15,7 @@ import numpy as np
 from counter.boxes import POINT, Array, Detections, Size
 from counter.detect.rules import Rules
 from counter.track import matching
+from counter.track.overlap import pairs
 from counter.track.sightings import Roles, Sightings, sightings
 from counter.track.track import Track
 
@@ -127,13 +128,13 @@ class Tracker:
         spare = seen.strong.copy()
         if tracks := [t for t in self.tracks if t.missing_s <= max(COAST_S, self._step_s + 1e-6) or t.parked]:
             cost = matching.following_cost(tracks, seen, self.roles, self.size)
-            for index, row in matching.pairs(cost, matching.MOST_FOLLOWING_COST):
+            for index, row in pairs(cost, matching.MOST_FOLLOWING_COST):
                 tracks[index].update(time_s, seen, row)
                 spare[row] = False
         fresh = [t for t in tracks if t.hits == t.clear_hits == 1 and 0 < t.missing_s <= self._step_s + 1e-6]
         if fresh and (free := spare & ~seen.nested).any():
             cost = np.where(free, matching.leap_cost(fresh, seen, self.roles), matching.NEVER)
-            for index, row in matching.pairs(cost, matching.MOST_LEAP_COST):
+            for index, row in pairs(cost, matching.MOST_LEAP_COST):
                 fresh[index].update(time_s, seen, row)
                 spare[row] = False
         return np.flatnonzero(spare & ~(seen.nested & (seen.score < SURE))).tolist()
@@ -145,7 +146,7 @@ class Tracker:
         ready = [track for track in over if self._is_real(track) or (not track.tried and track.clear_hits > 1)]
         if ready and (lost := [track for track in self.tracks if track.id and track.missing_s > 0]):
             cost = matching.rejoining_cost(lost, ready, self.roles)
-            for earlier, later in matching.pairs(cost, matching.MOST_REJOINING_COST):
+            for earlier, later in pairs(cost, matching.MOST_REJOINING_COST):
                 ready[later].continues(lost[earlier])
                 self.tracks.remove(lost[earlier])
         for track in ready:

@@ -12,10 +12,10 @@ from counter.boxes import Image, Size, fitted
 from counter.machine import usable_cores
 
 TICKS = 90_000
-BACKLOG = 8  # frames
+BACKLOG = 5  # frames
 KEYFRAME_S = 2.0
 # With no look-ahead and no B-frames a frame is on disk as soon as it is encoded, so a kill loses nothing.
-X264 = {"preset": "superfast", "tune": "zerolatency", "crf": "23", "x264-params": "keyint=infinite:scenecut=0"}
+X264 = {"preset": "superfast", "tune": "zerolatency", "crf": "25", "x264-params": "keyint=infinite:scenecut=0"}
 FRAGMENTED = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "frag_duration": "1000000"}
 BT601 = 6  # the matrix that OpenCV converts with; players assume another for a large picture
 

@@ -208,3 +208,8 @@ def test_c20_nothing_is_kept_of_tracks_that_have_ended():
             sizes.append(len(pickle.dumps(run.scene)))
     assert run.finish().crossings == {("in", "car"): 3000}
     assert max(sizes) < 1.02 * sizes[0]
+
+
+@pytest.mark.parametrize(("last_y", "crossings"), [(362, {}), (372, ONE_CAR_IN)])
+def test_when_the_footage_ends_a_car_still_on_the_line_has_not_crossed(last_y, crossings):
+    assert replay(lambda t: [box("car", 600, last_y + 100 * (t - 2))], 2.1, ACROSS).crossings == crossings

@@ -1,0 +1,79 @@
+from collections import Counter
+
+import cv2
+import numpy as np
+import pytest
+
+import counter
+from counter.config import ROAD_USERS, load_site
+from counter.draw.overlay import Overlay, class_colour
+from counter.draw.text import BLACK, WHITE, label
+from counter.job import make_job
+from counter.run import Run
+from tests.footage import MIDDLE, read_video, stored, street, traffic, write_video
+
+
+def painted(image, name):
+    return (abs(image.astype(int) - class_colour(name)).max(axis=2) < 25).astype(np.uint8)
+
+
+@pytest.mark.parametrize("size", [(320, 240), (1280, 720), (3840, 2160), (720, 1280)])
+def test_the_panel_always_lists_cars_and_pedestrians_at_a_size_to_read(size):
+    image = np.zeros((size[1], size[0], 3), np.uint8)
+    Overlay(load_site(None), ROAD_USERS, size, size).panel(image, "0:00:00", Counter(), Counter())
+    assert painted(image, "car").any() and not painted(image, "bus").any()
+    _, _, width, height = cv2.boundingRect(painted(image, "pedestrian"))
+    assert height >= max(7, min(size) / 60) and width < size[0] / 3
+
+
+@pytest.mark.parametrize("text", ["Straße", "شارع", "улица", "<b>x</b>", "=1+1"])
+def test_a_label_holds_its_text(text):
+    drawn, unknown = label(text, 20, WHITE, BLACK), label("?" * len(text), 20, WHITE, BLACK)
+    assert 5 * len(text) < drawn.shape[1] < 25 * len(text) and not np.array_equal(drawn, unknown)
+
+
+def test_boxes_glide_through_the_frames_between_looks(blobs, tmp_path):
+    lefts = []
+
+    def watch(image, frame):
+        if 2 < frame.time_s < 3:
+            lefts.append(np.flatnonzero(painted(image, "car")[130])[0])
+
+    video = write_video(tmp_path / "a.mp4", traffic(2.5), 4, fps=30)
+    with Run(make_job(video, {"detections_per_second": 5}, output=tmp_path / "run", video=False)) as run:
+        run.viewers.append(watch)
+        run.execute()
+    assert blobs.calls <= 21
+    assert np.diff(lefts) == pytest.approx([3] * 28, abs=1)
+
+
+@pytest.mark.parametrize("blur", [True, False])
+def test_blur_leaves_no_fine_detail_in_any_saved_picture(blobs, tmp_path, blur):
+    def with_a_plate(time_s, blocks):  # on something that the detector misses
+        image = street(time_s, blocks)
+        image[180:200, 20:80] = np.tile([0, 0, 255, 255], 15)[:, None]
+        return image
+
+    folder = counter.count(
+        write_video(tmp_path / "a.mp4", traffic(1), 2, picture=with_a_plate), blur=blur, output=tmp_path / "run"
+    ).folder
+    cv2.imwrite(tmp_path / "a.png", with_a_plate(0, []))
+    picture = counter.count(tmp_path / "a.png", blur=blur, output=tmp_path / "picture").folder
+    stills = [
+        cv2.imdecode(np.frombuffer(stored(run, lambda run: run.still()), np.uint8), 1) for run in (folder, picture)
+    ]
+    images = [
+        *stills,
+        cv2.imread(picture / "annotated.jpg"),
+        *(image for _, image in read_video(folder / "annotated.mp4")),
+    ]
+    assert {bool(image[186:194, 30:70].std() < 20) for image in images} == {blur}
+
+
+def test_drawing_changes_no_count(blobs, tmp_path):
+    video = write_video(tmp_path / "a.mp4", traffic(1, 2.5, 4), fps=30)
+    folders = [
+        counter.count(video, MIDDLE, output=tmp_path / str(drawn), video=drawn).folder for drawn in (True, False)
+    ]
+    assert len({(folder / "events.csv").read_text() for folder in folders}) == 1
+    assert not (folders[1] / "annotated.mp4").exists()
