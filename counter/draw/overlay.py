@@ -68,7 +68,7 @@ class Overlay:
         for name, polygon in self._site.zones.items():
             corners = np.array(polygon) * self._size
             self._path(image, corners, ZONE_COLOUR, closed=True)
-            self._caption(image, name, captions, corners[corners.sum(axis=1).argmin()], ZONE_COLOUR)
+            self._caption(image, name, captions, corners[(corners[:, 1] - corners[:, 0] / 4).argmax()], ZONE_COLOUR)
         for name, line in self._site.lines.items():
             start, end = np.array(line) * self._size
             along = (end - start) / math.dist(start, end) * self._pixels / 2
@@ -97,4 +97,4 @@ class Overlay:
         if name in captions:
             tags.append(label(captions[name], self._pixels, WHITE, INK))
         tag = np.hstack(tags)
-        paste(image, tag, x, y - tag.shape[0])
+        paste(image, tag, x, y + self._stroke)  # below, where it hides ground and not road users
