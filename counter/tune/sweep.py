@@ -15,7 +15,7 @@ from counter.tune.replay import Capture
 from counter.tune.samples import Samples
 from counter.tune.scores import NO_HITS, hits_by_sample
 
-EXTRA_CONFS, EXTRA_IOUS = (0.15, 0.6), (0.75,)  # beside the scenarios' own
+EXTRA_CONFS, EXTRA_IOUS = (0.15, 0.6), (0.65, 0.75)  # beside the scenarios' own
 BLOCKS = 4  # neighbouring frames are nearly the same evidence, so the halves are alternate long blocks
 LEAST_F1_GAIN = 0.01
 
