@@ -27,6 +27,7 @@ class Job:
     start: datetime | None = None
     duration_s: float | None = None
     device: str = "cpu"
+    from_s: float = 0.0  # for a piece of a survey; times still count from the first frame
 
     def __post_init__(self) -> None:
         if self.duration_s is not None and not 0 < self.duration_s < math.inf:

@@ -84,6 +84,8 @@ def recounted_site(info: RunInfo, asked: Site) -> Site:
     What a flag may have set (scenario, conf, iou, model, blur) stays as in the run unless `asked` states it.
     """
     held, stated = info.site, asked.model_fields_set
+    if "scenario" in stated and asked.scenario != held.scenario:
+        stated = stated | {"conf", "iou"}
     flags = {key: getattr(held, key) for key in ("scenario", "conf", "iou", "model") if key not in stated}
     wanted = asked.model_copy(update=flags)
     for name in (None, *info.classes):

@@ -4,9 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from importlib import import_module
 from pathlib import Path
 from typing import Self
 
@@ -42,27 +40,28 @@ log = logging.getLogger(__name__)
 class Run:
     """Making one checks all that can be checked, the quick things first. `execute` then counts."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, source: Source | None = None) -> None:
+        """`source` is the job's, where the caller has already opened it."""
         self.job = job
         self.viewers: list[Callable[[Image, Frame], None]] = []  # each is given every annotated frame
         with ExitStack() as stack:
-            self.source = stack.enter_context(closing(open_source(job.sources, job.site.timezone)))
+            self.source = stack.enter_context(closing(source or open_source(job.sources, job.site.timezone)))
             self.folder: Path = stack.enter_context(claimed(job.output, self.source.name))
             asked = describe(job, self.source)
             self.info = run_to_resume(self.folder, asked) or asked
             self.info.site = self.site = asked.site  # `site` follows changes of thresholds
             self.source.size = self.info.size  # a camera may have come back at another
             self._window = stack.enter_context(closing(Window())) if _wants_window(job, self.source) else None
-            with ThreadPoolExecutor(1) as meanwhile:  # compiling the model leaves a core idle
-                meanwhile.submit(import_module, "trackers")
-                model = load_model(job.site.model, job.site.classes, job.device, self.source.live)
+            model = load_model(job.site.model, job.site.classes, job.device, self.source.live)
             self.detector = stack.enter_context(closing(Detector(model, job.site.classes)))
             job.site.check_classes(self.detector.names)
             if self.info.model not in ("", model.description):
                 raise InputError(f"{self.folder}: holds a run of another model; give another --output")
             self.info.model, self.info.classes = model.description, self.detector.names
             self._writer = stack.enter_context(closing(RunWriter(self.folder, self.info)))
-            self.scene = resumed(Scene(job.site, self.info.classes, self.info.size), self._writer, self.folder)
+            fresh = Scene(job.site, self.info.classes, self.info.size)
+            fresh.time_s = job.from_s - 1e-3
+            self.scene = resumed(fresh, self._writer, self.folder)
             self.controls = Controls(Rules(job.site, self.info.classes, self.info.size))
             self._recorder = Recorder(self.folder, self.source.live, job.site.keep_recordings_days)
             stack.callback(self._recorder.close)
@@ -156,7 +155,8 @@ class Run:
         declared_s = min(self.source.length_s or 0, self.job.duration_s or math.inf)
         if whole and declared_s > self.info.length_s + 1:
             self.info.length_s = declared_s
-            self._note("The file is cut off: it ends before the length that it declares.")
+            if declared_s == self.source.length_s:
+                self._note("The file is cut off: it ends before the length that it declares.")
         if self.job.video:
             self._recorder.finish(keep_parts=not whole)
         update = self.scene.finish(self._end_s)

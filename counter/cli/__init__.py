@@ -20,6 +20,7 @@ COMMANDS: dict[str, str] = {
     "serve": "draw lines, watch a camera and check counts in the browser",
     "evaluate": "measure boxes against labels, or a run against a manual count",
     "tune": "find the conf and iou that suit a site",
+    "batch": "count every site of a survey, on this machine or a cluster",
 }
 
 
@@ -28,9 +29,16 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(re.sub(r"\S*(://|@)\S*", "...", message))  # a stray address may hold a password
 
 
+class _CurrentStderr(logging.Handler):
+    """A progress bar swaps `sys.stderr` for one that prints above it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     tune_process()
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(format="%(message)s", handlers=[_CurrentStderr()])
     logging.getLogger("counter").setLevel(logging.INFO)
     try:
         return _dispatch(list(sys.argv[1:] if arguments is None else arguments))

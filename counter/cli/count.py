@@ -14,7 +14,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("--scenario", metavar="NAME", help="street (default), parking, rush-hour, precise or aerial")
     add("--conf", type=float, metavar="X", help="the least confidence at which a box can start a track")
     add("--iou", type=float, metavar="X", help="the overlap above which NMS drops the weaker of two boxes")
-    add("--model", metavar="NAME|PATH", help="yolov8n (default) to yolov8x, or a model of your own")
+    add("--model", metavar="NAME|PATH", help="yolov8n (default) to yolov8x, a model of your own, or a Hugging Face id")
     add("--device", default="cpu", metavar="cpu|cuda|mps", help="where the network runs (default: cpu)")
     add("--output", metavar="DIR", help="the run folder (default: a new one in runs/); an unfinished run carries on")
     add("--no-video", dest="video", action="store_false", help="write no annotated video")

@@ -1,5 +1,7 @@
 """Run a network on the CPU with OpenVINO."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 
 import openvino as ov
@@ -27,17 +29,24 @@ class OpenVinoBackend:
             "ENABLE_CPU_PINNING": False,  # the decoder and encoder share these cores
             "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would make counts depend on the CPU
         }
-        compiled = ov.Core().compile_model(steps.build(), "CPU", settings)
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
-        self._idle.put(compiled.create_infer_request())
-        # OpenVINO's bindings can deadlock if two threads make the first call at once, so these wait for it.
-        self._held_back = [compiled.create_infer_request() for _ in range(self.workers - 1)]
+        self._first_call = threading.Lock()
+        self._warm = False
+        # In the background, while the caller imports what tracking needs.
+        self._compiled = ThreadPoolExecutor(1).submit(ov.Core().compile_model, steps.build(), "CPU", settings)
 
     def __call__(self, images: Array) -> Array:
+        with self._first_call:  # OpenVINO's bindings can deadlock if two threads make it at once
+            if not self._warm:
+                for _ in range(self.workers):
+                    self._idle.put(self._compiled.result().create_infer_request())
+                raw, self._warm = self._infer(images), True
+                return raw
+        return self._infer(images)
+
+    def _infer(self, images: Array) -> Array:
         request = self._idle.get()
         try:
             return request.infer(images, share_inputs=True)[0]
         finally:
-            freed, self._held_back = [request, *self._held_back], []
-            for request in freed:
-                self._idle.put(request)
+            self._idle.put(request)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from counter.counting.intervals import Intervals, Peak
@@ -35,41 +35,45 @@ def page(study: Study, summary: dict[str, Any], tracks: list[Sketch], still: byt
     rows = study.intervals
     if len(rows) > MOST_ROWS:
         rows = timeline.intervals(max(3600, step_for(study.info.length_s, MOST_ROWS)))
-    return _template().render(
-        study=study,
-        info=study.info,
-        site=study.site,
-        summary=summary,
-        classes=classes,
-        split=study.by_class(*study.volume),
-        view=view(study, tracks, still),
-        sampled=len(tracks),
-        volume_chart=time_chart(timeline, bars, stacks, "Volume over time", study.highest_peaks),
-        bar_length=words.per(bars.step_s),
-        bars_partial=not bars.complete.all(),
-        occupancy=occupancy,
-        junctions=[(title, peak, junction(study, peak)) for title, peak in plans if study.turns],
-        row_length=words.per(rows.step_s),
-        interval_tables=[_interval_table(rows, columns) for columns in _interval_columns(study)],
-        cards=_cards(study, summary),
-        end_layout="%H:%M:%S %Z" if first_day == last_day else "%a %d %b %Y, %H:%M:%S %Z",
-        longest_gaps=sorted(sorted(study.gaps, key=lambda gap: gap[0] - gap[1])[:MOST_ROWS]),
-        peak_time=partial(_peak_time, study),
-        most_rows=MOST_ROWS,
-        when=partial(words.when, study.info.clock),
-        words=words,
-        colour=colour,
+    return (
+        templates()
+        .get_template("report.html.jinja")
+        .render(
+            study=study,
+            info=study.info,
+            site=study.site,
+            summary=summary,
+            classes=classes,
+            split=study.by_class(*study.volume),
+            view=view(study, tracks, still),
+            sampled=len(tracks),
+            volume_chart=time_chart(timeline, bars, stacks, "Volume over time", study.highest_peaks),
+            bar_length=words.per(bars.step_s),
+            bars_partial=not bars.complete.all(),
+            occupancy=occupancy,
+            junctions=[(title, peak, junction(study, peak)) for title, peak in plans if study.turns],
+            row_length=words.per(rows.step_s),
+            interval_tables=[_interval_table(rows, columns) for columns in _interval_columns(study)],
+            cards=_cards(study, summary),
+            end_layout="%H:%M:%S %Z" if first_day == last_day else "%a %d %b %Y, %H:%M:%S %Z",
+            longest_gaps=sorted(sorted(study.gaps, key=lambda gap: gap[0] - gap[1])[:MOST_ROWS]),
+            peak_time=partial(_peak_time, study),
+            most_rows=MOST_ROWS,
+            when=partial(words.when, study.info.clock),
+            words=words,
+            colour=colour,
+        )
     )
 
 
 @cache
-def _template() -> Template:
+def templates() -> Environment:
     loader = FileSystemLoader(Path(__file__).parent)
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, optimized=False
     )
     environment.filters |= {"n": "{:,}".format, "with_code": _with_code}
-    return environment.get_template("report.html.jinja")
+    return environment
 
 
 def _cards(study: Study, summary: dict[str, Any]) -> list[tuple[str, str, str]]:

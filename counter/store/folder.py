@@ -76,12 +76,16 @@ def run_to_resume(folder: Path, asked: RunInfo) -> RunInfo | None:
         held = run.info
     if held.status == "finished":
         raise InputError(f"{folder}: holds a finished run, which is never overwritten; give another --output")
+    require_same_job(folder, held, asked)
+    return held
+
+
+def require_same_job(folder: Path, held: RunInfo, asked: RunInfo) -> None:
     if held.identity != asked.identity:
         raise InputError(f"{folder}: holds a run of other footage ({held.source}); give another --output")
     ours, theirs = (_settings(info) for info in (asked, held))
     if changed := [key for key in ours if ours[key] != theirs[key]]:
         raise InputError(f"{folder}: holds a run with other settings ({', '.join(changed)}); give another --output")
-    return held
 
 
 def _settings(info: RunInfo) -> dict[str, object]:

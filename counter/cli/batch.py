@@ -1,0 +1,34 @@
+"""Count every site of a survey, on this machine's cores or on a Ray cluster. Run it again to carry on."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("survey", type=Path, metavar="SURVEY.yaml", help="the sites, each with its footage and site file")
+    add("--output", type=Path, metavar="DIR", help="the survey's folder (default: runs/ and the survey file's name)")
+    add("--cluster", metavar="ADDRESS", help="a Ray cluster's head node, as host:port")
+
+
+def main(options: Namespace) -> int:
+    from counter.cli.survey_progress import survey_progress
+    from counter.store.folder import claimed
+    from counter.survey.batch import check_models, count_sites, prepare
+    from counter.survey.file import load_survey
+    from counter.survey.overview import INDEX, WORKBOOK, write_overview
+    from counter.survey.workers import cluster_workers, local_workers
+
+    survey = load_survey(options.survey, options.output)
+    with claimed(survey.output, "") as output, survey_progress(len(survey.jobs)) as progress:
+        check_models(survey)
+        sites = [progress.add(prepare(survey, name)) for name in survey.jobs]
+        task_count = sum(not piece.done for work in sites for piece in work.pieces)
+        with cluster_workers(options.cluster) if options.cluster else local_workers(task_count) as submit:
+            count_sites(sites, submit, progress.update)
+        rows = write_overview(survey.title, sites, output)
+    for row in rows:
+        counts = f"{row.vehicles} by vehicles and {row.pedestrians} by pedestrians"
+        print(f"{row.name}: FAILED: {row.error}" if row.error else f"{row.name}: {row.counted_as}: {counts}")
+    print(f"Files are in {output}: {INDEX}, {WORKBOOK}, and a folder for each site")
+    return 1 if any(row.error for row in rows) else 0
