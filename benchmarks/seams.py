@@ -21,7 +21,9 @@ from counter.report.events import all_events
 from counter.store.reader import StoredRun
 
 
-def counted(folder: Path, name: str, piece_minutes: float) -> tuple[Counter[tuple[str, ...]], Counter[str], float]:
+def counted(
+    folder: Path, name: str, piece_minutes: float
+) -> tuple[Counter[tuple[str, str, str, str]], Counter[str], float]:
     """Crossings and movements by cell, distinct road users by class, and the CPU seconds spent."""
     survey = {"piece_minutes": piece_minutes, "sites": {"site": {"source": "long.mp4", "config": "site.yaml"}}}
     (folder / "survey.yaml").write_text(json.dumps(survey))

@@ -1,0 +1,33 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import counter
+from counter.recount import recount
+from counter.report.outputs import write_outputs
+from tests.footage import record_of
+
+
+@pytest.fixture
+def stored_run(tmp_path):
+    """Two cars and a parked truck, as the first release stored them. Never make this file again."""
+    shutil.copy(Path(__file__).with_name("format-1.sqlite"), tmp_path / "run.sqlite")
+    return tmp_path
+
+
+def test_a_run_in_format_1_opens_whole(stored_run):
+    summary = write_outputs(stored_run)
+    assert summary["totals"] == {"car": 2, "truck": 1, "pedestrian": 0}
+    assert (summary["lines"]["middle"]["in"]["car"], summary["zones"]["bay"]["entries"]["truck"]) == (2, 1)
+    assert (summary["start"], summary["coverage"]) == ("2026-03-10T07:00:00+01:00", 1)
+    assert record_of(recount(stored_run, output=stored_run / "again")) == record_of(stored_run)
+
+
+def test_a_later_format_is_refused(stored_run):
+    with closing(sqlite3.connect(stored_run / "run.sqlite")) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(counter.InputError, match="from a newer counter"):
+        write_outputs(stored_run)
