@@ -22,6 +22,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise InputError(f"is larger than {MAX_BYTES // 1024} kB, the limit for a settings file")
+        data = data.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # as in text pasted from a web page
         settings = _plain(_compose(data), 0, [MAX_VALUES]) or {}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

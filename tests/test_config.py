@@ -28,6 +28,7 @@ def test_the_examples_load(path):
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(" ", "\xa0"),
         CLEAN.replace("rush-hour", "Rush Hour").replace("scenario", "Scenario").replace("lines", "LINES"),
         CLEAN.replace("0.35", '"0.35"').replace("0.1", ".1"),
         f"---\n{CLEAN}zones:\nignore: ~\n",

@@ -5,6 +5,7 @@ modules inside `main`, so that `--help` answers at once.
 """
 
 import argparse
+import io
 import logging
 import re
 import sys
@@ -38,6 +39,8 @@ class _CurrentStderr(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     tune_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a line's name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s", handlers=[_CurrentStderr()])
     logging.getLogger("counter").setLevel(logging.INFO)
     try:

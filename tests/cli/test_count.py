@@ -25,6 +25,13 @@ def test_a_run_says_its_thresholds_its_counts_and_where_its_files_are(start_coun
         assert json.loads((tmp_path / "runs" / folder / "summary.json").read_text())["settings"]["iou"] == 0.4
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(start_counter, tmp_path):
+    (tmp_path / "site.yaml").write_text("lines: {شارع: [[0.5, 1], [0.5, 0]]}", encoding="utf-8")
+    video = write_video(tmp_path / "street.mp4", traffic(1), 2)
+    process = start_counter("--source", video, "--config", "site.yaml", env={"PYTHONIOENCODING": "cp1252"})
+    assert r"\u0634" in process.communicate(timeout=60)[0] and process.returncode == 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
