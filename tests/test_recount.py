@@ -56,7 +56,7 @@ def test_real_tracks_recount_to_the_same_tables(sample_run, tmp_path):
     ("change", "reason"),
     [
         ({"conf": 0.6}, "conf would be 0.6, but the run used 0.4"),
-        ({"scenario": "precise"}, "iou would be 0.3"),
+        ({"scenario": "precise"}, "conf would be 0.7"),
         ({"thresholds": {"bus": {"conf": 0.2}}}, "conf for bus"),
         ({"model": "yolov8s"}, "`model`"),
         ({"ignore": [[[0, 0], [1, 0], [1, 0.1]]]}, "`ignore`"),
@@ -68,7 +68,7 @@ def test_real_tracks_recount_to_the_same_tables(sample_run, tmp_path):
     ],
 )
 def test_a_change_that_needs_detection_is_refused(tmp_path, capsys, change, reason):
-    run = store_run(tmp_path / "run", [passing(5)], {"conf": 0.4})
+    run = store_run(tmp_path / "run", [passing(5)], load_site({"conf": 0.4}).settled())
     (tmp_path / "site.yaml").write_text(yaml.safe_dump(GATE | change))
     assert main(["recount", str(run), "--config", str(tmp_path / "site.yaml"), "--output", str(tmp_path / "new")]) == 2
     (line,) = capsys.readouterr().err.splitlines()
@@ -81,6 +81,14 @@ def test_what_flags_set_stays_as_in_the_run(tmp_path):
     summary = json.loads(tables(recount(run, load_site(GATE), tmp_path / "new"))["summary.json"])
     assert [summary["settings"][key] for key in ("scenario", "conf", "blur")] == ["aerial", 0.4, True]
     assert summary["lines"]["gate"]["in"]["car"] == 1
+
+
+def test_another_scenario_is_judged_by_its_numbers(tmp_path):
+    run = store_run(tmp_path / "run", [passing(5)], load_site({"scenario": "parking"}).settled())
+    with pytest.raises(counter.InputError, match=r"conf would be 0\.7, but the run used 0\.5"):
+        recount(run, load_site({"scenario": "precise"}), tmp_path / "new")
+    same = recount(run, load_site({"scenario": "precise", "conf": 0.5, "iou": 0.45}), tmp_path / "new")
+    assert "Scenario parking: conf 0.5, iou 0.45" in tables(same)["report.html"]
 
 
 def test_no_run_is_overwritten(tmp_path, monkeypatch):

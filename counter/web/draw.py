@@ -10,7 +10,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
 from counter.boxes import Array, Image, Size, fitted
-from counter.config import MAX_SHAPES, Site, validated
+from counter.config import MAX_SHAPES, SCENARIOS, Site, validated
 from counter.counting.borders import unworkable_lines
 from counter.errors import InputError
 from counter.recount import recounted_site
@@ -77,9 +77,15 @@ def save(desk: AtDesk, drawing: Drawing) -> dict[str, Any]:
             drawn = validated(Site, changes)
             changes = {key: value for key, value in changes.items() if getattr(drawn, key) != getattr(held, key)}
         else:
-            changes = held.model_dump(mode="json", exclude_defaults=True) | changes
+            changes = _as_typed(held) | changes
         write_site(desk.site_path, changes)
         return {"version": _saved(desk).version, **_next_step(desk)}
+
+
+def _as_typed(site: Site) -> dict[str, Any]:
+    """A run writes its scenario's numbers out. In a site file they would override any scenario chosen later."""
+    implied = {key for key, value in SCENARIOS[site.scenario] if getattr(site, key) == value}
+    return site.model_dump(mode="json", exclude_defaults=True, exclude=implied)
 
 
 def _next_step(desk: Desk) -> dict[str, str]:

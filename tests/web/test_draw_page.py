@@ -8,6 +8,7 @@ from counter.config import load_site
 from counter.recount import recount
 from counter.store.reader import StoredRun
 from tests.footage import COLOURS, street, traffic
+from tests.runs import GATE, passing, store_run
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
@@ -163,3 +164,16 @@ def test_a_bad_drawing_leaves_the_file_alone(serve, folder, change, cause):
     answer = client.put("/api/site", json=client.get("/api/site").json() | change)
     assert (answer.status_code, (folder / "site.yaml").read_text()) == (400, "conf: 0.3\n")
     assert cause in answer.json()["error"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "saved"), [({}, (None, None)), ({"scenario": "parking"}, (None, None)), ({"conf": 0.4}, (0.4, None))]
+)
+def test_a_file_saved_from_a_run_holds_no_number_that_its_scenario_gives(serve, tmp_path, flags, saved):
+    counted = load_site(GATE | flags).settled()
+    run = store_run(tmp_path / "run", [passing(5)], counted)
+    client = serve(run)
+    assert "counter recount" in client.put("/api/site", json=client.get("/api/site").json()).json()["command"]
+    site = load_site(run / "site.yaml")
+    assert (site.conf, site.iou) == saved
+    assert site.settled() == counted
