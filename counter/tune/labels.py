@@ -99,8 +99,12 @@ def _lines(path: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def _numbers(place: str, values: Sequence[str]) -> list[float]:
-    try:  # a decimal comma is read, unless it could mark thousands
-        numbers = [float(value if re.fullmatch(r"[1-9],\d{3}", value) else value.replace(",", ".")) for value in values]
+    for value in values:
+        if re.fullmatch(r"[1-9],\d{3}", value):
+            readings = " or ".join(value.replace(",", mark) for mark in ("", "."))
+            raise InputError(f"{place}: {value!r} could be {readings}; write it as one of those")
+    try:
+        numbers = [float(value.replace(",", ".")) for value in values]
         if all(map(math.isfinite, numbers)):
             return numbers
     except ValueError:
@@ -167,7 +171,7 @@ def _mot_label(place: str, values: list[str], names: dict[int, str]) -> tuple[in
         raise InputError(f"{place}: a MOTChallenge line starts `frame, id, left, top, width, height`")
     frame, _, x, y, width, height, *rest = numbers
     scored, name = not rest or rest[0] != 0, "person"
-    if len(rest) == 3 and rest[1] > 0:  # since MOT16: a flag, the class and the visible share
+    if len(rest) in (2, 3) and rest[1] > 0:  # since MOT16: a flag, the class and perhaps the visible share
         kind = int(rest[1])
         if names:
             name = names.get(kind - 1, "")
@@ -175,7 +179,7 @@ def _mot_label(place: str, values: list[str], names: dict[int, str]) -> tuple[in
             scored = False
         else:
             name = MOT_CLASSES.get(kind, "")
-        scored &= not 0 <= rest[2] < LEAST_VISIBLE
+        scored &= not any(0 <= visible < LEAST_VISIBLE for visible in rest[2:])
     return _checked(place, frame - 1, Label(name, (x - 1, y - 1, x - 1 + width, y - 1 + height), scored))
 
 

@@ -107,6 +107,8 @@ def test_unscored_labels_and_unlabelled_classes_count_neither_way():
         ("5 1 11 21 30 40 0 1 0.8\n", ("person", False)),
         ("5,1,11,21,30,40,1,12,1\n", ("person", False)),
         ("5,1,11,21,30,40,1,3,1\n", ("car", True)),
+        ("5,1,11,21,30,40,1,3,\n", ("car", True)),
+        ("5;1;11,0;21,00;30,000;40;1;1;0,200\n", ("person", False)),
     ],
 )
 def test_video_labels(text, label, tmp_path):
@@ -120,6 +122,8 @@ def test_video_labels(text, label, tmp_path):
         ("", "holds no labels"),
         ("frame,x1,y1,x2,y2\n", "has no column 'x'"),
         ("1,1,,21,30,40,1,1,1\n", "expected numbers"),
+        ("5;1;1,011;21;30;40\n", "'1,011' could be 1011 or 1.011"),
+        ('frame,x,y,w,h,class\n"1,200",1,2,3,4,car\n', "line 2: '1,200' could be"),
         ("0,1,11,21,30,40\n", "frames count from 1"),
         ("1,1,11,21,30,40\n2,1,11,nan,30,40\n", "line 2: expected numbers"),
     ],
