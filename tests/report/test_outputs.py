@@ -16,6 +16,7 @@ from counter.cli.results import print_results
 from counter.report.outputs import write_outputs
 from counter.store.corrector import Corrector
 from counter.store.format import ThresholdChange
+from counter.store.spotcheck import Stretch
 from tests.footage import MIDDLE, street
 from tests.runs import CROSSROADS, GATE, passing, read_table, store_run, trip, turning
 
@@ -187,6 +188,25 @@ def test_corrections_reach_movements_and_are_declared(run):
     assert summary["unassigned"]["from west"]["truck"] == 1
     assert summary["statements"][0] in words(run)
     assert len(sheet(run, "Corrections")) == 4
+
+
+@pytest.mark.parametrize(
+    ("checked", "statement"),
+    [
+        (0, "Accuracy Not measured at this site."),
+        (4, "by eye: 4; by the counter, before any correction: 4. An error is stated from 5 stretches on"),
+        (5, "The error measured at this site is -20.0% (95% confidence interval -100.0% to +76.2%)."),
+    ],
+)
+def test_the_report_states_what_the_spot_check_measured(run, checked, statement):
+    store_run(run, [passing(at_s) for at_s in (5, 15, 25, 35)], GATE, 50)
+    with closing(Corrector(run)) as corrector:
+        for index in range(checked):
+            corrector.offer(Stretch(index + 1, "gate", 10 * index, 10 * index + 10))
+            corrector.answer(index + 1, {"car": 1})
+    write_outputs(run)
+    assert statement in words(run)
+    assert ("Not measured" in words(run)) == (not checked)
 
 
 def test_a_picture_gets_counts_and_no_time(blobs, tmp_path, capsys):
