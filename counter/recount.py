@@ -14,7 +14,7 @@ from counter.clock import elapsed_text, in_zone, parse_start
 from counter.config import Site
 from counter.counting.crossings import Crossings, Event
 from counter.errors import InputError, RunError
-from counter.report.outputs import write_outputs
+from counter.report.outputs import replacing, write_outputs
 from counter.store.checks import carry_over
 from counter.store.folder import claimed, require_unused
 from counter.store.format import DATABASE, RunInfo
@@ -134,11 +134,9 @@ def _recounted_info(held: RunInfo, asked: Site, start: str | datetime | None) ->
 
 
 def _store(run: StoredRun, info: RunInfo, folder: Path) -> None:
-    draft = (folder / DATABASE).with_suffix(".draft")
     origin = os.path.relpath(video_folder(run.folder).resolve(), folder.resolve())
     try:
-        draft.unlink(missing_ok=True)
-        with closing(sqlite3.connect(draft)) as db:
+        with replacing(folder / DATABASE) as draft, closing(sqlite3.connect(draft)) as db:
             run.db.backup(db)
             db.executescript(
                 "PRAGMA journal_mode = DELETE; DELETE FROM events; DELETE FROM checkpoint;"
@@ -150,8 +148,5 @@ def _store(run: StoredRun, info: RunInfo, folder: Path) -> None:
             rows = ((*event[:-1], *event.xyxy) for event in recounted_events(info.site, info.size, run.batches()))
             db.executemany("INSERT INTO events VALUES (NULL, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             db.commit()
-        draft.replace(folder / DATABASE)
     except sqlite3.DatabaseError as error:
         raise RunError(f"cannot write {folder / DATABASE}: {error}") from None
-    finally:
-        draft.unlink(missing_ok=True)

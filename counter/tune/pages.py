@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
 
 from counter.clock import Clock
 from counter.config import SCENARIOS, Site
 from counter.errors import InputError
+from counter.report.page import templates
 from counter.store.folder import claimed
 from counter.tune.anchors import GENERIC, INPUT
 from counter.tune.comparison import TOLERANCE, Compared, count_error
@@ -116,7 +117,7 @@ def _heat_map(sweep: Sweep, half: int) -> dict[float, dict[float, dict[str, Any]
 
 def _write(folder: Path, name: str, template: str, figures: dict[str, Any], **values: Any) -> Path:
     (folder / f"{name}.json").write_text(json.dumps(figures, indent=2, ensure_ascii=False), encoding="utf-8")
-    pages = Environment(loader=PackageLoader("counter.tune"), autoescape=True, undefined=StrictUndefined)
+    pages = templates().overlay(loader=PackageLoader("counter.tune"))
     page = folder / f"{name}.html"
     page.write_text(pages.get_template(f"{template}.html").render(values), encoding="utf-8")
     return page
