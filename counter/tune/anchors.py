@@ -44,7 +44,7 @@ class Anchors:
 
     @property
     def advice(self) -> str:
-        text = f"The smallest cluster is {self.smallest:.0f} pixels across at an input of {INPUT}"
+        text = f"The smallest cluster is {math.floor(self.smallest)} pixels across at an input of {INPUT}"
         if self.needed_size > self.input_size:
             return f"{text}. Use input_size: {self.input_size}; even so it is under {SMALLEST}, so move or zoom closer."
         if self.needed_size > INPUT:

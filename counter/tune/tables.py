@@ -39,8 +39,8 @@ def count_verdict(compared: Sequence[Compared]) -> str:
     return (
         f"{'PASS' if error <= TOLERANCE else 'FAIL'}: count error {error:.1%} against a limit of {TOLERANCE:.0%} "
         f"({wrong} miscounted of {sum(row.cell.manual for row in compared)}). "
-        f"Of {len(compared)} cells, {sum(row.passes for row in compared)} are within {TOLERANCE:.0%} "
-        f"and {sum(row.geh < 5 for row in compared)} have a GEH under 5."
+        f"Cells within {TOLERANCE:.0%}: {sum(row.passes for row in compared)} of {len(compared)}. "
+        f"With a GEH under 5: {sum(row.geh < 5 for row in compared)}."
     )
 
 
