@@ -1,0 +1,55 @@
+"""Runs that were not counted in one go can be recounted and served as any other."""
+
+from counter.config import load_site
+from counter.job import make_job
+from counter.recount import recount
+from counter.run import describe
+from counter.survey.batch import finish_site
+from counter.survey.pieces import count_piece, cut
+from counter.video.recording import Recording
+from tests.footage import MIDDLE, traffic, wait_until, write_video
+from tests.runs import read_table
+from tests.streams import Camera
+
+MOVED = {"lines": {"east": [[0.6, 1], [0.6, 0]]}}
+
+
+def check_pages(client, folder, cars):
+    """The preview, the list of events and a recount all agree."""
+    assert len(client.get("/api/paths").json()["paths"]) == cars
+    assert client.post("/api/preview", json=client.get("/api/site").json()).json()["counts"] == [{"in": cars, "out": 0}]
+    events = client.get("/api/events", params={"kind": "line", "name": "middle", "direction": "in"}).json()["events"]
+    assert len(events) == cars
+    for event in events:
+        picture = client.get("/thumbnail.jpg", params={key: event[key] for key in ("time_s", "track")})
+        assert picture.headers["content-type"] == "image/jpeg"
+        url = client.get("/api/moment", params={"from_s": event["time_s"], "to_s": event["time_s"] + 1}).json()["url"]
+        assert client.get(url).headers["content-type"] == "video/mp4"
+    moved = recount(folder, load_site(MOVED), folder.with_name("moved"))
+    again = recount(moved, load_site(MIDDLE), folder.with_name("again"))
+    assert len(read_table(moved / "events.csv")) == cars
+    assert read_table(again / "events.csv") == read_table(folder / "events.csv")
+
+
+def test_a_site_of_a_survey_with_a_car_on_the_seam(serve, tmp_path):
+    video = write_video(tmp_path / "street.mp4", traffic(10, 50, 60), seconds=70, fps=6)
+    job, recording = make_job(video, MIDDLE, video=False), Recording([video], None)
+    pieces = cut(recording, 50, tmp_path / "work/site/pieces")
+    assert len(pieces) == 2
+    for piece in pieces:
+        count_piece(job, recording, piece)
+    finish_site(pieces, describe(job, recording), tmp_path / "run")
+    check_pages(serve(tmp_path / "run", "--source", video), tmp_path / "run", 3)
+
+
+def test_a_camera_that_was_stopped_and_carried_on(serve, tmp_path):
+    (tmp_path / "site.yaml").write_text(f"lines: {MIDDLE['lines']}")
+    with Camera(traffic()) as camera:
+        for cars in (1, 2):
+            client = serve("--source", camera.url, "--config", "site.yaml", "--output", "run")
+            wait_until(lambda client=client: client.get("/live.jpg").status_code == 200)
+            camera.blocks_at = traffic(passes_s := camera.time_s + 1.8)
+            wait_until(lambda passes_s=passes_s: camera.time_s > passes_s + 2)
+            assert client.get("/api/counts").json()["lines"]["middle"]["in"]["car"] == cars
+            client.stop()
+    check_pages(serve(tmp_path / "run"), tmp_path / "run", 2)
