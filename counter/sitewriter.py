@@ -27,6 +27,7 @@ def write_site(path: Path, changes: Mapping[str, Any], based_on: Path | None = N
     old = read_yaml(base) if based_on or base.exists() else {}
     data = base.read_bytes() if base.exists() else b""
     text = data.decode(yaml.reader.Reader(data).encoding or "utf-8").removeprefix("\ufeff")
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as read_yaml took it
     spelling = {key.strip().lower().replace("-", "_").replace(" ", "_"): key for key in old}
     changed = {spelling.get(key, key): value for key, value in changes.items()}
     new = {key: value for key, value in (old | changed).items() if value is not None or key not in changed}

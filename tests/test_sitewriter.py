@@ -34,6 +34,7 @@ def test_only_what_changed_is_rewritten(tmp_path):
         b"source: ${CAMERA}\nconf: 0.4",
         b"\xef\xbb\xbfsource: ${CAMERA}\r\nConf: 0.4\r\nLines:\r\n",
         "source: ${CAMERA}\nconf: 0.4\nlines: {}\n".encode("utf-16"),
+        "source:\N{NO-BREAK SPACE}${CAMERA}\nconf: 0.4\n".encode(),
         b'{"source": "${CAMERA}", "conf": 0.4, "lines": {"a": [[0, 0], [1, 1]]}}',
         b"---\n  lines:\n     a:\n     - [0, 0]\n     - - 1\n       - 1\n#\n  source: ${CAMERA}\n  conf: .4\n...\n",
         b"lines:\n  a: &a [[0, 0], [1, 1]]\n  b: *a\nsource: ${CAMERA}\nconf: 0.4\n",
