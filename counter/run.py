@@ -93,6 +93,8 @@ class Run:
     def execute(self, on_progress: Callable[[float], None] = lambda time_s: None) -> None:
         """Count, and leave run.sqlite and the video complete."""
         source, info = self.source, self.info
+        if info.status == "finished":  # but killed before its tables were written
+            return self._recorder.drop_parts()
         until_s = self.job.duration_s or math.inf
         if source.live:
             source.start = info.start
@@ -158,13 +160,15 @@ class Run:
             if declared_s == self.source.length_s:
                 self._note("The file is cut off: it ends before the length that it declares.")
         if self.job.video:
-            self._recorder.finish(keep_parts=not whole)
+            self._recorder.finish()
         update = self.scene.finish(self._end_s)
         self._writer.add(update.tracked, update.events, update.spans)
         self._note(*self.source.notes, *self._recorder.notes)
         self.info.looks_by_size = dict(self.scene.looks_by_size)
         self.info.status = "finished" if whole else "stopped"
         self._writer.save()
+        if whole:
+            self._recorder.drop_parts()
 
     def _note(self, *notes: str) -> None:
         self.info.notes += [note for note in notes if note not in self.info.notes]

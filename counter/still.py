@@ -1,6 +1,7 @@
 """Count the road users in a single picture."""
 
 import hashlib
+import os
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -74,7 +75,7 @@ def count_picture(job: Job) -> Path:
         events = Crossings(site, size).update(points)
         image = blurred(image, found.xyxy, size) if site.blur else image
         info = RunInfo(
-            source=path.name,
+            source=os.fsencode(path.name).decode(errors="replace"),
             identity=hashlib.sha256(path.read_bytes()).hexdigest(),
             live=False,
             size=size,

@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import sqlite3
+import sys
 import zlib
 from contextlib import closing
 from types import SimpleNamespace
@@ -134,3 +135,13 @@ def test_l7_a_full_disk_is_a_clear_error_and_the_run_carries_on_later(
     assert "cannot write" in messages.splitlines()[-1]
     assert stored(output, lambda run: list(run.events()))
     assert counter.count(clip, MIDDLE, output=output, video=False).lines["middle"]["in"]["car"] == 9
+
+
+@pytest.mark.parametrize("step", ["counter.scene.Scene.finish", "counter.video.recorder.Recorder.drop_parts"])
+def test_a_kill_in_the_last_moments_loses_nothing(blobs, clip, tmp_path, monkeypatch, step):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(step, lambda *arguments: sys.exit())
+        counter.count(clip, MIDDLE, output=tmp_path)
+    assert counter.count(clip, MIDDLE, output=tmp_path).lines["middle"]["in"]["car"] == 9
+    assert frame_times(tmp_path) == FRAME_TIMES_S
+    assert not (tmp_path / "video-parts").exists()

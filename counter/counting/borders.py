@@ -41,9 +41,13 @@ class ZoneBorder:
     def __init__(self, name: str, corners: Array) -> None:
         self.name = name
         self._corners = corners
+        sides = np.roll(corners, -1, axis=0) - corners
+        twice_area = abs((corners[:, 0] * sides[:, 1] - corners[:, 1] * sides[:, 0]).sum())
+        # A strip's width. Dead bands scale to this if it is less than the box, or nobody would be clear inside it.
+        self._thickness = twice_area / np.hypot(*sides.T).sum()
 
     def depth(self, xyxy: Array) -> Array:
-        ground, extent = ground_points(xyxy), np.maximum(extents(xyxy), 1e-3)
+        ground, extent = ground_points(xyxy), extents(xyxy).clip(1e-3, self._thickness)
         nearest = np.full(len(xyxy), np.inf)
         for start, end in zip(self._corners, np.roll(self._corners, -1, axis=0)):
             (x, y), (dx, dy) = ((ground - start) / extent).T, ((end - start) / extent).T

@@ -19,6 +19,7 @@ from counter.counting.borders import Border, borders
 # both sides to add up to 2, so a track that starts or ends beside the line must go far on the other.
 CLEAR = 0.15
 FAR = 0.25
+HELD_S = 5.0  # to stay this long just inside a zone, as a car in a bay does, is to be in it
 ON_THE_LINE = 0.08  # a road user no further past it than this when the footage ends has yet to cross
 
 
@@ -88,6 +89,7 @@ class Crossings:
                         events.append(_event(border, track, 1, times_s[row], xyxy[row]))
                     continue
                 standing = self._standings[track][index]
+                events += _cross_if_held(border, standing, track, times_s[row - 1])
                 if turned[row]:
                     share = depth[row - 1] / (depth[row - 1] - depth[row])
                     time_s, box = (
@@ -99,11 +101,19 @@ class Crossings:
                     events += _cross(border, standing, track)
                 if side[row] == standing.side:
                     standing.sureness = max(standing.sureness, int(sureness[row]))
+            for start, end in zip(starts, [*starts[1:], len(rows)]) if border.kind == "zone" else ():
+                track = int(track_ids[start])
+                events += _cross_if_held(border, self._standings[track][index], track, times_s[end - 1])
         return events
 
 
 def _previous(values: Array) -> Array:
     return np.concatenate([values[:1], values[:-1]])
+
+
+def _cross_if_held(border: Border, standing: _Standing, track: int, time_s: float) -> list[Event]:
+    held = border.kind == "zone" and standing.passage and time_s - standing.passage[0] >= HELD_S
+    return _cross(border, standing, track) if held else []
 
 
 def _cross(border: Border, standing: _Standing, track: int) -> list[Event]:

@@ -7,7 +7,6 @@ from counter.boxes import Array, Image
 BANDS = 4
 ACROSS = np.linspace(0.3, 0.7, 5)  # the sides of a box are mostly background
 DOWN = np.linspace(0.1, 0.9, BANDS * 4)
-WIDTH = BANDS * 3
 
 
 def band_colours(image: Image, xyxy: Array) -> Array:

@@ -13,6 +13,7 @@ from counter.store.format import DATABASE, RunInfo
 from counter.store.reader import StoredRun
 
 LOCK = ".lock"
+LAST_WRITTEN = "counts.xlsx"
 OUTPUTS = (
     "annotated.mp4",
     "annotated.jpg",
@@ -74,7 +75,7 @@ def run_to_resume(folder: Path, asked: RunInfo) -> RunInfo | None:
         return None
     with StoredRun(folder) as run:
         held = run.info
-    if held.status == "finished":
+    if held.status == "finished" and (folder / LAST_WRITTEN).exists():
         raise InputError(f"{folder}: holds a finished run, which is never overwritten; give another --output")
     require_same_job(folder, held, asked)
     return held

@@ -47,10 +47,13 @@ class Piece:
 
 def cut(recording: Recording, piece_s: int, folder: Path) -> list[Piece]:
     """A seam needs footage on both sides, so a gap, such as a night with the camera off, lies within one piece."""
+    recording.files[-1].measure()
     ends_s = [start_s + (file.length_s or 0) for start_s, file in zip(recording.offsets_s, recording.files)]
 
     def filmed(time_s: float) -> bool:
-        return time_s < ends_s[bisect_right(recording.offsets_s, max(0, time_s)) - 1]
+        index = bisect_right(recording.offsets_s, max(0, time_s)) - 1
+        within_reach = recording.files[index].seekable or time_s - recording.offsets_s[index] < piece_s
+        return time_s < ends_s[index] and within_reach
 
     candidates_s = range(piece_s, int(ends_s[-1]), piece_s)
     seams_s = [at_s for at_s in candidates_s if all(map(filmed, (at_s - LEAD_S, at_s, at_s + OVERRUN_S)))]

@@ -20,6 +20,8 @@ BELIEF_SETTLES_S = 0.7
 LURCH = 0.2  # a step of this size that its speed does not explain may be one bad box
 PARKED_AFTER_S = 2.0
 PARKED_WITHIN = 0.3
+FADED_RISE, FADED_SCORE = 2.0, 0.45  # a vehicle this far up the picture from where it began, and this faint, is distant
+RETURN = 1.0
 
 
 class Track:
@@ -42,6 +44,7 @@ class Track:
         self.looks = 1  # since it was first seen
         self.hits = self.clear_hits = self.free_hits = self.rejoins = 0
         self.rest = (self.centre, time_s)  # where it has stayed, and since when
+        self.faded_at_y = math.inf  # the highest place at which it was distant
         self.born_cut = bool(seen.cut[row].any())
         self.lurched = False  # its latest point waits for the next to bear it out
         self.tried = False  # against the lost tracks
@@ -64,6 +67,11 @@ class Track:
     def coasted_s(self) -> float:
         """How long it has been moving unseen. What is parked stays put."""
         return min(self.missing_s, 0.2) if self.parked else self.missing_s
+
+    @property
+    def came_back(self) -> bool:
+        """A vehicle that fades into the distance and returns is another: the track has slipped to oncoming traffic."""
+        return bool(self.centre[1] - self.faded_at_y > RETURN * self.size)
 
     def spread(self) -> tuple[float, float, float]:
         """`variance` now."""
@@ -96,11 +104,22 @@ class Track:
             self.colour = self.colour + (seen.colour[row] - self.colour) * self._share(COLOUR_SETTLES_S)
         if math.dist(self.centre, self.rest[0]) > PARKED_WITHIN * self.size:
             self.rest = (self.centre, time_s)
+        if self.belief < FADED_SCORE and self.origin[1] - self.centre[1] > FADED_RISE * self.size and not self.walks:
+            self.faded_at_y = min(self.faded_at_y, self.centre[1])
         self._note(time_s, seen, row)
+
+    def start_again(self, number: int) -> None:
+        """As another road user, from the last point, so that no step is lost between the two."""
+        self.id, self.first_s, self.rejoins = number, self.last_s, 0
+        self.origin, self.faded_at_y = self.centre, math.inf
+        self.votes, self.score_sum, self.hits = self.votes * (3 / self.hits), self.belief * 3, 3
+        self.unreported = self.unreported or [(self.last_s, self.xyxy)]
+        self.lurched = False
 
     def continues(self, earlier: "Track") -> None:
         """Take over from a track that was lost."""
         self.id, self.first_s, self.rejoins = earlier.id, earlier.first_s, earlier.rejoins + 1
+        self.origin, self.faded_at_y = earlier.origin, earlier.faded_at_y
         self.votes += earlier.votes
         self.hits += earlier.hits
         self.score_sum += earlier.score_sum

@@ -80,6 +80,11 @@ class Tracker:
             track.looks += 1
         self._step_s = max(self._step_s - gap_s, 0)
         ended = self._retire([track for track in self.tracks if track.id and self._is_over(track)])
+        for track in self.tracks:
+            if track.id and track.came_back and track.belief >= SURE:
+                ended.append(track.id)
+                self.last_id += 1
+                track.start_again(self.last_id)
         cycles = [t.xyxy for t in self.tracks if t.parked and t.votes @ self.roles.two_wheeler > 0.9 * t.votes.sum()]
         if len(found):
             seen = sightings(found[np.arange(len(found))[:MOST_BOXES]], rules, self.roles, self.size, np.array(cycles))

@@ -48,6 +48,8 @@ def stream_pictures(url: str) -> Pictures:
         ) as feed:
             if not feed.streams.video:
                 raise CameraError("it carries no video")
+            if feed.duration and url.startswith("http"):  # reconnecting would count it again and again
+                raise CameraError("it is a recording, not a live stream; download it and give the file")
             stream = feed.streams.video[0]
             check_size(scrubbed(url), stream.width, stream.height)
             stream.codec_context.thread_type = "SLICE"  # frame threads would each hold a frame back

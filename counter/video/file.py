@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 import av
+import numpy as np
 from av.stream import Disposition
 
 from counter.errors import InputError
@@ -18,6 +19,7 @@ from counter.video.frame import Cadence, Frame, Spare, check_size, upright_size
 
 INDEXED = ("mov", "matroska")  # formats whose timestamps can be trusted enough to seek by
 NOT_FOOTAGE = ("tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash")  # FFmpeg renders text and follows lists
+LONGEST_GOP_S = 30
 MOST_ERRORS_IN_A_ROW = 1000
 
 
@@ -38,7 +40,21 @@ class VideoFile:
             with suppress(KeyError, ValueError):
                 self.created = datetime.fromisoformat(container.metadata["creation_time"])
             self._origin_s = first.time or 0.0
-            self._indexed = container.format.name.startswith(INDEXED)
+            self.seekable = self._indexed = container.format.name.startswith(INDEXED)
+
+    def measure(self) -> None:
+        """Where there is no index, the declared length may be a guess. This reads the file, but decodes nothing."""
+        if self.seekable:
+            return
+        with self._open() as container:
+            stream = self._stream(container)
+            stamps = (packet.dts for packet in _packets(container, stream) if packet)
+            ticks = np.fromiter((math.nan if stamp is None else stamp for stamp in stamps), float)
+            steps_s = np.diff(ticks) * float(stream.time_base or 0)
+        forward = steps_s > 0
+        usual_s = float(np.median(steps_s[forward])) if forward.any() else self.step_s
+        self.length_s = float(np.where(forward, steps_s, usual_s).sum()) + usual_s
+        self.seekable = bool(forward.all())
 
     def fingerprint(self) -> str:
         size = self.path.stat().st_size
@@ -55,8 +71,9 @@ class VideoFile:
         shift_s, damaged = -self._origin_s, False
         with self._open() as container:
             stream = self._stream(container)
-            if self._indexed and from_s > 2 and stream.time_base:
-                container.seek(int((self._origin_s + from_s - 2) / stream.time_base), stream=stream)
+            early_s = from_s - (2 if self._indexed else LONGEST_GOP_S)  # only an index leads to a keyframe
+            if self.seekable and early_s > 0 and stream.time_base:
+                container.seek(int((self._origin_s + early_s) / stream.time_base), stream=stream)
             spare = spare if self._indexed else None
             with closing(self._decode(container, stream, min(usable_cores() + 1, 8), spare, skipped)) as pictures:
                 for picture in pictures:
@@ -65,6 +82,8 @@ class VideoFile:
                         continue
                     next_s = 0.0 if cadence.last_s is None else cadence.last_s + cadence.step_s
                     time_s = next_s if picture.time is None else round(picture.time + shift_s, 6)
+                    if self._indexed and time_s > max(next_s, self.length_s or math.inf) + 2:  # a damaged stamp
+                        time_s = next_s
                     if cadence.last_s is not None and time_s <= cadence.last_s:
                         if self._indexed:
                             continue

@@ -18,6 +18,7 @@ from counter.video.frame import Cadence, Frame, Spare, check_size
 
 FIRST_FRAME_S = 15.0
 BACKLOG_S = 0.12  # older frames are dropped once a newer one is here
+BLIND_S = 1.5  # frames dropped for longer than this are a gap
 IDLE_S = 0.2
 RETRY_S = (0.5, 30.0)  # the first wait, which doubles up to the second
 
@@ -29,9 +30,9 @@ class LiveSource:
     length_s: float | None = None
     start_from = "this computer's clock"
 
-    def __init__(self, name: str, connect: Callable[[], Pictures]) -> None:
+    def __init__(self, name: str, connect: Callable[[], Pictures], channel: str = "") -> None:
         self.name = name
-        self.identity = hashlib.sha256(name.encode()).hexdigest()
+        self.identity = hashlib.sha256(f"{name}{channel}".encode()).hexdigest()
         self.notes: list[str] = []
         self.dropped = 0
         self.reconnections = 0
@@ -55,6 +56,7 @@ class LiveSource:
     def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:
         self._reading = True
         resumed = after_s >= 0
+        ahead_s = 0.0  # of the clock, since it was set back
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._newest, IDLE_S)
@@ -63,7 +65,13 @@ class LiveSource:
             taken = arrival[1] if arrival else time.time()
             if self.start is None:
                 self.start = datetime.fromtimestamp(taken).astimezone()
-            time_s = max(0.0, round(taken - self.start.timestamp(), 4))
+            clock_s = taken - self.start.timestamp()
+            if arrival and clock_s + ahead_s < after_s - BLIND_S:
+                ahead_s = after_s + arrival[2] - clock_s
+                self.notes[:] = ["This computer's clock was set back during the run; later times are ahead of it."]
+            elif arrival and ahead_s and clock_s + ahead_s > after_s + BLIND_S:  # a gap gives room to fall back in step
+                ahead_s = max(0.0, after_s + BLIND_S - clock_s)
+            time_s = max(0.0, round(clock_s + ahead_s, 4))
             if time_s >= until_s:
                 return
             if arrival is None or time_s <= after_s:
@@ -71,6 +79,8 @@ class LiveSource:
                 continue
             picture, _, step_s, gap_s = arrival
             gap_s = time_s - after_s if resumed else min(gap_s + outage_s, time_s - max(after_s, 0))
+            if after_s >= 0 and time_s - after_s > max(BLIND_S, 3 * step_s):
+                gap_s = time_s - after_s - step_s
             yield Frame(picture, time_s, step_s, gap_s)
             after_s, resumed = time_s, False
 

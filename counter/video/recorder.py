@@ -73,7 +73,7 @@ class Recorder:
         if encoder:
             encoder.close()
 
-    def finish(self, keep_parts: bool) -> None:
+    def finish(self) -> None:
         self.save()
         self.close()
         if not (parts := _parts(self._folder)):
@@ -82,9 +82,12 @@ class Recorder:
             join(parts, self._folder / VIDEO)
         except (OSError, av.FFmpegError) as error:
             self._note(f"The video could not be joined ({error.strerror}). Its parts are in {PARTS}, and play in VLC.")
-            return
-        if not keep_parts:
-            shutil.rmtree(self._folder / PARTS)
+            (self._folder / VIDEO).unlink(missing_ok=True)  # from an earlier stop, and so too short
+
+    def drop_parts(self) -> None:
+        """Only once the run is on record as finished: until then a restart joins them again."""
+        if (self._folder / VIDEO).exists():
+            shutil.rmtree(self._folder / PARTS, ignore_errors=True)
 
     def _new_piece(self, time_s: float) -> Path:
         if not self._live:

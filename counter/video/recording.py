@@ -1,6 +1,7 @@
 """One or more files from one camera, read as a single recording."""
 
 import hashlib
+import os
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
@@ -31,11 +32,14 @@ class Recording:
     def __init__(self, paths: list[Path], timezone: str | None) -> None:
         self.files = [VideoFile(path) for path in in_recording_order(paths)]
         first, last = self.files[0], self.files[-1]
-        self.name = first.path.name + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+        self.name = os.fsencode(first.path.name).decode(errors="replace") + (
+            f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+        )
         self.identity = hashlib.sha256("".join(file.fingerprint() for file in self.files).encode()).hexdigest()
         self.size = first.size
         self.notes: list[str] = []
         for earlier, later in pairwise(self.files):
+            earlier.measure()
             _check_same_camera(earlier, later)
         named = [start_in_name(file.path) for file in self.files]
         starts = named if named[0] else [_created(file) for file in self.files]
@@ -46,7 +50,7 @@ class Recording:
         self.length_s = None if last.length_s is None else self.offsets_s[-1] + last.length_s
 
     def _place(self, starts: list[datetime | None], trusted: bool) -> list[float]:
-        """When each file starts. Metadata often holds the time of copying, so it yields where it makes no sense."""
+        """When each file starts. Metadata may hold the time of ending or copying, so it never costs a frame."""
         offsets_s = [0.0]
         for earlier, later, start in zip(self.files, self.files[1:], starts[1:]):
             length_s = earlier.length_s or _last_frame(earlier).time_s + earlier.step_s
@@ -62,7 +66,7 @@ class Recording:
                     fault = "cover the same time" if break_s < 0 else "are over a month apart"
                     raise InputError(f"{names} {fault}, so they are not one camera's recording")
                 break_s = 0.0
-            if abs(break_s) <= SEAMLESS_S:
+            if abs(break_s) <= SEAMLESS_S or (break_s < 0 and not trusted):
                 break_s = 0.0
             elif break_s < 0:
                 self.notes.append(f"{names} overlap by {elapsed_text(-break_s)}, which is counted once.")
@@ -71,8 +75,9 @@ class Recording:
 
     def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:
         end_s = after_s  # of the last frame given
-        for file, offset_s, next_offset_s in zip(self.files, self.offsets_s, [*self.offsets_s[1:], np.inf]):
-            if next_offset_s + (file.length_s or 0) < after_s or offset_s >= until_s:
+        for file, offset_s in zip(self.files, self.offsets_s):
+            passed = file is not self.files[-1] and offset_s + (file.length_s or np.inf) + SEAMLESS_S < after_s
+            if passed or offset_s >= until_s:
                 continue
             shifted = spare and partial(_spare_in_file, spare, offset_s, until_s)
             with closing(file.frames(after_s - offset_s, shifted)) as frames:

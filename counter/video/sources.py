@@ -16,6 +16,9 @@ from counter.video.secrets import scrubbed
 VIDEO_SUFFIX = re.compile(r"\.(3gp|asf|avi|dav|flv|h26[45]|m2ts|m4v|mkv|mov|mp4|mpe?g|mts|ts|webm|wmv)", re.I)
 PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 SCHEMES = ("rtsp", "rtsps", "http", "https")
+CHANNEL = re.compile(
+    r"(?<![a-z])(?:channel|chn?|camera|cam|src)=[a-z0-9-]+", re.I
+)  # how a recorder tells its cameras apart
 MAX_FILES = 10_000
 
 
@@ -33,7 +36,9 @@ def source_in_site(source: str, folder: Path) -> str:
 
 
 def is_live(source: str) -> bool:
-    return "://" in source or source.isdecimal() or source.startswith(("/dev/video", "/dev/v4l/"))
+    return (
+        "://" in source or (source.isdecimal() and len(source) <= 2) or source.startswith(("/dev/video", "/dev/v4l/"))
+    )
 
 
 def is_picture(sources: Sequence[str]) -> bool:
@@ -51,7 +56,7 @@ def open_source(sources: Sequence[str], timezone: str | None = None) -> Source:
     if scheme.lower() not in SCHEMES:
         raise InputError(f"--source: the address does not start with a known protocol; {suggestion(scheme, SCHEMES)}")
     url = f"{scheme.lower()}://{rest}"
-    return LiveSource(scrubbed(url), partial(stream_pictures, url))
+    return LiveSource(scrubbed(url), partial(stream_pictures, url), "".join(CHANNEL.findall(url)))
 
 
 def video_files(sources: Sequence[str]) -> list[Path]:

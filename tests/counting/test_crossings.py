@@ -13,7 +13,7 @@ def wandering(seed, tracks=5, steps=80):
     random = np.random.default_rng(seed)
     places = 50 + random.normal(0, 4, (steps, tracks, 2)).cumsum(axis=0)
     rows = [
-        (n + 1, step / 10, (x - 5, y - 10, x + 5, y)) for step in range(steps) for n, (x, y) in enumerate(places[step])
+        (n + 1, step / 2, (x - 5, y - 10, x + 5, y)) for step in range(steps) for n, (x, y) in enumerate(places[step])
     ]
     return np.array(rows, POINT)
 

@@ -61,6 +61,18 @@ def test_a_part_of_a_road_user_is_not_another(whole, part):
     assert run.crossings == {("in", whole): 1}
 
 
+@pytest.mark.parametrize(("far_score", "far_height", "cars"), [(0.25, 20, 2), (0.8, 50, 1)], ids=["distant", "U-turn"])
+def test_a_car_that_fades_into_the_distance_is_not_the_one_that_comes_out_of_it(far_score, far_height, cars):
+    def boxes(t):
+        y, height, score = (
+            np.interp(abs(t - 5), [1, 4], ends) for ends in ([200, 600], [far_height, 100], [far_score, 0.9])
+        )
+        return [box("car", 600, y, 1.2 * height, height, score)]
+
+    run = replay(boxes, 10, ACROSS)
+    assert (run.totals, run.crossings) == ({"car": cars}, {("in", "car"): 1, ("out", "car"): 1})
+
+
 def test_a_scooter_that_is_called_a_car():
     run = replay(
         lambda t: [box("car", 300 + 150 * t, 400, 80, 70), box("pedestrian", 300 + 150 * t, 365, 45, 70, 0.4)], 4
@@ -135,3 +147,16 @@ def test_looks_come_at_the_planned_rate(fps):
         if is_due(8, last_s, frame / fps):
             last_s, looks = frame / fps, looks + 1
     assert looks == pytest.approx(20 * min(8, fps), abs=1)
+
+
+def test_a_zone_narrower_than_the_walker_is_tall():
+    site = {"zones": {"strip": [[0.1, 0.5], [0.9, 0.5], [0.9, 0.535], [0.1, 0.535]]}}
+    run = replay(lambda t: [box("pedestrian", 600, 260 + 50 * t, 45, 120)], 5, site)
+    assert [event.direction for event in run.events] == ["in", "out"]
+
+
+def test_a_car_parked_just_inside_a_bay_occupies_it():
+    site = {"zones": {"bay": [[0.3, 0.5], [0.7, 0.5], [0.7, 0.9], [0.3, 0.9]]}}
+    run = Replay(site).play(lambda t: [box("car", 600, min(200 + 80 * t, 366), 120, 100)], 9)
+    assert run.scene.occupancy() == {"bay": 1}
+    assert [(event.direction, event.time_s) for event in run.events] == [("in", pytest.approx(2, abs=0.1))]

@@ -1,5 +1,7 @@
 """Footage as it really arrives."""
 
+import os
+import re
 import subprocess
 import wave
 from datetime import datetime
@@ -11,6 +13,7 @@ import pytest
 
 import counter
 from counter.store.reader import StoredRun
+from counter.video.file import VideoFile
 from counter.video.names import in_recording_order, start_in_name
 from tests.footage import MIDDLE, ROOT, SAMPLE, SIZE, read_video, street, traffic, write_video
 
@@ -283,3 +286,46 @@ def test_a_dead_picture_is_a_gap_and_an_empty_street_is_not(tmp_path, ffmpeg, co
     run = count(ffmpeg(tmp_path / "a.mp4", "b.mp4", f"-preset superfast {encoding}"), video=False)
     assert crossing_times(run) == [1, 15]
     assert run.gaps() == [pytest.approx((3, 13), abs=1.1)] * is_gap
+
+
+def test_a_file_that_is_longer_than_it_declares_costs_the_next_nothing(clip, ffmpeg, count, tmp_path):
+    data = ffmpeg(clip, "one.ts", "-c copy").read_bytes()
+    (tmp_path / "day").mkdir()
+    (tmp_path / "day/c1.ts").write_bytes(data * 2)
+    (tmp_path / "day/c2.ts").write_bytes(data)
+    assert crossing_times(count(tmp_path / "day")) == [start + at for start in (0, 6, 12) for at in CROSSINGS_S]
+
+
+def test_files_stamped_at_their_ends_lose_no_footage(ffmpeg, count, tmp_path):
+    parts = []
+    for from_s, seconds in ((0, 8), (8, 5)):
+        plain = write_video(tmp_path / "plain.mp4", traffic(2, 9, 11), seconds, 10, from_s=from_s)
+        stamp = f"-c copy -metadata creation_time=2021-06-01T10:00:{from_s + seconds:02}Z"
+        parts.append(ffmpeg(plain, f"part{from_s}.mp4", stamp))
+    assert crossing_times(count(parts)) == [2, 9, 11]
+
+
+def test_v6_a_damaged_timestamp(clip, ffmpeg, count):
+    path = ffmpeg(clip, "a.mkv", "-c copy -cluster_time_limit 1000")
+    data = bytearray(path.read_bytes())
+    cluster = [match.end() for match in re.finditer(b"\x1f\x43\xb6\x75", data)][2]
+    data[data.index(b"\xe7\x82", cluster) + 2] |= 0x80
+    path.write_bytes(data)
+    assert crossing_times(count(path)) == CROSSINGS_S
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.avi"])
+def test_a_file_with_no_index_is_not_decoded_from_its_start_to_reach_its_end(ffmpeg, tmp_path, name):
+    plain = write_video(tmp_path / "plain.mp4", traffic(), 100, 5, picture=lambda *scene: street(*scene, (64, 48)))
+    file = VideoFile(ffmpeg(plain, name, "-c:v libx264 -g 25"))
+    whole = [(frame.time_s, frame.checksum()) for frame in file.frames()]
+    file.measure()
+    end = [(frame.time_s, frame.checksum()) for frame in file.frames(90)]
+    assert file.length_s == pytest.approx(100) and len(end) < len(whole) / 2 and end[-50:] == whole[-50:]
+
+
+@pytest.mark.parametrize("name", ["20260310", os.fsdecode(b"Stra\xdfe.mp4")], ids=["digits", "Latin-1"])
+def test_v5_names_that_are_not_what_they_seem(clip, blobs, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Path(name).write_bytes(clip.read_bytes())
+    assert counter.count(name, video=False).totals["car"] == 3

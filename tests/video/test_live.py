@@ -4,8 +4,8 @@ import os
 import signal
 import socket
 import time
-from contextlib import closing
-from itertools import pairwise
+from contextlib import closing, suppress
+from itertools import islice, pairwise
 
 import av
 import pytest
@@ -16,10 +16,11 @@ from counter.run import Run
 from counter.video import recorder
 from counter.video.cameras import _escaped
 from counter.video.frame import Frame
+from counter.video.live import LiveSource
 from counter.video.secrets import scrubbed
 from counter.video.sources import open_source
 from tests.footage import MIDDLE, SAMPLE, read_video, stored, street, traffic, wait_until
-from tests.streams import Camera, MediaServer, as_camera_sends, free_port
+from tests.streams import Camera, MediaServer, as_camera_sends, free_port, http_server
 
 PASSWORD = "p@ss#w/rd"
 
@@ -57,7 +58,7 @@ def test_l2_sixty_seconds_with_dropped_frames_are_a_sixty_second_recording(tmp_p
     writer = recorder.Recorder(tmp_path, live=True)
     for frame in [*range(0, 600, 3), *range(600, 1800, 11), 1799]:
         writer.write(street(frame, size=(64, 48)), Frame(None, frame / 30, 1 / 30))
-    writer.finish(keep_parts=False)
+    writer.finish()
     with av.open(str(tmp_path / "annotated.mp4")) as video:
         assert video.duration / 1e6 == pytest.approx(60, abs=0.05)
 
@@ -70,7 +71,7 @@ def test_old_segments_go_only_if_the_site_asks(tmp_path, keep_days):
         writer.save()
         if time_s == 900:
             os.utime(tmp_path / "annotated.mp4", (0, time.time() - 3 * 86400))
-    writer.finish(keep_parts=False)
+    writer.finish()
     assert [from_s for from_s, _ in recorder.videos(tmp_path)] == ([900, 1800] if keep_days else [0, 900, 1800])
 
 
@@ -201,3 +202,40 @@ def test_l6_addresses_as_they_are_shown(url, shown):
 )
 def test_passwords_work_escaped_or_not(typed, sent):
     assert _escaped(typed) == sent
+
+
+def test_time_in_which_the_loop_was_held_up_is_a_gap(blobs, tmp_path):
+    with Camera(busy_street) as camera, Run(make_job(camera.url, output=tmp_path, duration=5, video=False)) as run:
+        holds_s = [2.5]
+        run.execute(lambda time_s: time_s > 1 and holds_s and time.sleep(holds_s.pop()))
+    assert any(to_s - from_s > 2 for from_s, to_s in stored(tmp_path, lambda run: run.gaps()))
+
+
+def test_a_clock_that_is_set_back_blinds_nothing():
+    def connect():
+        for index in range(1000):
+            time.sleep(0.02)
+            yield av.VideoFrame(64, 48), (64, 48), time.time() - 3600 * (index > 10)
+
+    with closing(LiveSource("camera", connect)) as source:
+        times_s = [frame.time_s for frame in islice(source.frames(-1, 60, None), 30) if frame]
+    assert len(times_s) > 20 and times_s == sorted(times_s) and "set back" in source.notes[0]
+
+
+def test_two_channels_of_one_recorder_are_other_footage(blobs, tmp_path):
+    with Camera(busy_street) as camera:
+        counter.count(f"{camera.url}?channel=1&token=a", output=tmp_path, duration=0.5)
+        counter.count(f"{camera.url}?channel=1&token=b", output=tmp_path, duration=0.5)
+        with pytest.raises(counter.InputError, match="other footage"):
+            counter.count(f"{camera.url}?channel=2&token=a", output=tmp_path, duration=0.5)
+
+
+def test_a_file_at_an_http_address_is_not_counted_in_a_loop():
+    def answer(request):
+        request.send_response(200)
+        request.end_headers()
+        with suppress(ConnectionError):
+            request.wfile.write(SAMPLE.read_bytes())
+
+    with http_server(answer) as host, pytest.raises(counter.InputError, match="a recording, not a live stream"):
+        open_source([f"http://{host}/sample.mp4"])
