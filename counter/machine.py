@@ -11,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 CGROUP = Path("/sys/fs/cgroup")
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 M_ARENA_MAX = -8
 
 
@@ -39,9 +40,15 @@ def tune_process() -> None:
     # The network and the codecs fill every core; thread pools for small sums would only spin beside them.
     for threads in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(threads, "1")
-    if platform.libc_ver()[0] == "glibc":  # a heap for each thread holds on to 60 MB of freed frames
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+    if GLIBC:  # a heap for each thread holds on to 60 MB of freed frames
+        GLIBC.mallopt(M_ARENA_MAX, 1)
     atexit.register(gc.freeze)  # collecting the libraries' objects on the way out is slow, and needless
+
+
+def return_freed_memory() -> None:
+    """Frames of many sizes leave holes in the heap, which glibc would keep for ever."""
+    if GLIBC:
+        GLIBC.malloc_trim(0)
 
 
 def usable_cores() -> int:

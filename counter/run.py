@@ -1,5 +1,6 @@
 """One run: a source, a model and a run folder, joined to the frame loop."""
 
+import itertools
 import logging
 import math
 import time
@@ -19,6 +20,7 @@ from counter.detect.rules import Rules
 from counter.draw.painter import Painter
 from counter.errors import InputError
 from counter.job import Job
+from counter.machine import return_freed_memory
 from counter.pipeline import Controls, run_frames
 from counter.resume import checkpoint_of, resumed
 from counter.scene import Scene, Update
@@ -32,6 +34,7 @@ from counter.video.sources import open_source
 from counter.video.window import Window, display_works
 
 SAVE_EVERY_S = 0.9
+TRIM_EVERY = 20  # saves
 LIVE_DELAY_S = 2.0  # silence for longer than this is on record as a gap
 
 log = logging.getLogger(__name__)
@@ -69,6 +72,7 @@ class Run:
         size = video_size(self.info.size, job.site.video_size)
         self._painter = Painter(job.site, self.info.classes, self.info.size, size)
         self._saved_at = 0.0
+        self._saves = itertools.count(1)
         self._dropped_saved = 0
         self._end_s = self.scene.time_s  # of the latest frame
         self._still_wanted = True
@@ -150,6 +154,8 @@ class Run:
         self._dropped_saved = self.source.dropped
         self._note(*self.source.notes, *self._recorder.notes)
         self._writer.save(checkpoint_of(self.scene))
+        if next(self._saves) % TRIM_EVERY == 0:
+            return_freed_memory()
 
     def _finish(self, whole: bool) -> None:
         if not whole:
