@@ -23,7 +23,7 @@ from counter.job import Job
 from counter.store.folder import claimed, require_unused
 from counter.store.format import RunInfo
 from counter.store.writer import RunWriter
-from counter.track.pace import LAG, Pace
+from counter.track.pace import Pace, size_for_picture
 from counter.track.sightings import Roles, sightings
 from counter.track.tracker import RoadUser, Shown, Tracked
 from counter.video.frame import MAX_SIDE, check_size
@@ -65,8 +65,8 @@ def count_picture(job: Job) -> Path:
 
             found = detect(pace.plan(0).survey_size)
             strong = found[found.score >= rules.conf[found.class_id]]
-            pace.observe(0, strong.xyxy, roles.person[strong.class_id], [])
-            found = detect(input_size := pace.plan(LAG).size)
+            input_size = size_for_picture(size, site.input_size, strong.xyxy, roles.person[strong.class_id])
+            found = detect(input_size)
         seen = sightings(found, rules, roles, size, np.empty((0, 4)))
         rows = np.flatnonzero(seen.strong & ~seen.nested)
         shown = [Shown(number, roles.vote(seen.votes[row]), seen.xyxy[row]) for number, row in enumerate(rows, 1)]

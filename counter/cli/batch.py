@@ -1,5 +1,6 @@
 """Count every site of a survey, on this machine's cores or on a Ray cluster. Run it again to carry on."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -30,5 +31,5 @@ def main(options: Namespace) -> int:
     for row in rows:
         counts = f"{row.vehicles} by vehicles and {row.pedestrians} by pedestrians"
         print(f"{row.name}: FAILED: {row.error}" if row.error else f"{row.name}: {row.counted_as}: {counts}")
-    print(f"Files are in {output}: {INDEX}, {WORKBOOK}, and a folder for each site")
+    print(f"Files are in {options.output or os.path.relpath(output)}: {INDEX}, {WORKBOOK}, and a folder for each site")
     return 1 if any(row.error for row in rows) else 0

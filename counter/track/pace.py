@@ -97,6 +97,13 @@ class Pace:
         return next(enough, self._sizes[-1])
 
 
+def size_for_picture(frame_size: Size, asked: int | None, strong_xyxy: Array, walks: Array) -> int:
+    """The input size that a run would settle on, given these boxes from a look at the largest."""
+    pace = Pace(frame_size, None, asked)
+    pace.observe(0, strong_xyxy, walks, [])
+    return pace.plan(LAG).size
+
+
 def is_due(rate: float, last_s: float, time_s: float) -> bool:
     """Looks fall on a fixed grid, so a run that starts part-way takes the same frames."""
     return int(time_s) != math.floor(last_s) or int(time_s % 1 * rate + 1e-3) != int(last_s % 1 * rate + 1e-3)

@@ -23,7 +23,7 @@ from counter.detect.rules import Rules
 from counter.errors import InputError
 from counter.job import Job
 from counter.still import read_picture
-from counter.track.pace import LAG, Pace
+from counter.track.pace import Pace, size_for_picture
 from counter.tune.labels import Label, pictures_in, read_picture_labels, read_video_labels
 from counter.video.frame import Source
 from counter.video.sources import VIDEO_SUFFIX, open_source
@@ -85,8 +85,8 @@ class Looker:
             found = strong_boxes(survey, Rules(self._site, self.detector.names, size))
             self._surveyed = [*self._surveyed * self._one_camera, found]
             names = np.array(self.detector.names)[np.concatenate([one.class_id for one in self._surveyed])]
-            pace.observe(0, np.concatenate([one.xyxy for one in self._surveyed]), np.isin(names, PEOPLE), [])
-            self._longest = pace.plan(LAG).size
+            xyxy = np.concatenate([one.xyxy for one in self._surveyed])
+            self._longest = size_for_picture(size, self._site.input_size, xyxy, np.isin(names, PEOPLE))
         self._pictures += 1
         chosen = self.detector.picture_size(size, self._longest)
         return survey if survey is not None and chosen == survey_size else self._detect(image, chosen)

@@ -92,7 +92,7 @@ class VideoFile:
                         time_s = next_s
                     gap_s = 0.0
                     while skipped and skipped[0] < time_s:
-                        if (passed_s := heapq.heappop(skipped)) > (cadence.last_s or 0) and not damaged:
+                        if (passed_s := heapq.heappop(skipped)) > (cadence.last_s or 0):
                             gap_s += cadence.gap_before(passed_s)
                     gap_s += cadence.gap_before(time_s, damaged)
                     damaged = damaged and not picture.key_frame and not gap_s
@@ -125,6 +125,9 @@ class VideoFile:
             try:
                 pictures = codec.decode(packet)
             except av.FFmpegError:
+                if skipped:  # they may not have been there to skip, and must not hide the gap
+                    skipped.clear()
+                recent.clear()
                 yield None
                 continue
             if container.format.name == "avi" and packet and packet.dts is not None:
