@@ -40,7 +40,7 @@ def read_picture(path: Path) -> Image:
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
     except Pillow.DecompressionBombError:
         raise InputError(f"{path}: is past the limit of {MAX_SIDE} pixels a side") from None
-    except (UnidentifiedImageError, OSError):
+    except (UnidentifiedImageError, OSError, ImportError):  # Ultralytics makes Pillow look for a plug-in
         image = None
     if image is None:
         raise InputError(f"{path}: not a picture, or damaged")
