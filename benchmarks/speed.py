@@ -67,32 +67,45 @@ def cost_of(*command: object, output: Path | None = None, repeats: int = REPEATS
     return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
 
 
-def ours(video: Path, site: Path, scratch: Path, *options: str, repeats: int = REPEATS) -> Cost:
+def ours(video: Path, site: Path, scratch: Path, repeats: int = REPEATS) -> Cost:
     output = scratch / "run"
-    command = ("-m", "counter", "--source", video, "--config", site, "--output", output, *options)
+    command = ("-m", "counter", "--source", video, "--config", site, "--output", output)
     return cost_of(*command, output=output, repeats=repeats)
 
 
 def compare(clip: Path, peers: Path | None, scratch: Path) -> None:
     video, site, every_frame = clip / "video.mp4", clip / "site.yaml", scratch / "every-frame.yaml"
     every_frame.write_text(json.dumps(yaml.safe_load(site.read_text()) | {"detections_per_second": 240}))
-    modes = (("--no-video",), ())
-    ours(video, site, scratch, "--duration", "1", repeats=1)  # warms the cache
-    default = [ours(video, site, scratch, *mode).seconds for mode in modes]
+    ours(video, site, scratch, repeats=1)  # warms the cache
     with StoredRun(scratch / "run") as run:
         print(f"{clip.name}, {usable_cores()} cores. Looks by input size: {run.info.looks_by_size}")
-    unthinned = [ours(video, every_frame, scratch, *mode, repeats=1).seconds for mode in modes]
-    print("| | `--no-video` | With video |\n|---|---|---|")
-    print("| counter | {:.1f} s | {:.1f} s |".format(*default))
-    print("| counter, detecting on every frame | {:.1f} s | {:.1f} s |".format(*unthinned))
+    commands: dict[str, tuple[object, ...]] = {
+        "counter": ("-m", "counter", "--config", site),
+        "counter, detecting on every frame": ("-m", "counter", "--config", every_frame),
+    }
     if peers:
         checkpoint = Path(shutil.copy(stock_checkpoint("yolov8n"), scratch / "yolov8n.pt"))
         cost_of("-c", EXPORT, checkpoint, repeats=1)
-        for peer, model in (("ultralytics", checkpoint), ("supervision", scratch / "yolov8n_openvino_model")):
-            command = (peers, peer, "--source", video, "--config", site, "--model", model, "--output", scratch / peer)
-            theirs = [cost_of(*command, *mode, repeats=1).seconds for mode in modes]
-            cells = (f"{t:.1f} s: {t / a:.1f}x ({t / b:.1f}x)" for t, a, b in zip(theirs, default, unthinned))
-            print(f"| {peer} | {' | '.join(cells)} |")
+        for peer, model in (("supervision", scratch / "yolov8n_openvino_model"), ("ultralytics", checkpoint)):
+            commands[peer] = (peers, peer, "--config", site, "--model", model)
+    output = scratch / "run"
+
+    def seconds(*command: object) -> float:
+        return cost_of(*command, "--source", video, "--output", output, output=output, repeats=1).seconds
+
+    # In turns, so that a machine whose speed drifts is as slow for one as for another.
+    turns = [
+        [[seconds(*command, *mode) for command in commands.values()] for mode in (["--no-video"], [])]
+        for _ in range(REPEATS)
+    ]
+    print("| | `--no-video` | With video |\n|---|---|---|")
+    for index, name in enumerate(commands):
+        cells = []
+        for times in np.swapaxes(turns, 0, 1):
+            median = np.median(times, axis=0)
+            ratios = f": {median[index] / median[0]:.1f}x ({median[index] / median[1]:.1f}x)" if index > 1 else ""
+            cells.append(f"{median[index]:.1f} s ({times[:, index].min():.1f} to {times[:, index].max():.1f}){ratios}")
+        print(f"| {name} | {' | '.join(cells)} |")
     print(f"| decoding alone | {cost_of('-c', DECODE, video).seconds:.1f} s | |")
 
 
