@@ -30,8 +30,9 @@ class RawHead(torch.nn.Module):  # type: ignore[misc]
             last.weight.data, last.bias.data = last.weight.data[class_indices], last.bias.data[class_indices]
 
     def forward(self, levels: list[torch.Tensor]) -> torch.Tensor:
+        # Join, then permute: the other way round, OpenVINO spends a sixth of its time moving memory.
         rows = [
-            torch.cat([branch(level).permute(0, 2, 3, 1).flatten(1, 2) for branch in branches], dim=2)
+            torch.cat([branch(level) for branch in branches], dim=1).permute(0, 2, 3, 1).flatten(1, 2)
             for level, *branches in zip(levels, self.distances, self.classes)
         ]
         return torch.cat(rows, dim=1)

@@ -19,7 +19,7 @@ from filelock import FileLock
 from counter.boxes import Array
 from counter.machine import cache_folder
 
-RECIPE = 1  # raise it when a change here gives another network
+RECIPE = 2  # raise it when a change here gives another network
 CALIBRATION_SIZE = (640, 384)
 
 log = logging.getLogger(__name__)
