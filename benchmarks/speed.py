@@ -37,6 +37,8 @@ sum(1 for _ in video.decode(video=0))
 EXPORT = "import counter, sys, ultralytics; ultralytics.YOLO(sys.argv[1]).export(format='openvino', imgsz=(384, 640))"
 FIRST_FRAME = """
 import os, sys
+from counter.machine import tune_process
+tune_process()  # as the command line does
 from counter.job import make_job
 from counter.run import Run
 with Run(make_job(sys.argv[1], output=sys.argv[2])) as run:

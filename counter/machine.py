@@ -42,6 +42,7 @@ def tune_process() -> None:
         os.environ.setdefault(threads, "1")
     if GLIBC:  # a heap for each thread holds on to 60 MB of freed frames
         GLIBC.mallopt(M_ARENA_MAX, 1)
+    gc.set_threshold(*gc.get_threshold()[:2], 100)  # full collections during the imports cost a tenth of start-up
     atexit.register(gc.freeze)  # collecting the libraries' objects on the way out is slow, and needless
 
 
