@@ -36,14 +36,11 @@ sum(1 for _ in video.decode(video=0))
 """
 EXPORT = "import counter, sys, ultralytics; ultralytics.YOLO(sys.argv[1]).export(format='openvino', imgsz=(384, 640))"
 FIRST_FRAME = """
-import os, sys
-from counter.machine import tune_process
-tune_process()  # as the command line does
-from counter.job import make_job
-from counter.run import Run
-with Run(make_job(sys.argv[1], output=sys.argv[2])) as run:
-    run.viewers.append(lambda *frame: os._exit(0))
-    run.execute()
+import os, counter.cli, counter.machine
+counter.machine.tune_process()  # before the next import, as in any run
+from counter.video.recorder import Recorder
+Recorder.write = lambda *annotated_frame: os._exit(0)
+counter.cli.main()
 """
 
 
@@ -118,7 +115,7 @@ def scale(clip: Path, scratch: Path) -> None:
         length_s, cost = VideoFile(path).length_s or 0, ours(path, site, scratch, repeats=repeats)
         speed = f"{cost.seconds:.1f} s, {length_s / cost.seconds:.1f}x real time"
         print(f"{length_s:.0f} s of {clip.name} with video: {speed}, {cost.megabytes:.0f} MB")
-    first = cost_of("-c", FIRST_FRAME, video, scratch / "run", output=scratch / "run")
+    first = cost_of("-c", FIRST_FRAME, "--source", video, "--output", scratch / "run", output=scratch / "run")
     print(f"First annotated frame: {first.seconds:.2f} s. --help: {cost_of('-m', 'counter', '--help').seconds:.2f} s")
 
 

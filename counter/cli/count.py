@@ -1,6 +1,7 @@
 """Count cars and pedestrians in a video or on a street camera."""
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -36,8 +37,6 @@ def main(options: Namespace) -> int:
     job = job_from(options)
 
     from counter.cli.progress import announce, progress_of
-    from counter.cli.results import print_results
-    from counter.report.outputs import write_outputs
     from counter.run import Run
     from counter.signals import stopped_by_signals
     from counter.still import count_picture
@@ -45,14 +44,19 @@ def main(options: Namespace) -> int:
 
     if is_picture(job.sources):
         announce(job.site)
-        folder = count_picture(job)
-        summary = write_outputs(folder)
+        _report(count_picture(job))
     else:
         with Run(job) as run, stopped_by_signals(run.stop):
             announce(job.site, run)
             with progress_of(run) as on_progress:
                 run.execute(on_progress)
-            folder = run.folder
-            summary = write_outputs(folder)
-    print_results(folder, summary)
+            _report(run.folder)
     return 0
+
+
+def _report(folder: Path) -> None:
+    # Imported only now, so that the first frame does not wait for them.
+    from counter.cli.results import print_results
+    from counter.report.outputs import write_outputs
+
+    print_results(folder, write_outputs(folder))
