@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 CGROUP = Path("/sys/fs/cgroup")
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-M_ARENA_MAX = -8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 
 def cache_folder() -> Path:
@@ -40,8 +40,10 @@ def tune_process() -> None:
     # The network and the codecs fill every core; thread pools for small sums would only spin beside them.
     for threads in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(threads, "1")
-    if GLIBC:  # a heap for each thread holds on to 60 MB of freed frames
-        GLIBC.mallopt(M_ARENA_MAX, 1)
+    if GLIBC:
+        GLIBC.mallopt(M_ARENA_MAX, 1)  # a heap for each thread holds on to 60 MB of freed frames
+        GLIBC.mallopt(M_MMAP_THRESHOLD, 4_000_000)  # the network's buffers would leave holes at each change of size
+        GLIBC.mallopt(M_TRIM_THRESHOLD, 64_000_000)  # or every frame would shrink the heap and grow it again
     gc.set_threshold(*gc.get_threshold()[:2], 100)  # full collections during the imports cost a tenth of start-up
     atexit.register(gc.freeze)  # collecting the libraries' objects on the way out is slow, and needless
 

@@ -1,6 +1,5 @@
 """One run: a source, a model and a run folder, joined to the frame loop."""
 
-import itertools
 import logging
 import math
 import time
@@ -34,7 +33,6 @@ from counter.video.sources import open_source
 from counter.video.window import Window, display_works
 
 SAVE_EVERY_S = 0.9
-TRIM_EVERY = 20  # saves
 LIVE_DELAY_S = 2.0  # silence for longer than this is on record as a gap
 
 log = logging.getLogger(__name__)
@@ -72,7 +70,6 @@ class Run:
         size = video_size(self.info.size, job.site.video_size)
         self._painter = Painter(job.site, self.info.classes, self.info.size, size)
         self._saved_at = 0.0
-        self._saves = itertools.count(1)
         self._dropped_saved = 0
         self._end_s = self.scene.time_s  # of the latest frame
         self._still_wanted = True
@@ -154,8 +151,7 @@ class Run:
         self._dropped_saved = self.source.dropped
         self._note(*self.source.notes, *self._recorder.notes)
         self._writer.save(checkpoint_of(self.scene))
-        if next(self._saves) % TRIM_EVERY == 0:
-            return_freed_memory()
+        return_freed_memory()
 
     def _finish(self, whole: bool) -> None:
         if not whole:
