@@ -7,7 +7,7 @@ import counter
 from counter.config import load_site
 from counter.recount import recount
 from counter.store.reader import StoredRun
-from tests.footage import COLOURS, street, traffic
+from tests.footage import COLOURS, street, traffic, wait_until
 from tests.runs import GATE, passing, store_run
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
@@ -101,6 +101,21 @@ def test_counts_follow_a_drag_and_equal_the_recount(serve, visit, folder):
     expect(page.locator("#saved code")).to_contain_text("counter recount")
     with StoredRun(recount(folder, site, folder.with_name("again"))) as again:
         assert [event.direction for event in again.events()] == ["out"] * 4
+
+
+def test_a_late_count_leaves_the_handles_in_place(serve, visit, folder):
+    page = drawing_page(visit, serve(folder))
+    count = page.locator("#shapes output")
+    expect(count).to_have_text("in 4 · out 0")
+    held = []
+    page.route("**/api/preview", lambda route: held.append(route))
+    page.get_by_role("button", name="Flip middle").click()
+    arrow = page.get_by_role("button", name="Flip middle").element_handle()
+    wait_until(lambda: page.evaluate("true") and held)  # Playwright hands over a request only during a call
+
+    held[0].continue_()
+    expect(page.locator("#canvas")).to_contain_text("in 0 · out 4")
+    assert arrow.evaluate("arrow => arrow === document.activeElement")
 
 
 def test_the_keyboard_alone_is_enough(serve, visit, street_video, tmp_path):

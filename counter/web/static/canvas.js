@@ -49,9 +49,17 @@ export class Canvas {
     const groups = shapes.map((shape, index) => this.#group(shape, index, shape === chosen));
     // All bodies lie under all handles, and areas under lines, so that nothing is out of reach.
     const bodies = (isLine) => groups.filter((_, index) => (shapes[index].kind === "line") === isLine).map(([body]) => body);
-    this.#node.replaceChildren(...bodies(false), ...bodies(true), ...groups.map(([, handles]) => handles), this.#sketch());
+    this.#show([...bodies(false), ...bodies(true), ...groups.flatMap(([, ...above]) => above), this.#sketch()]);
     this.#node.classList.toggle("drawing", Boolean(this.tool));
     if (held?.part) this.#focus(held);
+  }
+
+  // Counts arrive at any moment, and must not take away a handle that has the focus or is about to be pressed.
+  #show(layers) {
+    const shown = [...this.#node.children];
+    for (const spare of shown.splice(layers.length)) spare.remove();
+    shown.forEach((layer, index) => layer.isEqualNode(layers[index]) || layer.replaceWith(layers[index]));
+    this.#node.append(...layers.slice(shown.length));
   }
 
   get #drawsLine() { return this.tool === "line" || this.tool === "leg"; }
@@ -159,8 +167,8 @@ export class Canvas {
     handles.append(...points.flatMap((point, corner) => handle(point, "dot", "corner", `Point ${corner + 1} of ${name}`, corner)));
     const within = (value, margin, size) => Math.max(margin, Math.min(value, size - margin));
     const [left, top] = [within(label[0], 45, this.#node.clientWidth), within(label[1], 20, this.#node.clientHeight)];
-    handles.append(svg("text", { x: left, y: top - 2 }, name), svg("text", { x: left, y: top + 15 }, this.caption(shape)));
-    return [body, handles];
+    const words = [svg("text", { x: left, y: top - 2 }, name), svg("text", { x: left, y: top + 15 }, this.caption(shape))];
+    return [body, handles, svg("g", style, words)];
   }
 
   #sketch() {
