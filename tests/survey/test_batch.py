@@ -117,6 +117,7 @@ def cluster(tmp_path_factory):
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     env = os.environ | {"HOME": str(home), "COUNTER_CACHE": str(cache_folder()), "PYTHONPATH": str(ROOT)}
     env |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    env["RAY_worker_niceness"] = "0"  # at Ray's usual low priority, any other busy process starves the workers
     port = free_port()
     address = f"127.0.0.2:{port}"  # Ray would swap 127.0.0.1 for the machine's outward address
     node = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1", "--num-gpus=0"]
