@@ -28,6 +28,7 @@ from counter.store.reader import StoredRun
 from counter.video.file import VideoFile
 
 REPEATS = 3
+STARTS = 21  # one is so short that three would measure only the machine's drift
 DECODE = """
 import av, sys
 video = av.open(sys.argv[1])
@@ -115,8 +116,10 @@ def scale(clip: Path, scratch: Path) -> None:
         length_s, cost = VideoFile(path).length_s or 0, ours(path, site, scratch, repeats=repeats)
         speed = f"{cost.seconds:.1f} s, {length_s / cost.seconds:.1f}x real time"
         print(f"{length_s:.0f} s of {clip.name} with video: {speed}, {cost.megabytes:.0f} MB")
-    first = cost_of("-c", FIRST_FRAME, "--source", video, "--output", scratch / "run", output=scratch / "run")
-    print(f"First annotated frame: {first.seconds:.2f} s. --help: {cost_of('-m', 'counter', '--help').seconds:.2f} s")
+    command = ("-c", FIRST_FRAME, "--source", video, "--output", scratch / "run")
+    starts = [cost_of(*command, output=scratch / "run", repeats=1).seconds for _ in range(STARTS)]
+    print(f"First annotated frame: {statistics.median(starts):.2f} s ({min(starts):.2f} to {max(starts):.2f})")
+    print(f"--help: {cost_of('-m', 'counter', '--help').seconds:.2f} s")
 
 
 def suppression(clip: Path, scratch: Path) -> None:
