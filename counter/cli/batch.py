@@ -2,6 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 from pathlib import Path
 
 
@@ -21,8 +22,9 @@ def main(options: Namespace) -> int:
     from counter.survey.workers import cluster_workers, local_workers
 
     survey = load_survey(options.survey, options.output)
-    with claimed(survey.output, "") as output, survey_progress(len(survey.jobs)) as progress:
-        check_models(survey)
+    with claimed(survey.output, "") as output, ExitStack() as stack:
+        check_models(survey)  # a first run has a bar of its own
+        progress = stack.enter_context(survey_progress(len(survey.jobs)))
         sites = [progress.add(prepare(survey, name)) for name in survey.jobs]
         task_count = sum(not piece.done for work in sites for piece in work.pieces)
         with cluster_workers(options.cluster) if options.cluster else local_workers(task_count) as submit:

@@ -1,81 +1,64 @@
-"""Convert a checkpoint for OpenVINO, once, into the user's cache."""
+"""Convert a checkpoint into an OpenVINO network that takes pictures of any size."""
 
-import hashlib
+import io
 import json
 import logging
-import shutil
-import sys
 import warnings
-from collections.abc import Mapping
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
 
-import cv2
-import numpy as np
 import openvino as ov
-from filelock import FileLock
+import torch
 
-from counter.boxes import Array
-from counter.machine import cache_folder
-
-RECIPE = 2  # raise it when a change here gives another network
-CALIBRATION_SIZE = (640, 384)
+from counter.detect.checkpoint import bundled_pictures, load_checkpoint
+from counter.detect.int8 import agrees_with_float, quantised
+from counter.errors import InputError, RunError
 
 log = logging.getLogger(__name__)
 
 
-def converted(checkpoint: Path, classes: Mapping[str, str], int8: bool) -> Path:
-    """The folder that holds `network.xml` and `head.json` for this checkpoint."""
-    recipe = json.dumps([RECIPE, ov.__version__, sorted(classes), int8])
-    digest = hashlib.sha256(checkpoint.read_bytes() + recipe.encode()).hexdigest()[:16]
-    folder = cache_folder() / "models" / f"{checkpoint.stem}-{digest}"
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
-            if not folder.exists():  # another run may have done it while we waited
-                draft = Path(f"{folder}.draft")
-                shutil.rmtree(draft, ignore_errors=True)
-                draft.mkdir()
-                try:
-                    _convert(checkpoint, classes, int8, draft)
-                    draft.rename(folder)
-                finally:
-                    shutil.rmtree(draft, ignore_errors=True)
-    return folder
-
-
-def _convert(checkpoint: Path, classes: Mapping[str, str], int8: bool, folder: Path) -> None:
-    log.info("Converting %s for this CPU. This happens once and takes under a minute.", checkpoint.name)
-    import torch
-
-    from counter.detect.checkpoint import bundled_pictures, load_checkpoint
-
+def convert(
+    checkpoint: Path, classes: Mapping[str, str], int8: bool, folder: Path, on_progress: Callable[[float], None]
+) -> None:
+    """Write network.xml, network.bin and head.json. `on_progress` is given the share that is done."""
     network, names, strides = load_checkpoint(checkpoint, classes)
-    with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
-        model = ov.convert_model(network, example_input=torch.zeros(1, 3, 384, 640), input=[1, 3, -1, -1])
+    on_progress(0.15)
+    with _libraries_silenced():
+        model = _exported(network, max(strides), checkpoint)
+        on_progress(0.5)
         if int8:
-            model = _quantised(model, [*bundled_pictures(), Path(__file__).with_name("calibration.jpg")])
-    ov.save_model(model, folder / "network.xml", compress_to_fp16=False)
-    (folder / "head.json").write_text(json.dumps({"names": names, "strides": strides}))
+            small = quantised(model, bundled_pictures())
+            on_progress(0.9)
+            if int8 := agrees_with_float(small, model, len(names)):
+                model = small
+            else:
+                log.warning("INT8 gives wrong results on this CPU, so the model runs in float, which is slower.")
+    try:
+        ov.save_model(model, folder / "network.xml", compress_to_fp16=False)
+    except RuntimeError:
+        raise RunError(f"cannot write the converted model to {folder}; the disk may be full") from None
+    (folder / "head.json").write_text(json.dumps({"names": names, "strides": strides, "int8": int8}))
 
 
-def _quantised(model: ov.Model, pictures: list[Path]) -> Any:
-    """INT8, calibrated on fixed pictures, so that counts do not depend on which video came first."""
-    import nncf
+def _exported(network: torch.nn.Module, stride: int, checkpoint: Path) -> ov.Model:
+    for module in network.modules():
+        if hasattr(module, "forward_split"):  # the same sums, with a split of fixed size where `forward` slices
+            module.forward = module.forward_split
+    sides = {axis: stride * torch.export.Dim(name, min=2, max=512) for axis, name in ((2, "rows"), (3, "columns"))}
+    try:
+        with torch.no_grad():
+            program = torch.export.export(network, (torch.zeros(1, 3, 384, 640),), dynamic_shapes=[sides], strict=False)
+        return ov.convert_model(program, input=[1, 3, -1, -1])
+    except Exception as error:  # each stage of the export has errors of its own
+        raise InputError(
+            f"{checkpoint}: cannot be converted for OpenVINO ({type(error).__name__}); export the model to ONNX"
+        ) from error
 
-    nncf.set_log_level(logging.ERROR)
-    random = np.random.default_rng(0)
-    images = [np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)) for path in pictures]
-    samples = [_crop(image, random) for image in images for _ in range(16)]
-    return nncf.quantize(model, nncf.Dataset(samples), preset=nncf.QuantizationPreset.MIXED, subset_size=len(samples))
 
-
-def _crop(image: Array, random: np.random.Generator) -> Array:
-    height, width = image.shape[:2]
-    aspect = CALIBRATION_SIZE[1] / CALIBRATION_SIZE[0]
-    across = int(min(width, height / aspect) * random.uniform(0.5, 1))
-    down = int(across * aspect)
-    x, y = random.integers(width - across + 1), random.integers(height - down + 1)
-    crop = cv2.resize(image[y : y + down, x : x + across], CALIBRATION_SIZE, interpolation=cv2.INTER_AREA)
-    return crop.transpose(2, 0, 1)[None].astype(np.float32) / 255
+@contextmanager
+def _libraries_silenced() -> Iterator[None]:
+    """NNCF draws bars of its own on stdout, and makes PyTorch look for a CUDA compiler that is not needed."""
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+        yield

@@ -4,11 +4,13 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from counter.detect.backend import Backend, Model
 from counter.detect.decode import decode_distances
+from counter.detect.preparation import Preparation
 from counter.detect.weights import STOCK_MODELS, stock_checkpoint
 from counter.errors import InputError, suggestion
 
@@ -20,11 +22,12 @@ def load_model(name: str, classes: Mapping[str, str], device: str = "cpu", live:
         from counter.detect.torch_backend import check_device
 
         check_device(device)
-    path = stock_checkpoint(name) if name in STOCK_MODELS else _own_model(name)
-    if path and path.suffix.lower() == ".pt":
-        if device != "cpu":
-            return with_torch(path, classes, device, live)
-        return with_openvino(path, classes, int8=name in STOCK_MODELS, live=live)
+    with closing(Preparation()) as progress:
+        path = stock_checkpoint(name, progress) if name in STOCK_MODELS else _own_model(name)
+        if path and path.suffix.lower() == ".pt":
+            if device != "cpu":
+                return with_torch(path, classes, device, live)
+            return with_openvino(path, classes, name in STOCK_MODELS, live, progress)
     if path is None or ((path / "config.json").is_file() and not any(path.glob("*.xml"))):
         from counter.detect.transformers_backend import load_transformers
 
@@ -53,16 +56,17 @@ def _own_model(name: str) -> Path | None:
     raise InputError(f"{name!r} is not a model's file, a Hugging Face id or a stock model; {hint}")
 
 
-def with_openvino(checkpoint: Path, classes: Mapping[str, str], int8: bool, live: bool = False) -> Model:
+def with_openvino(checkpoint: Path, classes: Mapping[str, str], int8: bool, live: bool = False, progress: Preparation | None = None) -> Model:
     import openvino as ov
 
-    from counter.detect.convert import converted
+    from counter.detect.converted import converted
     from counter.detect.openvino_backend import OpenVinoBackend
 
-    folder = converted(checkpoint, classes, int8)
+    folder = converted(checkpoint, classes, int8, progress)
+    head = json.loads((folder / "head.json").read_text())
     backend = OpenVinoBackend(ov.Core().read_model(folder / "network.xml"), live)
-    description = f"{checkpoint.stem}, OpenVINO {'INT8' if int8 else 'float'}"
-    return _anchor_free(backend, description, **json.loads((folder / "head.json").read_text()))
+    description = f"{checkpoint.stem}, OpenVINO {'INT8' if head['int8'] else 'float'}"
+    return _anchor_free(backend, description, head["names"], head["strides"])
 
 
 def with_torch(checkpoint: Path, classes: Mapping[str, str], device: str, live: bool = False) -> Model:

@@ -10,6 +10,7 @@ import cv2
 
 from counter.boxes import Size
 from counter.video.frame import check_size, upright_size
+from counter.video.opening import open_input
 from counter.video.secrets import scrubbed
 
 OPEN_TIMEOUT_S = 5.0
@@ -43,9 +44,7 @@ def stream_pictures(url: str) -> Pictures:
     options = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "0"}
     stall_s = HLS_STALL_S if ".m3u8" in url else STALL_S
     try:
-        with av.open(
-            _escaped(url), options=options, timeout=(OPEN_TIMEOUT_S, stall_s), metadata_errors="replace"
-        ) as feed:
+        with open_input(_escaped(url), options=options, timeout=(OPEN_TIMEOUT_S, stall_s)) as feed:
             if not feed.streams.video:
                 raise CameraError("it carries no video")
             if feed.duration and url.startswith("http"):  # reconnecting would count it again and again

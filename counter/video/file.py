@@ -16,6 +16,7 @@ from av.stream import Disposition
 from counter.errors import InputError
 from counter.machine import usable_cores
 from counter.video.frame import Cadence, Frame, Spare, check_size, upright_size
+from counter.video.opening import open_input
 
 INDEXED = ("mov", "matroska")  # formats whose timestamps can be trusted enough to seek by
 NOT_FOOTAGE = ("tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash")  # FFmpeg renders text and follows lists
@@ -142,7 +143,7 @@ class VideoFile:
         try:
             if self.path.stat().st_size == 0:
                 raise InputError(f"{self.path}: the file is empty")
-            return av.open(f"file:{self.path}", metadata_errors="replace", options={"pattern_type": "none"})
+            return open_input(f"file:{self.path}", options={"pattern_type": "none"})
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
         except av.FFmpegError:
