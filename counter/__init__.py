@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "count", "nms"]
 
 machine.silence_telemetry()
+machine.open_webcams_quickly()
 
 
 def __getattr__(name: str) -> Any:

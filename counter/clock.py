@@ -1,10 +1,13 @@
 """Clock time for a run's seconds."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from counter.errors import InputError
+
+YEARS = range(1900, 3000)  # spreadsheets know none earlier, and Windows' clock none much later
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,17 @@ def in_zone(moment: datetime, timezone: str | None) -> datetime:
 
 
 def parse_start(start: str | datetime) -> datetime:
-    if isinstance(start, datetime):
-        return start
-    try:
-        if len(start.strip()) > len("2026-03-10"):
-            return datetime.fromisoformat(start.strip())
-    except ValueError:
-        pass
-    raise InputError(f"--start: {start!r} is not a date and time; write it as '2026-03-10 07:15:00'")
+    moment = start if isinstance(start, datetime) else _typed_moment(start)
+    if moment.year not in YEARS:
+        raise InputError(f"--start: the year must be from {YEARS[0]} to {YEARS[-1]}, not {moment.year}")
+    return moment
+
+
+def _typed_moment(text: str) -> datetime:
+    with suppress(ValueError):
+        if len(text.strip()) > len("2026-03-10"):
+            return datetime.fromisoformat(text.strip())
+    raise InputError(f'--start: {text!r} is not a date and time; write it as "2026-03-10 07:15:00"')
 
 
 def elapsed_text(seconds: float) -> str:

@@ -92,6 +92,7 @@ SCENARIOS = {name: Thresholds(**row) for name, row in read_yaml(Path(__file__).w
 class Site(Settings):
     title: Name | None = None
     source: str | None = Field(None, exclude=True, repr=False)  # may hold a password, so it is never stored
+    certificate: str | None = Field(None, exclude=True)  # a camera's SHA-256; a run carries on when it is renewed
     scenario: Annotated[str, BeforeValidator(_keyword)] = "street"
     conf: Threshold | None = None
     iou: Threshold | None = None
@@ -117,6 +118,13 @@ class Site(Settings):
         if name not in SCENARIOS:
             raise ValueError(f"unknown scenario {name!r}; {suggestion(name, SCENARIOS)}")
         return name
+
+    @field_validator("certificate")
+    @classmethod
+    def _fingerprint(cls, typed: str) -> str:
+        if not re.fullmatch("[0-9a-f]{64}", digits := re.sub(r"[\s:]", "", typed.lower())):
+            raise ValueError("must be a SHA-256 fingerprint of 64 hex digits, as the refusal of the camera gives it")
+        return digits
 
     @field_validator("classes", mode="before")
     @classmethod
@@ -171,7 +179,7 @@ class Site(Settings):
     def with_flags(self, **flags: Any) -> "Site":
         """This site under command-line flags, of which None means not given."""
         flags = {key: value for key, value in flags.items() if value is not None}
-        settings = {**self.model_dump(), "source": self.source}
+        settings = {**self.model_dump(), "source": self.source, "certificate": self.certificate}
         for key in ("conf", "iou"):
             if key in flags or "scenario" in flags:
                 for scope in (settings, *settings["thresholds"].values()):

@@ -3,12 +3,21 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from counter.passwords import scrubbed
 
-class InputError(ValueError):
+
+class _Shown(Exception):
+    """Its text may go to a terminal, a page or a file, so it never holds a password."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(scrubbed(message))
+
+
+class InputError(_Shown, ValueError):
     """Something that the user gave cannot be used. Exit status 2."""
 
 
-class RunError(RuntimeError):
+class RunError(_Shown, RuntimeError):
     """The input was sound but the work failed, as on a full disk. Exit status 1."""
 
 

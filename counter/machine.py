@@ -35,6 +35,11 @@ def silence_telemetry() -> None:
     )
 
 
+def open_webcams_quickly() -> None:
+    """With these transforms, some webcams take a minute to open on Windows. Set it before OpenCV is imported."""
+    os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
+
+
 def tune_process() -> None:
     """For a process that is all ours, before NumPy and OpenCV are imported."""
     # The network and the codecs fill every core; thread pools for small sums would only spin beside them.

@@ -14,7 +14,8 @@ from counter.clock import elapsed_text, in_zone, parse_start
 from counter.config import Site
 from counter.counting.crossings import Crossings, Event
 from counter.errors import InputError, RunError
-from counter.report.outputs import replacing, write_outputs
+from counter.files import cause_of, replacing
+from counter.report.outputs import write_outputs
 from counter.store.checks import carry_over
 from counter.store.folder import claimed, require_unused
 from counter.store.format import DATABASE, RunInfo
@@ -52,6 +53,7 @@ def recounted_folder(
         return run_folder
     with StoredRun(run_folder) as run:
         info = _recounted_info(run.info, site or run.info.site, start)
+        run.check_pages()  # the copy would take damage with it
         if output:
             require_unused(output)
         with claimed(output, f"{run_folder.resolve().name}-recount") as folder:
@@ -134,7 +136,7 @@ def _recounted_info(held: RunInfo, asked: Site, start: str | datetime | None) ->
 
 
 def _store(run: StoredRun, info: RunInfo, folder: Path) -> None:
-    origin = os.path.relpath(video_folder(run.folder).resolve(), folder.resolve())
+    origin = _way_to(video_folder(run.folder).resolve(), folder.resolve())
     try:
         with replacing(folder / DATABASE) as draft, closing(sqlite3.connect(draft)) as db:
             run.db.backup(db)
@@ -150,3 +152,13 @@ def _store(run: StoredRun, info: RunInfo, folder: Path) -> None:
             db.commit()
     except sqlite3.DatabaseError as error:
         raise RunError(f"cannot write {folder / DATABASE}: {error}") from None
+    except OSError as error:
+        raise RunError(f"cannot write {folder / DATABASE}: {cause_of(error)}") from None
+
+
+def _way_to(target: Path, start: Path) -> str:
+    """Relative where it can be, and with `/`, so that both folders can be moved together, to any system."""
+    try:
+        return Path(os.path.relpath(target, start)).as_posix()
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return target.as_posix()

@@ -46,7 +46,8 @@ class Run:
         self.job = job
         self.viewers: list[Callable[[Image, Frame], None]] = []  # each is given every annotated frame
         with ExitStack() as stack:
-            self.source = stack.enter_context(closing(source or open_source(job.sources, job.site.timezone)))
+            source = source or open_source(job.sources, job.site.timezone, job.site.certificate)
+            self.source = stack.enter_context(closing(source))
             self.folder: Path = stack.enter_context(claimed(job.output, self.source.name))
             asked = describe(job, self.source)
             self.info = run_to_resume(self.folder, asked) or asked

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ import yaml
 
 from counter.config import Site, validated
 from counter.errors import InputError
+from counter.files import cause_of, replacing
 from counter.plainyaml import MAX_BYTES, read_yaml
 
 Edit = tuple[int, int, str]  # a stretch of the text, and what replaces it
@@ -39,21 +39,21 @@ def write_site(path: Path, changes: Mapping[str, Any], based_on: Path | None = N
     try:
         _replace(path.resolve(), data, base)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        raise InputError(f"cannot write {path}: {cause_of(error)}") from None
 
 
 def _replace(path: Path, data: bytes, like: Path) -> None:
     if path.exists() and not os.access(path, os.W_OK):
-        raise PermissionError(0, "it is read-only")
+        raise OSError(0, "it is read-only")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft") as folder:
-        with (draft := Path(folder, path.name)).open("wb") as file:
+    with replacing(path) as draft:
+        draft.touch(0o600 if like.exists() else 0o666)  # a file that holds a password stays private throughout
+        with draft.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         if like.exists():
-            shutil.copymode(like, draft)  # a file that holds a password stays private
-        draft.replace(path)
+            shutil.copymode(like, draft)
 
 
 def _edited(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from subprocess import PIPE
 
 import pytest
@@ -16,6 +17,15 @@ if os.environ.get("COUNTER_MODELS"):  # tests change folder
     os.environ["COUNTER_MODELS"] = os.path.realpath(os.environ["COUNTER_MODELS"])
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+SLOW_FIXTURES = {"weights", "browser", "media_server", "display", "cluster"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -78,3 +88,21 @@ def start_counter():
 def middle_file(tmp_path):
     (path := tmp_path / "middle.yaml").write_text(json.dumps(MIDDLE))
     return path
+
+
+@pytest.fixture
+def held_open(monkeypatch):
+    """A set of paths that, as on Windows while another program has them open, cannot be replaced or deleted."""
+    held = set()
+
+    def refusing(function):
+        def call(*paths, **options):
+            if held.intersection(Path(path).absolute() for path in paths):
+                raise PermissionError(13, "Access is denied", str(paths[-1]))
+            return function(*paths, **options)
+
+        return call
+
+    for name in ("replace", "rename", "unlink"):
+        monkeypatch.setattr(os, name, refusing(getattr(os, name)))
+    return held

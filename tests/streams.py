@@ -1,8 +1,10 @@
 """Network cameras on this computer: a small MJPEG server that films the made-up street, and MediaMTX."""
 
 import base64
+import hashlib
 import json
 import socket
+import ssl
 import subprocess
 import threading
 import time
@@ -14,11 +16,32 @@ import cv2
 from tests.footage import SIZE, street, wait_until
 
 
+class Certificate:
+    """Self-signed, as a camera's is."""
+
+    def __init__(self, folder, name="DNS:ipcam"):
+        folder.mkdir()
+        self.file, self.key = folder / "certificate.pem", folder / "key.pem"
+        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ipcam -addext"
+        files = ["-out", self.file, "-keyout", self.key]
+        subprocess.run([*request.split(), f"subjectAltName={name}", *files], check=True, capture_output=True)
+        self.fingerprint = hashlib.sha256(ssl.PEM_cert_to_DER_cert(self.file.read_text())).hexdigest()
+
+
 @contextmanager
-def http_server(answer):
-    """Gives the `host:port` of a server that hands each GET to `answer`."""
-    members = {"do_GET": lambda request: answer(request), "log_message": lambda *arguments: None}
+def http_server(answer, certificate=None):
+    """Gives the `host:port` of a server that hands each request to `answer`; over TLS if it has a `Certificate`."""
+    members = {
+        "do_GET": lambda request: answer(request),
+        "do_HEAD": lambda request: answer(request),
+        "log_message": lambda *arguments: None,
+    }
     with ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (BaseHTTPRequestHandler,), members)) as server:
+        if certificate:
+            server.handle_error = lambda *client: None  # a client that refuses the certificate just hangs up
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate.file, certificate.key)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield f"127.0.0.1:{server.server_port}"
@@ -29,16 +52,17 @@ def http_server(answer):
 class Camera:
     """Serves MJPEG at `url` while `working` is set. `blocks_at` is given the seconds since it was made."""
 
-    def __init__(self, blocks_at, fps=15, password=None):
+    def __init__(self, blocks_at, fps=15, password=None, certificate=None):
         self.blocks_at, self.fps, self.password, self.size = blocks_at, fps, password, SIZE
         self.working = threading.Event()
         self.working.set()
         self._began = time.monotonic()
-        self._server = http_server(self._film)
+        self._server = http_server(self._film, certificate)
+        self._scheme = "https" if certificate else "http"
 
     def __enter__(self):
         login = f"user:{self.password}@" if self.password else ""
-        self.url = f"http://{login}{self._server.__enter__()}/video.mjpg"
+        self.url = f"{self._scheme}://{login}{self._server.__enter__()}/video.mjpg"
         return self
 
     def __exit__(self, *failure):
@@ -56,7 +80,7 @@ class Camera:
         request.send_header("WWW-Authenticate", 'Basic realm="camera"')
         request.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         request.end_headers()
-        with suppress(ConnectionError):
+        with suppress(ConnectionError, ssl.SSLError):
             while self.working.is_set() and not refused:
                 jpeg = cv2.imencode(".jpg", street(self.time_s, self.blocks_at(self.time_s), self.size))[1].tobytes()
                 head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
@@ -72,7 +96,7 @@ def free_port():
 class MediaServer:
     """MediaMTX on loopback, fed a video in a loop by FFmpeg. Reading RTSP takes the password."""
 
-    def __init__(self, folder, password="s3cret"):
+    def __init__(self, folder, password="s3cret", certificate=None):
         rtsp, hls = free_port(), free_port()
         self.rtsp_url = f"rtsp://viewer:{password}@127.0.0.1:{rtsp}/street"
         self.hls_url = f"http://viewer:{password}@127.0.0.1:{hls}/street/index.m3u8"
@@ -92,6 +116,16 @@ class MediaServer:
             "paths": {"street": {}},
             **dict.fromkeys(["rtmp", "webrtc", "srt"], False),
         }
+        if certificate:
+            rtsps = free_port()
+            self.rtsps_url = f"rtsps://viewer:{password}@127.0.0.1:{rtsps}/street"
+            self.hls_url = self.hls_url.replace("http", "https")
+            settings |= {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{rtsps}", "hlsEncryption": True}
+            for protocol in ("rtsp", "hls"):
+                settings |= {
+                    f"{protocol}ServerKey": str(certificate.key),
+                    f"{protocol}ServerCert": str(certificate.file),
+                }
         (folder / "mediamtx.yml").write_text(json.dumps(settings))
 
     def start(self, video=None):

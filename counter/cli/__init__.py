@@ -9,12 +9,15 @@ import io
 import logging
 import re
 import sys
+import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
 from counter.errors import InputError, RunError, suggestion
 from counter.machine import tune_process
+from counter.passwords import is_address, scrubbed
 
 COMMANDS: dict[str, str] = {
     "recount": "count a run's stored tracks again with new lines, or rebuild its report",
@@ -27,14 +30,19 @@ COMMANDS: dict[str, str] = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(re.sub(r"\S*(://|@)\S*", "...", message))  # a stray address may hold a password
+        raise InputError(message)
 
 
 class _CurrentStderr(logging.Handler):
     """A progress bar swaps `sys.stderr` for one that prints above it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)
+        _say(self.format(record))
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # a count outlives the terminal or the pipe that it reports to
+        print(scrubbed(text), file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -43,13 +51,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s", handlers=[_CurrentStderr()])
     logging.getLogger("counter").setLevel(logging.INFO)
+    sys.excepthook = lambda kind, error, trace: _say("".join(traceback.format_exception(error)).rstrip())
     try:
         return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except (InputError, RunError, OSError) as error:
-        print(f"counter: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        _say(f"counter: {' '.join(str(error).splitlines())}")
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        print("counter: interrupted", file=sys.stderr)
+        _say("counter: interrupted")
         return 1
 
 
@@ -71,6 +80,9 @@ def _dispatch(arguments: list[str]) -> int:
     command.add_options(parser)
     options, unknown = parser.parse_known_args(arguments)
     if unknown:
-        word = unknown[0].partition("=")[0]
+        word = scrubbed(unknown[0]).partition("=")[0]
         parser.error(f"unknown option {word}; {suggestion(word, re.findall(r'--[a-z-]+', parser.format_usage()))}")
+    for option in ("config", "output"):  # a file of that name would be made, password and all
+        if is_address(str(getattr(options, option, None))):
+            parser.error(f"--{option}: takes a path; a camera's address goes after --source")
     return command.main(options)

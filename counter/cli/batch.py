@@ -1,6 +1,5 @@
 """Count every site of a survey, on this machine's cores or on a Ray cluster. Run it again to carry on."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
@@ -33,5 +32,6 @@ def main(options: Namespace) -> int:
     for row in rows:
         counts = f"{row.vehicles} by vehicles and {row.pedestrians} by pedestrians"
         print(f"{row.name}: FAILED: {row.error}" if row.error else f"{row.name}: {row.counted_as}: {counts}")
-    print(f"Files are in {options.output or os.path.relpath(output)}: {INDEX}, {WORKBOOK}, and a folder for each site")
+    shown = options.output or output.relative_to(Path.cwd())
+    print(f"Files are in {shown}: {INDEX}, {WORKBOOK}, and a folder for each site")
     return 1 if any(row.error for row in rows) else 0

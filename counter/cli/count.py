@@ -20,7 +20,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("--output", metavar="DIR", help="the run folder (default: a new one in runs/); an unfinished run carries on")
     add("--no-video", dest="video", action="store_false", help="write no annotated video")
     add("--show", action=BooleanOptionalAction, help="open a live window (default: for a webcam)")
-    add("--start", metavar="TIME", help="clock time of the first frame, as '2026-03-10 07:15:00'")
+    add("--start", metavar="TIME", help='clock time of the first frame, as "2026-03-10 07:15:00"')
     add("--duration", type=float, metavar="SECONDS", help="stop after this much footage")
     add("--blur", action="store_true", default=None, help="make people and vehicles unidentifiable in every picture")
 
@@ -55,8 +55,6 @@ def main(options: Namespace) -> int:
 
 
 def _report(folder: Path) -> None:
-    # Imported only now, so that the first frame does not wait for them.
-    from counter.cli.results import print_results
-    from counter.report.outputs import write_outputs
+    from counter.cli.results import write_and_print_results  # only now, so that the first frame does not wait for it
 
-    print_results(folder, write_outputs(folder))
+    write_and_print_results(folder)

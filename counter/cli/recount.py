@@ -12,16 +12,15 @@ def add_options(parser: ArgumentParser) -> None:
     add("run", type=Path, metavar="RUN", help="a run folder")
     add("--config", metavar="SITE.yaml", help="the new site file")
     add("--output", type=Path, metavar="DIR", help="the folder for the recount (default: a new one in runs/)")
-    add("--start", metavar="TIME", help="clock time of the first frame, as '2026-03-10 07:15:00'")
+    add("--start", metavar="TIME", help='clock time of the first frame, as "2026-03-10 07:15:00"')
 
 
 def main(options: Namespace) -> int:
-    from counter.cli.results import print_results
+    from counter.cli.results import write_and_print_results
     from counter.config import load_site
     from counter.recount import recounted_folder
-    from counter.report.outputs import write_outputs
 
     site = None if options.config is None else load_site(options.config)
     folder = recounted_folder(options.run, site, options.output, options.start)
-    print_results(folder, write_outputs(folder))
+    write_and_print_results(folder)
     return 0

@@ -10,6 +10,7 @@ from rich.table import Column, Table
 
 from counter.clock import elapsed_text
 from counter.counting.junction import TURNS
+from counter.report.outputs import OutputsError, write_outputs
 from counter.report.words import BOUND, duration
 from counter.video.recorder import videos
 
@@ -17,6 +18,16 @@ FILES = ("annotated.jpg", "report.html", "counts.xlsx", "counts.csv", "utdf.csv"
 MOST_PEAKS = 6
 
 log = logging.getLogger(__name__)
+
+
+def write_and_print_results(folder: Path) -> None:
+    """The counts are shown even where one of the files cannot be written."""
+    try:
+        summary = write_outputs(folder)
+    except OutputsError as error:
+        print_results(folder, error.summary)
+        raise
+    print_results(folder, summary)
 
 
 def print_results(folder: Path, summary: dict[str, Any]) -> None:

@@ -56,7 +56,9 @@ def _own_model(name: str) -> Path | None:
     raise InputError(f"{name!r} is not a model's file, a Hugging Face id or a stock model; {hint}")
 
 
-def with_openvino(checkpoint: Path, classes: Mapping[str, str], int8: bool, live: bool = False, progress: Preparation | None = None) -> Model:
+def with_openvino(
+    checkpoint: Path, classes: Mapping[str, str], int8: bool, live: bool = False, progress: Preparation | None = None
+) -> Model:
     import openvino as ov
 
     from counter.detect.converted import converted

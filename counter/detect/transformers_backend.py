@@ -52,7 +52,7 @@ def load_transformers(name: str, device: str) -> Model:
     except ImportError:
         raise InputError(
             f"{name}: a Hugging Face model needs the `transformers` extra; "
-            "in counter's folder, run: pip install '.[transformers]'"
+            'in counter\'s folder, run: pip install ".[transformers]"'
         ) from None
     transformers.logging.set_verbosity_error()
     try:

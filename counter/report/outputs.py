@@ -1,13 +1,11 @@
 """Write every table and page of a run from its run.sqlite."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
+from counter.files import WriteError, write_each
 from counter.report.cautions import cautions
 from counter.report.events import all_events
 from counter.report.page import page
@@ -20,36 +18,29 @@ from counter.store.checks import declared
 from counter.store.reader import StoredRun
 
 
+class OutputsError(WriteError):
+    """Some of a run's files could not be written. The rest were."""
+
+    summary: dict[str, Any]
+
+
 def write_outputs(folder: Path) -> dict[str, Any]:
     """Returns the summary. The run may be live: all the files show it at one moment."""
-    replace = partial(replacing, remedy=f". `counter recount {folder}` tries again")
     with StoredRun(folder) as run:
         study, tracks, still = Study(run), sketches(run), run.still()
         summary = summarise(study) | declared(run) | {"warnings": cautions(study, tracks)}
-        with replace(folder / "events.csv") as path:
-            write_events(path, study, all_events(run, study.movements))
-    with replace(folder / "summary.json") as path:
-        path.write_text(json.dumps(summary, indent=2, ensure_ascii=False), encoding="utf-8")
-    with replace(folder / "counts.csv") as path:
-        write_counts(path, study)
-    if has_utdf(study):
-        with replace(folder / UTDF) as path:
-            write_utdf(path, study)
-    with replace(folder / "report.html") as path:
-        path.write_text(page(study, summary, tracks, still), encoding="utf-8")
-    with replace(folder / "counts.xlsx") as path:
-        write_workbook(path, study, summary)
+        writers: dict[str, Callable[[Path], object]] = {
+            "events.csv": lambda path: write_events(path, study, all_events(run, study.movements)),
+            "summary.json": lambda path: path.write_text(json.dumps(summary, indent=2, ensure_ascii=False), "utf-8"),
+            "counts.csv": lambda path: write_counts(path, study),
+            UTDF: lambda path: write_utdf(path, study),
+            "report.html": lambda path: path.write_text(page(study, summary, tracks, still), "utf-8"),
+            "counts.xlsx": lambda path: write_workbook(path, study, summary),
+        }
+        try:
+            write_each({folder / name: write for name, write in writers.items() if name != UTDF or has_utdf(study)})
+        except WriteError as error:
+            failure = OutputsError(f"{error}. The counts are saved, and `counter recount {folder}` tries again")
+            failure.summary = summary
+            raise failure from None
     return summary
-
-
-@contextmanager
-def replacing(target: Path, remedy: str = "") -> Iterator[Path]:
-    """A path to write, which then takes the place of `target` in one step. Two processes may do so at once."""
-    draft = target.with_name(f".{target.name}.{uuid4().hex[:8]}")
-    try:
-        yield draft
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(f"cannot write {target}: {error.strerror}{remedy}") from None
-    finally:
-        draft.unlink(missing_ok=True)

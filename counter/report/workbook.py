@@ -1,6 +1,8 @@
 """counts.xlsx: a summary, then count sheets with an interval to a row."""
 
+import io
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path
@@ -75,16 +77,37 @@ class Sheet:
         return cell
 
 
-def new_workbook() -> Workbook:
+@contextmanager
+def new_workbook(path: Path) -> Iterator[Workbook]:
+    """A workbook to fill, which is then saved at `path`."""
     book = Workbook(write_only=True)
     book.properties.creator = "counter"
     for name, style in STYLES.items():
         book.add_named_style(NamedStyle(name, **{"font": Font("Calibri", 11), **style}))
-    return book
+    packed = io.BytesIO()  # on a full disk, openpyxl would leave its archive to fail again when it is collected
+    try:
+        yield book
+        book.save(packed)
+    except BaseException:
+        for sheet in book.worksheets:
+            _abandon(sheet)
+        raise
+    path.write_bytes(packed.getbuffer())
+
+
+def _abandon(sheet: Any) -> None:
+    """A sheet goes to a temporary file through two generators. Left open, each prints a traceback when collected."""
+    for generator in filter(None, (sheet._rows, sheet._writer)):
+        with suppress(Exception):
+            generator.close()
 
 
 def write_workbook(path: Path, study: Study, summary: dict[str, Any]) -> None:
-    book = new_workbook()
+    with new_workbook(path) as book:
+        _fill(book, study, summary)
+
+
+def _fill(book: Workbook, study: Study, summary: dict[str, Any]) -> None:
     _summary_sheet(Sheet(book, "Summary", (26, 20, 20, 12, 18, 34)), study, summary)
     if study.turns:
         count_sheet(book, "Movements", study, movement_columns(study))
@@ -100,7 +123,6 @@ def write_workbook(path: Path, study: Study, summary: dict[str, Any]) -> None:
         sheet.row(*_headings("Time", "Action", "Track", "Class", "Kind", "Name", "Direction", "Made"))
         for fix in fixes:
             sheet.row(time_cell(study.info.clock, fix["time_s"], "second"), *(fix[key] for key in keys))
-    book.save(path)
 
 
 def count_sheet(book: Workbook, title: str, study: Study, columns: list[Column]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from counter.errors import InputError, RunError, suggestion
 from counter.store.corrections import Correction
+from counter.store.database import connect, damaged, is_damage, read_info
 from counter.store.format import DATABASE, RunInfo
 from counter.store.spotcheck import Stretch
 
@@ -26,7 +27,7 @@ class Corrector:
     def reject(self, time_s: float, track: int, name: str, direction: str) -> None:
         """Strike out a crossing, or the visit to a zone that an entry or exit belongs to."""
         with self._writing() as db:
-            kind = _kind(_info(db), name)
+            kind = _kind(read_info(db, self._path), name)
             found = db.execute(
                 "SELECT max(time_s) FROM events WHERE time_s BETWEEN ? AND ? AND track = ? AND name = ?"
                 " AND direction = ?",
@@ -46,7 +47,7 @@ class Corrector:
 
     def reclass(self, track: int, class_name: str) -> None:
         with self._writing() as db:
-            _check_class(_info(db), class_name)
+            _check_class(read_info(db, self._path), class_name)
             if track < 0:
                 db.execute("UPDATE corrections SET class = ? WHERE track = ?", (class_name, track))
                 return
@@ -60,7 +61,7 @@ class Corrector:
     ) -> None:
         """A missed crossing, or visit to a zone: by a known `track`, whose class stays, or else by a new road user."""
         with self._writing() as db:
-            info = _info(db)
+            info = read_info(db, self._path)
             kind = _kind(info, name)
             _check_class(info, class_name)
             if direction not in (("in", "out") if kind == "line" else ("in",)):
@@ -85,7 +86,7 @@ class Corrector:
 
     def answer(self, stretch_id: int, by_eye: Mapping[str, int]) -> None:
         with self._writing() as db:
-            info = _info(db)
+            info = read_info(db, self._path)
             for class_name, count in by_eye.items():
                 _check_class(info, class_name)
                 if not 0 <= count <= MAX_BY_EYE:
@@ -115,22 +116,20 @@ class Corrector:
             with self._db as db:
                 db.execute("BEGIN IMMEDIATE")
                 yield db
-        except sqlite3.OperationalError as error:
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                raise damaged(self._path, error) from None
             raise RunError(f"cannot write {self._path}: {error}") from None
 
 
 def fold_log(folder: Path) -> None:
     """Make the run one file again, unless someone still has it open."""
-    with suppress(sqlite3.OperationalError), closing(_connect(folder / DATABASE, timeout_s=0)) as db:
+    with suppress(sqlite3.DatabaseError), closing(_connect(folder / DATABASE, timeout_s=0)) as db:
         db.execute("PRAGMA journal_mode = DELETE")
 
 
 def _connect(path: Path, timeout_s: float) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=timeout_s, uri=True, check_same_thread=False)
-
-
-def _info(db: sqlite3.Connection) -> RunInfo:
-    return RunInfo.model_validate_json(db.execute("SELECT json FROM info").fetchone()[0])
+    return connect(path, "rw", timeout=timeout_s, check_same_thread=False)
 
 
 def _kind(info: RunInfo, name: str) -> str:

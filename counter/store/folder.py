@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from counter.errors import InputError
+from counter.passwords import is_address
 from counter.store.format import DATABASE, RunInfo
 from counter.store.reader import StoredRun
 
@@ -44,6 +45,8 @@ def new_folder(source_name: str, parent: Path = Path("runs")) -> Path:
 @contextmanager
 def claimed(output: Path | None, source_name: str) -> Iterator[Path]:
     """`output`, or else a new folder under runs/, held against other processes. Left empty, it is removed."""
+    if is_address(str(output)):
+        raise InputError("--output: takes a path; a camera's address goes after --source")
     made = output is None or not output.exists()
     folder = output or new_folder(source_name)
     try:
@@ -60,8 +63,9 @@ def claimed(output: Path | None, source_name: str) -> Iterator[Path]:
             yield folder
     finally:
         if made and {path.name for path in folder.iterdir()} <= {LOCK}:
-            (folder / LOCK).unlink(missing_ok=True)
-            folder.rmdir()
+            with suppress(OSError):  # Windows keeps a folder that any program has open
+                (folder / LOCK).unlink(missing_ok=True)
+                folder.rmdir()
 
 
 def require_unused(folder: Path) -> None:
@@ -75,6 +79,8 @@ def run_to_resume(folder: Path, asked: RunInfo) -> RunInfo | None:
         return None
     with StoredRun(folder) as run:
         held = run.info
+        if held.status != "finished":
+            run.check_pages()  # or new counts would be added to a file that cannot give them back
     if held.status == "finished" and (folder / LAST_WRITTEN).exists():
         raise InputError(f"{folder}: holds a finished run, which is never overwritten; give another --output")
     require_same_job(folder, held, asked)

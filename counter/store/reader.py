@@ -15,7 +15,8 @@ from counter.boxes import POINT, Array
 from counter.counting.coverage import Span, gaps
 from counter.errors import InputError
 from counter.store.corrections import Corrections, StoredEvent
-from counter.store.format import DATABASE, VERSION, RunInfo, unpacked
+from counter.store.database import connect, damaged, is_damage, read_info
+from counter.store.format import DATABASE, VERSION, unpacked
 from counter.track.tracker import RoadUser
 
 
@@ -25,22 +26,34 @@ class StoredRun:
         path = folder / DATABASE
         if not path.is_file():
             raise InputError(f"{folder}: not a run folder; it holds no {DATABASE}")
-        self.db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+        try:
+            self.db = connect(path, "ro")
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{path}: cannot be opened ({error})") from None
         try:
             self.db.execute("BEGIN")
             if (version := self.db.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-                self.close()
                 raise InputError(f"{path}: has format {version}, from a newer counter; upgrade to read it")
-            self.info = RunInfo.model_validate_json(self.db.execute("SELECT json FROM info").fetchone()[0])
+            self.info = read_info(self.db, path)
         except sqlite3.DatabaseError as error:
             self.close()
             raise InputError(f"{path}: cannot be read as a run ({error})") from None
+        except InputError:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *failure: object) -> None:
+    def __exit__(self, kind: object, failure: BaseException | None, trace: object) -> None:
         self.close()
+        if is_damage(failure):
+            raise damaged(self.folder / DATABASE, failure) from None
+
+    def check_pages(self) -> None:
+        """Reads the whole file."""
+        if self.db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise damaged(self.folder / DATABASE, "some of its pages are unreadable")
 
     def close(self) -> None:
         self.db.close()

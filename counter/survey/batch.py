@@ -11,6 +11,7 @@ from pathlib import Path
 from counter.detect.detector import Detector
 from counter.detect.models import load_model
 from counter.errors import InputError
+from counter.files import put_in_place
 from counter.job import Job
 from counter.report.outputs import write_outputs
 from counter.run import describe
@@ -108,5 +109,5 @@ def finish_site(pieces: list[Piece], info: RunInfo, folder: Path) -> None:
     if not folder.exists():
         join(pieces, info, draft)
         write_outputs(draft)
-        draft.rename(folder)
+        put_in_place(draft, folder)
     shutil.rmtree(draft.parent.parent, ignore_errors=True)

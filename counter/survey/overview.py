@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from counter.clock import Clock
 from counter.counting.intervals import Peak
+from counter.files import write_each
 from counter.report import words
-from counter.report.outputs import replacing
 from counter.report.page import templates
 from counter.report.sheets import class_columns, movement_columns
 from counter.report.study import Study
@@ -41,30 +41,41 @@ class Row:
 
 
 def write_overview(title: str, sites: list[SiteWork], output: Path) -> list[Row]:
-    book, rows = new_workbook(), []
-    sheet = Sheet(book, "Sites", (30, 8, 18, 8, 10, 16, 10, 12, 18, 11, 11, 90), "B3")
-    sheet.row((title, "title"))
-    sheet.row(*((heading, "heading") for heading in HEADINGS), height=32)
-    for number, work in enumerate(sites, 1):
-        if not work.done:
-            rows.append(Row(work.name, work.error or "not counted yet"))
-            sheet.row(work.name, *[None] * (len(HEADINGS) - 2), f"Not counted: {rows[-1].error}")
-            continue
-        with StoredRun(work.folder) as run:  # one site is in memory at a time
-            study = Study(run)
-        columns = movement_columns(study) if study.turns else class_columns(study, study.flows)
-        count_sheet(book, f"Site {number}", study, columns)
-        rows.append(_row(work, study))
-        sheet.row(work.name, f"Site {number}", *_cells(rows[-1]))
-    with replacing(output / WORKBOOK) as path:
-        book.save(path)
+    rows = [_row(work) if work.done else Row(work.name, work.error or "not counted yet") for work in sites]
     page = templates().from_string(Path(__file__).with_name("index.html.jinja").read_text(encoding="utf-8"))
-    with replacing(output / INDEX) as path:
-        path.write_text(page.render(title=title, rows=rows, workbook=WORKBOOK, words=words), encoding="utf-8")
+    html = page.render(title=title, rows=rows, workbook=WORKBOOK, words=words)
+    write_each(
+        {
+            output / WORKBOOK: lambda path: _write_workbook(path, title, sites, rows),
+            output / INDEX: lambda path: path.write_text(html, encoding="utf-8"),
+        }
+    )
     return rows
 
 
-def _row(work: SiteWork, study: Study) -> Row:
+def _write_workbook(path: Path, title: str, sites: list[SiteWork], rows: list[Row]) -> None:
+    with new_workbook(path) as book:
+        sheet = Sheet(book, "Sites", (30, 8, 18, 8, 10, 16, 10, 12, 18, 11, 11, 90), "B3")
+        sheet.row((title, "title"))
+        sheet.row(*((heading, "heading") for heading in HEADINGS), height=32)
+        for number, (work, row) in enumerate(zip(sites, rows), 1):
+            if row.error:
+                sheet.row(work.name, *[None] * (len(HEADINGS) - 2), f"Not counted: {row.error}")
+                continue
+            study = _study(work)
+            columns = movement_columns(study) if study.turns else class_columns(study, study.flows)
+            count_sheet(book, f"Site {number}", study, columns)
+            sheet.row(work.name, f"Site {number}", *_cells(row))
+
+
+def _study(work: SiteWork) -> Study:
+    """Made each time that it is needed, so that one site is in memory at a time."""
+    with StoredRun(work.folder) as run:
+        return Study(run)
+
+
+def _row(work: SiteWork) -> Row:
+    study = _study(work)
     summary = json.loads((work.folder / "summary.json").read_text(encoding="utf-8"))
     return Row(
         work.name,

@@ -34,8 +34,7 @@ def tables(path: Path) -> Iterator[Rows]:
         raise InputError(f"{path}: save it as .xlsx or CSV")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         for sheet in _workbook(path).worksheets:
-            sheet.reset_dimensions()
-            yield _numbered(path, (map(_shown, row) for row in sheet.iter_rows(max_col=MAX_COLUMNS)))
+            yield _numbered(path, _sheet_rows(path, sheet))
     else:
         text = read_text(path)
         for separator in ",;\t|":
@@ -63,8 +62,20 @@ def _workbook(path: Path) -> Any:
         return openpyxl.load_workbook(data, read_only=True, data_only=True)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or 'not an Excel workbook'}") from None
-    except (zipfile.BadZipFile, KeyError):
+    except InputError:
+        raise
+    except Exception:  # the archive, the XML and openpyxl each have errors of their own
         raise InputError(f"{path}: not an Excel workbook, or damaged") from None
+
+
+def _sheet_rows(path: Path, sheet: Any) -> Iterator[list[str]]:
+    """A sheet is unpacked only as it is read, so damage may show at any row."""
+    try:
+        sheet.reset_dimensions()
+        for row in sheet.iter_rows(max_col=MAX_COLUMNS):
+            yield [_shown(cell) for cell in row]
+    except Exception:
+        raise InputError(f"{path}: the sheet {sheet.title!r} is cut off or damaged") from None
 
 
 def _check_size(path: Path, size: int) -> None:

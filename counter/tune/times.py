@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, time, timedelta
 
-from counter.clock import Clock, elapsed_text, in_zone
+from counter.clock import YEARS, Clock, elapsed_text, in_zone
 from counter.errors import InputError
 
 SLACK_S = 2.0  # a stopwatch and a video never agree exactly
@@ -107,7 +107,7 @@ def _moments(text: str) -> set[datetime]:
     elif ":" in text:
         with suppress(ValueError):
             moments.add(datetime.fromisoformat(text))
-    return moments
+    return {moment for moment in moments if moment.year in YEARS}
 
 
 def _since(start: datetime, moment: datetime) -> float:

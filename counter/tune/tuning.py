@@ -45,7 +45,7 @@ def tune_to_count(job: Job, manual_file: Path, period: list[str] | None = None) 
     site = job.site
     with (
         closing(open_source(job.sources, site.timezone)) as source,
-        tempfile.TemporaryDirectory(prefix="counter-tune-") as scratch,
+        tempfile.TemporaryDirectory(prefix="counter-tune-", ignore_cleanup_errors=True) as scratch,
     ):
         if source.length_s is None:
             raise InputError(f"{source.name}: does not say how long it is; save it as MP4")

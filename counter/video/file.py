@@ -29,7 +29,7 @@ class VideoFile:
         self.path = path
         with self._open() as container:
             stream = self._stream(container)
-            check_size(str(path), stream.width, stream.height)
+            check_size(str(path), stream.codec_context.width, stream.codec_context.height)
             first = next((picture for picture in self._decode(container, stream, 1) if picture), None)
             if first is None:
                 raise InputError(f"{path}: no frame of it can be decoded")

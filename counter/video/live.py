@@ -13,7 +13,6 @@ import av
 
 from counter.boxes import Size
 from counter.errors import InputError
-from counter.video.cameras import CameraError, Pictures
 from counter.video.frame import Cadence, Frame, Spare, check_size
 
 FIRST_FRAME_S = 15.0
@@ -22,7 +21,14 @@ BLIND_S = 1.5  # frames dropped for longer than this are a gap
 IDLE_S = 0.2
 RETRY_S = (0.5, 30.0)  # the first wait, which doubles up to the second
 
+# A picture, its upright size, and when it was taken by the wall clock.
+Pictures = Generator[tuple[av.VideoFrame, Size, float], None, None]
+
 log = logging.getLogger(__name__)
+
+
+class CameraError(Exception):
+    """Why a connection failed, in words that hold no password."""
 
 
 class LiveSource:
@@ -30,9 +36,12 @@ class LiveSource:
     length_s: float | None = None
     start_from = "this computer's clock"
 
-    def __init__(self, name: str, connect: Callable[[], Pictures], channel: str = "") -> None:
+    def __init__(
+        self, name: str, connect: Callable[[], Pictures], camera: str = "", patience_s: float = FIRST_FRAME_S
+    ) -> None:
+        """`camera` tells this one from others of the same name. The first picture is awaited for `patience_s`."""
         self.name = name
-        self.identity = hashlib.sha256(f"{name}{channel}".encode()).hexdigest()
+        self.identity = hashlib.sha256((camera or name).encode()).hexdigest()
         self.notes: list[str] = []
         self.dropped = 0
         self.reconnections = 0
@@ -49,7 +58,7 @@ class LiveSource:
         self._thread = threading.Thread(target=self._receive, name="camera", daemon=True)
         self._thread.start()
         with self._changed:
-            if not self._changed.wait_for(lambda: self._newest or self.fault, FIRST_FRAME_S) or not self._newest:
+            if not self._changed.wait_for(lambda: self._newest or self.fault, patience_s) or not self._newest:
                 self._closed.set()
                 raise InputError(f"cannot open {name}: {self.fault or 'no picture came'}")
 

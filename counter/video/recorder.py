@@ -12,10 +12,12 @@ from pathlib import Path
 import av
 
 from counter.boxes import Image
+from counter.files import cause_of, deleted, replacing
 from counter.video.encoder import TICKS, Encoder
 from counter.video.frame import Frame
 
 VIDEO = "annotated.mp4"
+SPARE_VIDEO = "annotated-new.mp4"  # where another program holds the video of an earlier stop
 PARTS = "video-parts"
 SEGMENT_S = 900.0
 LONGEST_HOLD_S = 60.0  # a longer gap starts a new piece; MPEG-TS timestamps wrap, and players stall
@@ -33,12 +35,15 @@ class Recorder:
         self._encoder: Encoder | None = None
         self._piece_from_s = 0.0
         self._paused = False
+        self._outdated: set[Path] = set()  # parts that could not be deleted
+        self._parts_wanted = False
+        self._kept_segments: set[Path] = set()
 
     def rewind(self, time_s: float) -> None:
         """Forget the parts that start after `time_s`, from where a file run carries on."""
         for from_s, part in _parts(self._folder):
-            if from_s > time_s:
-                part.unlink()
+            if from_s > time_s and not deleted(part):
+                self._outdated.add(part)
 
     def write(self, image: Image, frame: Frame) -> None:
         if self._paused:
@@ -76,31 +81,44 @@ class Recorder:
     def finish(self) -> None:
         self.save()
         self.close()
-        if not (parts := _parts(self._folder)):
+        if not (parts := [(from_s, part) for from_s, part in _parts(self._folder) if part not in self._outdated]):
             return
         try:
-            join(parts, self._folder / VIDEO)
+            self._join(parts)
         except (OSError, av.FFmpegError) as error:
             self._note(f"The video could not be joined ({error.strerror}). Its parts are in {PARTS}, and play in VLC.")
-            (self._folder / VIDEO).unlink(missing_ok=True)  # from an earlier stop, and so too short
+            self._parts_wanted = True
+            deleted(self._folder / VIDEO)  # from an earlier stop, and so too short
 
     def drop_parts(self) -> None:
         """Only once the run is on record as finished: until then a restart joins them again."""
-        if (self._folder / VIDEO).exists():
+        if (self._folder / VIDEO).exists() and not self._parts_wanted:
             shutil.rmtree(self._folder / PARTS, ignore_errors=True)
+
+    def _join(self, parts: list[tuple[float, Path]]) -> None:
+        try:
+            join(parts, self._folder / VIDEO)
+            deleted(self._folder / SPARE_VIDEO)
+        except PermissionError as error:
+            join(parts, self._folder / SPARE_VIDEO)
+            self._note(f"{VIDEO} could not be replaced: {cause_of(error)}. The whole video is {SPARE_VIDEO}.")
 
     def _new_piece(self, time_s: float) -> Path:
         if not self._live:
             (self._folder / PARTS).mkdir(exist_ok=True)
-            return self._folder / PARTS / f"{round(time_s * TICKS)}.ts"
+            part = self._folder / PARTS / f"{round(time_s * TICKS)}.ts"
+            self._outdated.discard(part)
+            return part
         self._delete_old_segments()
         return self._folder / (f"annotated-{round(time_s * 1000):012}.mp4" if time_s else VIDEO)
 
     def _delete_old_segments(self) -> None:
         if self._keep_days and self._live:
             for _, segment in videos(self._folder):
-                if segment.stat().st_mtime < time.time() - self._keep_days * 86400:
-                    segment.unlink()
+                expired = segment.stat().st_mtime < time.time() - self._keep_days * 86400
+                if expired and not deleted(segment) and segment not in self._kept_segments:
+                    self._kept_segments.add(segment)
+                    log.warning("%s is open in another program, or read-only; it is deleted once it is free.", segment)
 
     def _pause(self, reason: str) -> None:
         self._paused = True
@@ -126,17 +144,15 @@ def _parts(folder: Path) -> list[tuple[float, Path]]:
 
 def join(parts: list[tuple[float, Path]], target: Path) -> None:
     """Copy videos, each given with its start, into one MP4. Where two overlap the later one is used."""
-    draft = target.with_suffix(".draft")
-    try:
-        with av.open(f"file:{draft}", "w", format="mp4", options={"movflags": "faststart"}) as joined:
-            for packet in _packets(parts):
-                if not joined.streams:
-                    joined.add_stream_from_template(packet.stream)
-                packet.stream = joined.streams[0]
-                joined.mux(packet)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with (
+        replacing(target) as draft,
+        av.open(f"file:{draft}", "w", format="mp4", options={"movflags": "faststart"}) as joined,
+    ):
+        for packet in _packets(parts):
+            if packet.stream and not joined.streams:
+                joined.add_stream_from_template(packet.stream)
+            packet.stream = joined.streams[0]
+            joined.mux(packet)
 
 
 def _packets(parts: list[tuple[float, Path]]) -> Iterator[av.Packet]:

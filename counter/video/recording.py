@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from counter.boxes import Array
-from counter.clock import elapsed_text, in_zone
+from counter.clock import YEARS, elapsed_text, in_zone
 from counter.errors import InputError
 from counter.video.file import VideoFile
 from counter.video.frame import Frame, Spare
@@ -102,7 +102,7 @@ def _spare_in_file(spare: Spare, offset_s: float, until_s: float, earlier_s: flo
 
 def _created(file: VideoFile) -> datetime | None:
     """Cameras with no clock write the start of 1904, 1970 or 2000."""
-    return file.created if file.created and file.created.year > 2000 else None
+    return file.created if file.created and 2000 < file.created.year < YEARS.stop else None
 
 
 def _seconds(moment: datetime) -> float:

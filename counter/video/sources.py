@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from counter.errors import InputError, suggestion
-from counter.video.cameras import stream_pictures, webcam_pictures
+from counter.passwords import camera_name, is_address
+from counter.video import webcams
 from counter.video.frame import Source
 from counter.video.live import LiveSource
 from counter.video.recording import Recording
-from counter.video.secrets import scrubbed
+from counter.video.streams import stream_pictures
 
 VIDEO_SUFFIX = re.compile(r"\.(3gp|asf|avi|dav|flv|h26[45]|m2ts|m4v|mkv|mov|mp4|mpe?g|mts|ts|webm|wmv)", re.I)
 PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
@@ -45,18 +46,29 @@ def is_picture(sources: Sequence[str]) -> bool:
     return len(sources) == 1 and not is_live(sources[0]) and Path(sources[0]).suffix.lower() in PICTURE_SUFFIXES
 
 
-def open_source(sources: Sequence[str], timezone: str | None = None) -> Source:
+def open_source(sources: Sequence[str], timezone: str | None = None, certificate: str | None = None) -> Source:
     if not any(map(is_live, sources)):
         return Recording(video_files(sources), timezone)
     if len(sources) > 1:
         raise InputError("--source: a camera or stream must be the only source")
     scheme, is_url, rest = sources[0].partition("://")
     if not is_url:
-        return LiveSource(f"webcam {sources[0]}", partial(webcam_pictures, sources[0]))
+        webcams.ask_permission(sources[0])
+        connect = partial(webcams.webcam_pictures, sources[0])
+        return LiveSource(f"webcam {sources[0]}", connect, patience_s=webcams.FIRST_FRAME_S)
     if scheme.lower() not in SCHEMES:
         raise InputError(f"--source: the address does not start with a known protocol; {suggestion(scheme, SCHEMES)}")
     url = f"{scheme.lower()}://{rest}"
-    return LiveSource(scrubbed(url), partial(stream_pictures, url), "".join(CHANNEL.findall(url)))
+    return LiveSource(camera_name(url), partial(stream_pictures, url, certificate), _which_camera(url))
+
+
+def _which_camera(url: str) -> str:
+    """The address less its login and tokens, which may change. Runs store its hash, so this must stay as it is."""
+    scheme, _, rest = url.partition("://")
+    host, slash, path = re.split(r"[?#;]", rest.rpartition("@")[2])[0].partition("/")
+    if re.search(r"[?/].*=.*@", rest):
+        host, slash, path = "camera", "", ""
+    return f"{scheme}://{host}{slash}{re.sub(r'[^/]*=.*', '', path)}{''.join(CHANNEL.findall(url))}"
 
 
 def video_files(sources: Sequence[str]) -> list[Path]:
@@ -76,7 +88,7 @@ def video_files(sources: Sequence[str]) -> list[Path]:
 def existing(path: Path) -> Path:
     if os.path.exists(path):  # noqa: PTH110  # Path.exists raises on a name that is too long
         return path
-    if re.search(r":.*@", str(path)):  # a mistyped address: do not repeat its password
+    if is_address(str(path)) or re.match(r"[\w.-]{2,}:.*@|\d+(\.\d+){3}\b.*[/\\]", str(path)):  # a mistyped address
         raise InputError("--source: no such file; a camera's address starts with rtsp:// or http://")
     neighbours = [file.name for file in path.parent.iterdir()] if os.path.isdir(path.parent) else []  # noqa: PTH112
     hint = suggestion(path.name, neighbours)

@@ -41,7 +41,8 @@ class Window:
             cv2.imshow(TITLE, image)
         if self._open:
             key = cv2.waitKey(1)
-            visible = cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) >= 1
+            # On macOS the window has no button to close it, and is invisible only when minimised.
+            visible = sys.platform == "darwin" or cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) >= 1
             self.dismissed = key in (ord("q"), ord("Q"), 27) or (self._was_visible and not visible)
             self._was_visible = visible
 

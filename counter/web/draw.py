@@ -2,6 +2,8 @@
 
 import hashlib
 import shlex
+import subprocess
+import sys
 from typing import Annotated, Any, Literal
 
 import cv2
@@ -96,7 +98,8 @@ def _next_step(desk: Desk) -> dict[str, str]:
             recounted_site(run.info, desk.site())
         except InputError as error:
             return {"note": str(error)}
-    return {"command": shlex.join(["counter", "recount", str(run.folder), "--config", str(desk.site_path)])}
+    as_typed = subprocess.list2cmdline if sys.platform == "win32" else shlex.join  # cmd knows no single quotes
+    return {"command": as_typed(["counter", "recount", str(run.folder), "--config", str(desk.site_path)])}
 
 
 @router.get("/api/paths")

@@ -56,7 +56,7 @@ class Footage:
     def clip(self, from_s: float, to_s: float) -> tuple[float, bytes] | None:
         """An MP4 of this stretch, and the run's time at which it starts, which may be a little earlier."""
         first, last = self.video_at(from_s), self.video_at(to_s)
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             path = Path(folder, "clip.mp4")
             if first and last in (first, None) and self.as_stored and not self.recording:
                 start_s = _copy(*first, from_s, to_s, path)  # next to free, as it must be beside a live count

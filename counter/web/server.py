@@ -14,6 +14,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 from starlette.exceptions import HTTPException
 
 from counter.errors import InputError, RunError
+from counter.passwords import scrubbed
 from counter.web import check, draw, media, watch
 from counter.web.desk import AtDesk, Desk
 from counter.web.guard import Access, Guard, refusal
@@ -48,7 +49,7 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
     @app.exception_handler(RunError)
     @app.exception_handler(OSError)
     def failed(request: Request, error: Exception) -> Response:
-        return refusal(400 if isinstance(error, InputError) else 500, str(error))
+        return refusal(400 if isinstance(error, InputError) else 500, scrubbed(str(error)))
 
     @app.exception_handler(HTTPException)
     def unanswerable(request: Request, error: HTTPException) -> Response:

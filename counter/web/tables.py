@@ -32,15 +32,17 @@ class Tables:
         return held[1]
 
     def write(self, folder: Path, only_if_stale: bool = False) -> None:
+        """A failure is shown on the pages, and tried again at the next correction and at the end."""
         with self._writing:
             if folder in self._stale or not only_if_stale:
                 self._stale.discard(folder)
                 try:
                     write_outputs(folder)
-                except BaseException:
+                    self.problem = ""
+                except (InputError, RunError, OSError) as error:
                     self._stale.add(folder)
-                    raise
-                self.problem = ""
+                    self.problem = f"The run's tables are not up to date: {error}"
+                    log.warning(self.problem)
 
     def write_soon(self, folder: Path) -> None:
         self._stale.add(folder)
@@ -49,13 +51,11 @@ class Tables:
     def close(self) -> None:
         self._closing.set()
         self._thread.shutdown()
+        for folder in list(self._stale):
+            self.write(folder)
 
     def _catch_up(self, folder: Path) -> None:
         if folder not in self._stale:
             return
         self._closing.wait(QUIET_S)
-        try:
-            self.write(folder, only_if_stale=True)
-        except (InputError, RunError, OSError) as error:
-            self.problem = f"The correction is stored, but the run's tables could not be written: {error}"
-            log.warning(self.problem)
+        self.write(folder, only_if_stale=True)

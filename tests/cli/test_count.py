@@ -43,6 +43,8 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(start_counter, tmp_path
         ("--source SAMPLE --config none.yaml", "none.yaml: No such file"),
         ("--source SAMPLE --duration -1", "--duration: must be"),
         ("--source SAMPLE --start 03/10/2026", "--start: '03/10/2026' is not a date and time"),
+        ("--source SAMPLE --start 9999-12-31T23:59:59", "--start: the year must be from 1900 to 2999, not 9999"),
+        ("--source SAMPLE --start 0001-01-01T00:00:00+09:00", "--start: the year must be from 1900 to 2999, not 1"),
         ("--source SAMPLE --device gpu", "--device: unknown device 'gpu'"),
         ("--source SAMPLE --output SAMPLE", "--output: cannot write"),
         ("--source SAMPLE 0", "must be the only source"),
@@ -89,6 +91,9 @@ def test_nothing_leaves_the_machine_even_on_a_first_run(weights, tmp_path):
     result = run_counter("--source", SAMPLE, "--duration", "1", env=clean)
     assert result.returncode == 0 and "Converting" in result.stderr, result.stderr
     assert not log.exists(), log.read_text()
+    before_the_count = result.stderr.partition("Scenario")[0].splitlines()
+    assert before_the_count == ["Converting yolov8n.pt for this CPU, which happens once."]
+    assert "━" not in result.stdout
     os.spawnve(
         os.P_WAIT, sys.executable, [sys.executable, "-c", "import socket; socket.gethostbyname('localhost')"], clean
     )

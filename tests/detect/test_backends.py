@@ -80,7 +80,7 @@ def people(detector, candidates, conf):
     return found[(found.score >= conf) & (found.class_id == detector.names.index("pedestrian"))]
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Converting a tensor")
 @pytest.mark.parametrize("kind", BACKENDS)
 def test_every_backend_keeps_the_contract(kind, weights, theirs, tmp_path):
     with closing(Detector(BACKENDS[kind](weights, tmp_path), {})) as detector:
@@ -117,6 +117,7 @@ def test_a_batch_gives_each_picture_its_own_output(weights):
     assert not np.allclose(both[0], both[1])
 
 
+@pytest.mark.slow
 def test_detr_counts_the_sample(monkeypatch, tmp_path):
     model = detr()
     monkeypatch.setattr("counter.run.load_model", lambda *arguments: model)
@@ -166,5 +167,5 @@ def test_a_later_run_does_not_import_torch(weights, tmp_path):
 
 def test_a_hub_id_without_the_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(counter.InputError, match=r"pip install '\.\[transformers\]'"):
+    with pytest.raises(counter.InputError, match=r'pip install "\.\[transformers\]"'):
         load_model(DETR, {})

@@ -1,132 +1,111 @@
-"""Getting weights and converting them. The hub is a server on loopback."""
+"""Getting weights. The hub and the makers' release are servers on loopback."""
 
 import hashlib
 import os
 import subprocess
 import sys
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
-from counter import InputError
-from counter.detect import convert
 from counter.detect.weights import REPOSITORY, REVISION
-from tests.footage import ROOT, wait_until
+from tests.footage import ROOT
+from tests.streams import free_port, http_server
 
-WEIGHTS = b"weights" * 1000
-ADDRESS = f"/{REPOSITORY}/resolve/{REVISION}/yolov8s.pt"
+ON_HUB, IN_RELEASE = b"hub" * 100_000, b"release" * 100_000
+FETCH = """
+import sys
+from counter.detect import weights
+weights.RELEASE, weights.RELEASE_SHA256["yolov8s"] = sys.argv[1:]
+print(weights.stock_checkpoint("yolov8s").read_text(), end="")
+"""
 
 
-class Hub(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        self.server.asked.append(self.path)
-        self.send_response(200 if self.path == ADDRESS else 404)
-        self.send_header("X-Repo-Commit", REVISION)
-        self.send_header("ETag", f'"{hashlib.sha256(WEIGHTS).hexdigest()}"')
-        self.send_header("Content-Length", str(len(WEIGHTS)))
-        self.end_headers()
-
-    def do_GET(self):
-        self.do_HEAD()
-        self.wfile.write(WEIGHTS)
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
 
 
 @pytest.fixture
-def hub():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.asked = []
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        yield server
-        server.shutdown()
+def makers(tmp_path):
+    """Both hosts send a client on to a store of files, as the real ones do."""
+    files, asked = {"/hub": ON_HUB, "/release": IN_RELEASE}, []
+
+    def answer(request):
+        asked.append(request.path)
+        headers = {
+            f"/{REPOSITORY}/resolve/{REVISION}/yolov8s.pt": {
+                "Location": f"http://{store}/hub",
+                "X-Repo-Commit": REVISION,
+                "X-Linked-ETag": f'"{sha256(ON_HUB)}"',
+                "X-Linked-Size": len(ON_HUB),
+            },
+            "/download/yolov8s.pt": {"Location": f"http://{store}/release"},
+        }.get(request.path, {})
+        data = files.get(request.path, b"")
+        request.send_response(302 if headers else 200 if data else 404)
+        for name, value in {"Content-Length": len(data), **headers}.items():
+            request.send_header(name, value)
+        request.end_headers()
+        request.wfile.write(data if request.command == "GET" else b"")
+
+    def fetch(**variables):
+        """In a process of its own, as the hub's client reads its settings on import."""
+        env = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
+        env |= {"HF_ENDPOINT": f"http://{host}", "HF_HOME": str(tmp_path / "hf"), "COUNTER_MODELS": str(tmp_path)}
+        command = [sys.executable, "-c", FETCH, f"http://{host}/download", sha256(IN_RELEASE)]
+        return subprocess.run(command, capture_output=True, cwd=ROOT, env=env | {"no_proxy": "*"} | variables)
+
+    with http_server(answer) as host, http_server(answer) as store:
+        store = store.replace("127.0.0.1", "localhost")  # the hub's client follows a redirect within one host
+        yield SimpleNamespace(fetch=fetch, files=files, asked=asked, host=host)
 
 
-def fetch(name, hub, folder):
-    """In a process of its own, as the hub's client reads its address on import."""
-    settings = {key: value for key, value in os.environ.items() if not key.startswith("HF_")} | {
-        "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
-        "HF_HOME": str(folder / "hub"),
-        "COUNTER_MODELS": str(folder),
-        "no_proxy": "127.0.0.1",
-    }
-    code = f"from counter.detect.weights import stock_checkpoint as get; print(get({name!r}).read_text(), end='')"
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, cwd=ROOT, env=settings, timeout=60)
+def test_weights_are_downloaded_from_the_hub_once(makers):
+    assert makers.fetch().stdout == ON_HUB
+    assert "/release" not in makers.asked
+    makers.asked.clear()
+    assert makers.fetch().stdout == ON_HUB
+    assert not makers.asked
 
 
-def test_weights_are_downloaded_once(hub, tmp_path):
-    assert fetch("yolov8s", hub, tmp_path).stdout == WEIGHTS
-    assert ADDRESS in hub.asked
-    hub.asked.clear()
-    assert fetch("yolov8s", hub, tmp_path).stdout == WEIGHTS
-    assert not hub.asked
+def test_the_release_stands_in_for_a_hub_that_cannot_be_reached(makers):
+    assert makers.fetch(HF_ENDPOINT=f"http://127.0.0.1:{free_port()}").stdout == IN_RELEASE
+    makers.asked.clear()
+    assert makers.fetch().stdout == IN_RELEASE
+    assert not makers.asked
 
 
-def test_the_models_folder_comes_before_the_hub(hub, tmp_path):
+def test_the_release_stands_in_for_a_hub_that_sends_a_wrong_file(makers):
+    makers.files["/hub"] = ON_HUB[:-1] + b"!"
+    assert makers.fetch().stdout == IN_RELEASE
+    assert "/hub" in makers.asked
+
+
+def test_a_failed_download_keeps_nothing_and_says_where_to_get_the_file_and_put_it(makers, tmp_path):
+    makers.files.update({"/hub": b"", "/release": IN_RELEASE[:-1] + b"!"})
+    message = makers.fetch().stderr.decode().splitlines()[-1]
+    assert "InputError: cannot download yolov8s.pt (Hugging Face failed" in message
+    assert "GitHub sent a file with the wrong checksum" in message
+    assert f"{makers.host}/download/yolov8s.pt and put it in {tmp_path}" in message
+    assert not list(tmp_path.rglob("*yolov8s*"))
+
+
+def test_a_download_that_was_damaged_later_is_fetched_again(makers, tmp_path):
+    makers.fetch()
+    (kept,) = tmp_path.rglob("yolov8s.pt")
+    kept.write_bytes(ON_HUB[:1000])
+    assert makers.fetch().stdout == ON_HUB
+
+
+def test_the_models_folder_comes_before_any_download(makers, tmp_path):
     (tmp_path / "yolov8s.pt").write_text("mine")
-    assert fetch("yolov8s", hub, tmp_path).stdout == b"mine"
-    assert not hub.asked
+    assert makers.fetch().stdout == b"mine"
+    assert not makers.asked
 
 
-def test_a_failed_download_says_where_to_get_the_file_and_where_to_put_it(hub, tmp_path):
-    message = fetch("yolov8m", hub, tmp_path).stderr.decode().splitlines()[-1]
-    assert "InputError: cannot download yolov8m.pt" in message
-    assert f"https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/yolov8m.pt and put it in {tmp_path}" in message
-
-
-@pytest.fixture
-def checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setenv("COUNTER_CACHE", str(tmp_path / "cache"))
-    (tmp_path / "mine.pt").write_bytes(WEIGHTS)
-    return tmp_path / "mine.pt"
-
-
-@pytest.fixture
-def conversions(monkeypatch):
-    done = []
-
-    def slowly(checkpoint, classes, int8, folder):
-        (folder / "network.xml").write_text("half")
-        time.sleep(0.2)
-        (folder / "network.xml").write_text("whole")
-        done.append(checkpoint)
-
-    monkeypatch.setattr(convert, "_convert", slowly)
-    return done
-
-
-def test_runs_that_start_together_convert_once(checkpoint, conversions):
-    def network(_):
-        return (convert.converted(checkpoint, {}, False) / "network.xml").read_text()
-
-    with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(network, range(3))) == ["whole"] * 3
-    assert len(conversions) == 1
-
-
-def test_a_conversion_that_was_killed_is_done_again(checkpoint, conversions):
-    code = (
-        "import pathlib, sys, time; from counter.detect import convert;"
-        "convert._convert = lambda *given: ((given[-1] / 'partial').touch(), time.sleep(100));"
-        "convert.converted(pathlib.Path(sys.argv[1]), {}, False)"
-    )
-    with subprocess.Popen([sys.executable, "-c", code, checkpoint], cwd=ROOT) as process:
-        try:
-            wait_until(lambda: any(checkpoint.parent.rglob("partial")))
-        finally:
-            process.kill()
-    folder = convert.converted(checkpoint, {}, False)
-    assert {path.name: path.read_text() for path in folder.iterdir()} == {"network.xml": "whole"}
-
-
-def test_other_weights_classes_or_precision_are_converted_anew(checkpoint, conversions):
-    folders = {convert.converted(checkpoint, *recipe) for recipe in (({}, False), ({}, True), ({"dog": "dog"}, False))}
-    checkpoint.write_text("retrained")
-    assert len(folders | {convert.converted(checkpoint, {}, False)}) == 4
-
-
-def test_a_refused_checkpoint_leaves_no_folder(checkpoint):
-    with pytest.raises(InputError):
-        convert.converted(checkpoint, {}, False)
-    assert not [path for path in (checkpoint.parent / "cache/models").iterdir() if path.is_dir()]
+def test_offline_nothing_is_asked_and_the_first_releases_download_is_used(makers, tmp_path):
+    assert b"(HF_HUB_OFFLINE is set)" in makers.fetch(HF_HUB_OFFLINE="1").stderr
+    (snapshot := tmp_path / f"hf/hub/models--Ultralytics--YOLOv8/snapshots/{REVISION}").mkdir(parents=True)
+    (snapshot / "yolov8s.pt").write_text("earlier")
+    assert makers.fetch(HF_HUB_OFFLINE="1").stdout == b"earlier"
+    assert not makers.asked

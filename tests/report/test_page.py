@@ -8,6 +8,7 @@ from tests.runs import CROSSROADS, store_run, turning
 PRINTED_WIDTH = 688  # of A4 inside the margins
 
 
+@pytest.mark.slow
 def test_the_report_opens_offline_and_fits_the_paper(program, tmp_path):
     playwright = pytest.importorskip("playwright.sync_api")
     trips = [turning(*way, 10_000 * number) for number, way in enumerate(product("NESW", repeat=2))]

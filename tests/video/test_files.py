@@ -329,3 +329,14 @@ def test_v5_names_that_are_not_what_they_seem(clip, blobs, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     Path(name).write_bytes(clip.read_bytes())
     assert counter.count(name, video=False).totals["car"] == 3
+
+
+@pytest.mark.parametrize("name", ["titled.mp4", "titled.mkv"])
+def test_a_title_that_is_not_utf_8_does_not_stop_a_file_from_opening(tmp_path, name):
+    with av.open(str(path := tmp_path / name), "w") as container:
+        container.metadata["title"] = "Stra?e"
+        stream = container.add_stream("libx264", 10, width=64, height=48)
+        container.mux(stream.encode(av.VideoFrame(64, 48)) + stream.encode())
+    assert b"Stra?e" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Stra?e", "Straße".encode("latin-1")))
+    assert VideoFile(path).size == (64, 48)

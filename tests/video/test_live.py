@@ -14,11 +14,10 @@ import counter
 from counter.job import make_job
 from counter.run import Run
 from counter.video import recorder
-from counter.video.cameras import _escaped
 from counter.video.frame import Frame
 from counter.video.live import LiveSource
-from counter.video.secrets import scrubbed
 from counter.video.sources import open_source
+from counter.video.streams import _escaped
 from tests.footage import MIDDLE, SAMPLE, read_video, stored, street, traffic, wait_until
 from tests.streams import Camera, MediaServer, as_camera_sends, free_port, http_server
 
@@ -133,7 +132,7 @@ def test_l4_a_killed_live_run_carries_on(start_counter, middle_file, tmp_path):
     assert [bool(read_video(path)) for _, path in recorder.videos(output)] == [True, True]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
 def test_l5_l6_a_signal_in_an_outage_finishes_every_output(start_counter, tmp_path, number):
     (site := tmp_path / "site.yaml").write_text("source: ${CAMERA}\nlines: {middle: [[0.5, 1], [0.5, 0]]}")
     with Camera(busy_street, password=PASSWORD) as camera:
@@ -161,6 +160,8 @@ def test_l6_a_source_that_never_opens(media_server, start_counter, tmp_path):
             f"rtsp://me:hunter2@127.0.0.1:{silent.getsockname()[1]}/live": "sends no video",
             "rstp://me:hunter2@127.0.0.1/live": "did you mean 'rtsp'",
             "rtsp:/me:hunter2@127.0.0.1/live": "starts with rtsp://",
+            f"rtsp://127.0.0.1:{free_port()}/admin/hunter2/ch1": "Connection refused",
+            "127.0.0.1/admin/hunter2/ch1": "starts with rtsp://",
             "7": "no such camera",
         }
         processes = [start_counter("--source", url, cwd=tmp_path) for url in causes]
@@ -174,22 +175,6 @@ def test_l6_no_traceback_holds_the_password():
     with pytest.raises(counter.InputError) as failure:
         open_source([f"rtsp://me:{'hunter' + '2'}@127.0.0.1:{free_port()}/live"])
     assert "hunter2" not in str(failure.getrepr(style="native"))
-
-
-@pytest.mark.parametrize(
-    ("url", "shown"),
-    [
-        ("rtsp://me:pw@cam:554/live", "rtsp://cam:554/live"),
-        ("rtsp://me:p@w/?#@cam/live", "rtsp://cam/live"),
-        ("http://cam/video.cgi?user=me&pwd=pw", "http://cam/video.cgi"),
-        ("http://cam/video.cgi?pwd=p@w", "http://camera"),
-        ("rtsp://cam/user=me_password=pw_channel=1.sdp", "rtsp://cam/"),
-        ("rtsp://cam/user=me_password=p@w_channel=1.sdp", "rtsp://camera"),
-        ("rtsp://me:pw", "rtsp://camera"),
-    ],
-)
-def test_l6_addresses_as_they_are_shown(url, shown):
-    assert scrubbed(url) == shown
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 import os
 import subprocess
+from unittest.mock import Mock
 
 import pytest
 
-from tests.footage import read_video, stored, traffic, wait_until, write_video
+from counter.video.window import Window
+from tests.footage import read_video, stored, street, traffic, wait_until, write_video
 
 
 @pytest.fixture
@@ -45,3 +47,15 @@ def test_v8_with_no_working_display_the_run_still_finishes(start_counter, tmp_pa
     assert "no window" in process.communicate(timeout=60)[1]
     assert process.returncode == 0
     assert stored(tmp_path / "run", lambda run: run.totals()["car"]) == 1
+
+
+@pytest.mark.parametrize(("platform", "dismissed"), [("darwin", False), ("win32", True)])
+def test_an_invisible_window_is_minimised_on_macos_and_closed_elsewhere(monkeypatch, platform, dismissed):
+    opencv = Mock(WINDOW_NORMAL=0, WINDOW_KEEPRATIO=0, WINDOW_GUI_NORMAL=0)
+    opencv.getWindowProperty.side_effect = [1, 0]
+    monkeypatch.setattr("counter.video.window.cv2", opencv)
+    monkeypatch.setattr("counter.video.window.sys", Mock(platform=platform))
+    window = Window()
+    window.show(street(0))
+    window.show(street(0))
+    assert window.dismissed == dismissed

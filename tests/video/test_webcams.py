@@ -1,0 +1,60 @@
+"""Webcams, with a stand-in for OpenCV's capture that behaves as it does on each system."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing
+from unittest.mock import Mock
+
+import cv2
+import pytest
+
+from counter import InputError
+from counter.video import live, webcams
+from counter.video.sources import open_source
+from tests.footage import ROOT, SIZE, street
+
+
+def capture(opened):
+    return Mock(isOpened=lambda: opened, read=lambda: (time.sleep(0.02) or True, street(0)))
+
+
+def test_a_webcam_that_takes_a_minute_to_open_is_waited_for(monkeypatch):
+    class Hurried(threading.Condition):
+        def wait_for(self, predicate, timeout):
+            return super().wait_for(predicate, timeout / 100)
+
+    monkeypatch.setattr(live, "threading", Mock(Condition=Hurried, Event=threading.Event, Thread=threading.Thread))
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *arguments: time.sleep(60 / 100) or capture(True))
+    with closing(open_source(["0"])) as source:
+        assert source.size == SIZE
+
+
+def test_windows_slow_transforms_are_off_before_opencv_loads():
+    name = "OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS"
+    code = f"import counter, os, sys; print(os.environ[{name!r}], 'cv2' in sys.modules)"
+    env = {key: value for key, value in os.environ.items() if key != name}
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=env).split() == [b"0", b"False"]
+
+
+@pytest.mark.parametrize("allows", [True, False])
+def test_macos_is_asked_on_the_main_thread_and_the_answer_is_waited_for(monkeypatch, allows):
+    asked = []
+
+    def avfoundation(index, driver):
+        answered = len(asked) >= 3
+        if threading.current_thread() is threading.main_thread():
+            asked.append(index)
+        return capture(answered and allows)
+
+    monkeypatch.setattr(webcams, "sys", Mock(platform="darwin"))
+    monkeypatch.setattr(webcams, "PERMISSION_WAIT_S", 0)
+    monkeypatch.setattr(cv2, "VideoCapture", avfoundation)
+    if allows:
+        with closing(open_source(["0"])) as source:
+            assert source.size == SIZE
+    else:
+        with pytest.raises(InputError, match="access to it is not allowed"):
+            open_source(["0"])
