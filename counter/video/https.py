@@ -80,6 +80,8 @@ class Https:
 class _LoginOnce(urllib.request.HTTPDigestAuthHandler):
     """urllib tries a wrong password six times, which is enough for a camera to lock the account."""
 
+    passwd: urllib.request.HTTPPasswordMgr
+
     def http_error_401(self, request: urllib.request.Request, *answer: Any) -> Any:
         if request.has_header("Authorization") or not self.passwd.find_user_password("", request.full_url)[0]:
             raise HTTPError(request.full_url, 401, REFUSED, answer[-1], answer[0])
