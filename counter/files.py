@@ -3,6 +3,7 @@
 On Windows a file cannot be replaced or deleted while another program, such as Excel or a video player, has it open.
 """
 
+import glob
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -40,6 +41,12 @@ def replacing(target: Path) -> Iterator[Path]:
         yield draft
         put_in_place(draft, target)
     finally:
+        deleted(draft)
+
+
+def delete_drafts(target: Path) -> None:
+    """Those that a killed process left. Only for a file that no other process may be writing."""
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.*"):
         deleted(draft)
 
 

@@ -6,6 +6,7 @@ import gc
 import math
 import os
 import platform
+import sys
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -50,7 +51,13 @@ def tune_process() -> None:
         GLIBC.mallopt(M_MMAP_THRESHOLD, 4_000_000)  # the network's buffers would leave holes at each change of size
         GLIBC.mallopt(M_TRIM_THRESHOLD, 64_000_000)  # or every frame would shrink the heap and grow it again
     gc.set_threshold(*gc.get_threshold()[:2], 100)  # full collections during the imports cost a tenth of start-up
-    atexit.register(gc.freeze)  # collecting the libraries' objects on the way out is slow, and needless
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    """Collecting the libraries' objects on the way out is slow, and needless."""
+    if "triton" not in sys.modules:  # it comes with PyTorch, and lists every object of its own that is left
+        gc.freeze()
 
 
 def return_freed_memory() -> None:

@@ -1,6 +1,7 @@
 """The command line with the stand-in network and a stand-in webcam, for tests that need a process to kill."""
 
 import os
+import signal
 import sys
 import time
 
@@ -28,6 +29,7 @@ class Webcam:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests themselves may run under nohup
     backend = BlobBackend()
     backend.delay_s = float(os.environ.get("BLOB_DELAY_S", 0))
     counter.run.load_model = lambda *arguments: backend.model()

@@ -145,3 +145,9 @@ def test_a_kill_in_the_last_moments_loses_nothing(blobs, clip, tmp_path, monkeyp
     assert counter.count(clip, MIDDLE, output=tmp_path).lines["middle"]["in"]["car"] == 9
     assert frame_times(tmp_path) == FRAME_TIMES_S
     assert not (tmp_path / "video-parts").exists()
+
+
+def test_a_video_that_a_kill_left_half_joined_is_cleared_away(blobs, clip, tmp_path):
+    (draft := tmp_path / ".annotated.mp4.0badf00d").write_text("half")
+    counter.count(clip, output=tmp_path, duration=1)
+    assert not draft.exists()

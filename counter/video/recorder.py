@@ -12,7 +12,7 @@ from pathlib import Path
 import av
 
 from counter.boxes import Image
-from counter.files import cause_of, deleted, replacing
+from counter.files import cause_of, delete_drafts, deleted, replacing
 from counter.video.encoder import TICKS, Encoder
 from counter.video.frame import Frame
 
@@ -96,6 +96,7 @@ class Recorder:
             shutil.rmtree(self._folder / PARTS, ignore_errors=True)
 
     def _join(self, parts: list[tuple[float, Path]]) -> None:
+        delete_drafts(self._folder / VIDEO)
         try:
             join(parts, self._folder / VIDEO)
             deleted(self._folder / SPARE_VIDEO)

@@ -93,7 +93,7 @@ def test_nothing_leaves_the_machine_even_on_a_first_run(weights, tmp_path):
     assert not log.exists(), log.read_text()
     before_the_count = result.stderr.partition("Scenario")[0].splitlines()
     assert before_the_count == ["Converting yolov8n.pt for this CPU, which happens once."]
-    assert "━" not in result.stdout
+    assert "━" not in result.stdout and "leaked" not in result.stderr
     os.spawnve(
         os.P_WAIT, sys.executable, [sys.executable, "-c", "import socket; socket.gethostbyname('localhost')"], clean
     )
