@@ -5,7 +5,7 @@ import json
 import logging
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import openvino as ov
@@ -25,15 +25,13 @@ def convert(
     network, names, strides = load_checkpoint(checkpoint, classes)
     on_progress(0.15)
     with _libraries_silenced():
-        model = _exported(network, max(strides), checkpoint)
+        exact = _exported(network, max(strides), checkpoint)
         on_progress(0.5)
-        if int8:
-            small = quantised(model, bundled_pictures())
-            on_progress(0.9)
-            if int8 := agrees_with_float(small, model, len(names)):
-                model = small
-            else:
-                log.warning("INT8 gives wrong results on this CPU, so the model runs in float, which is slower.")
+        model = quantised(exact, bundled_pictures()) if int8 else exact
+    on_progress(0.9)
+    if int8 and not agrees_with_float(model, exact, len(names)):
+        log.warning("INT8 gives wrong results on this CPU, so the model runs in float, which is slower.")
+        model, int8 = exact, False
     try:
         ov.save_model(model, folder / "network.xml", compress_to_fp16=False)
     except RuntimeError:
@@ -58,7 +56,7 @@ def _exported(network: torch.nn.Module, stride: int, checkpoint: Path) -> ov.Mod
 
 @contextmanager
 def _libraries_silenced() -> Iterator[None]:
-    """NNCF draws bars of its own on stdout, and makes PyTorch look for a CUDA compiler that is not needed."""
+    """NNCF draws bars of its own, and makes PyTorch print or log that it finds no CUDA runtime, which is not needed."""
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         yield
