@@ -1,38 +1,55 @@
-"""Count a folder of labelled clips at default settings, and score the counts.
+"""Count folders of labelled clips at default settings, and score the counts.
 
-    python -m benchmarks.accuracy CLIPS --scorer score.py [--at-least FLOOR.json]
+    python -m benchmarks.accuracy CLIPS... [--at-least FLOOR.json]
 
-Each clip is a folder with video.mp4, site.yaml, truth.csv and meta.json.
+The floor gives, for a folder's name and a group, the least F1 of all its clips and of any one, and the greatest
+error in the distinct totals.
 """
 
 import argparse
 import json
-import runpy
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import counter
+from benchmarks.scoring import GROUPS, Crossing, Score, clips_in, rows_of, scores_of
+
+
+def counted(clip: Path, output: Path) -> dict[str, Score]:
+    result = counter.count(clip / "video.mp4", clip / "site.yaml", output=output, video=False)
+    crossings = [
+        Crossing(GROUPS.get(row["class"], ""), row["name"], row["direction"], float(row["time_s"]))
+        for row in rows_of(output / "events.csv")
+        if row["kind"] == "line"
+    ]
+    return scores_of(clip, crossings, result.totals)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clips", type=Path)
-    parser.add_argument("--scorer", type=Path, required=True, help="the script that defines F1 and the errors")
+    parser.add_argument("clips", type=Path, nargs="+")
     parser.add_argument("--at-least", type=Path, help="fail if a figure is worse than in this file")
     parser.add_argument("--keep", type=Path, help="leave the runs in this folder")
     options = parser.parse_args()
-    scorer = runpy.run_path(str(options.scorer))
+    scores: dict[str, list[Score]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
-        runs = options.keep or Path(scratch)
-        for clip in sorted(path.parent for path in options.clips.glob("*/truth.csv")):
-            counter.count(clip / "video.mp4", clip / "site.yaml", output=runs / clip.name, video=False)
-        tallies = scorer["score_all"](options.clips, runs)
+        for clip in clips_in(options.clips):
+            for group, score in counted(clip, (options.keep or Path(scratch)) / clip.parent.name / clip.name).items():
+                scores[f"{clip.parent.name} {group}"].append(score)
+                print(f"{clip.name:22}{group:12}{score}", flush=True)
+    totals = {name: Score(sum(parts, Score())) for name, parts in scores.items()}
+    print(*(f"{name:34}{total}" for name, total in totals.items()), sep="\n")
     faults = []
-    for group, floor in json.loads(options.at_least.read_text()).items() if options.at_least else ():
-        f1, error = scorer["f1"](tallies[group]), scorer["total_error"](tallies[group])
-        if f1 < floor["f1"] or error > floor["total_error"]:
-            faults.append(f"{group}: F1 {f1:.3f} and total error {error:.3f} fall short of {floor}")
+    for name, floor in json.loads(options.at_least.read_text()).items() if options.at_least else ():
+        total, worst = totals[name], min(score.f1 for score in scores[name])
+        if (
+            total.f1 < floor["f1"]
+            or worst < floor["clip_f1"]
+            or total["error"] > floor["total_error"] * total["distinct"]
+        ):
+            faults.append(f"{name}: {total}, with {worst:.3f} on one clip, falls short of {floor}")
     print(*faults, sep="\n", file=sys.stderr)
     return 1 if faults else 0
 

@@ -25,13 +25,14 @@ from counter.boxes import Detections, Image
 from counter.config import ROAD_USERS, load_site
 from counter.detect.rules import Rules
 from counter.job import make_job
-from counter.looks import Look
-from counter.resume import checkpoint_of
+from counter.pipeline.look import Look
+from counter.pipeline.scene import Scene
 from counter.run import Run
-from counter.scene import Scene
+from counter.store.checkpoint import checkpoint_of
 from counter.store.format import DATABASE, RunInfo
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
+from counter.track.flow import Flow
 from counter.video.frame import Frame
 from counter.video.recorder import videos
 
@@ -58,10 +59,10 @@ def soak_tracks(hours: float, folder: Path) -> None:
             x = 20 + (look / RATE / CAR_EVERY_S + lanes / LANES) % 1 * 1100
             xyxy = np.column_stack([x, 100 + 150 * lanes, x + 140, 190 + 150 * lanes]) + random.normal(0, 2, (LANES, 4))
             found = Detections(xyxy, np.full(LANES, 0.8), np.zeros(LANES, int), np.zeros((LANES, 12)))
-            update = scene.advance(Look(look / RATE, 0, thumbnail, look, 640, found), rules)
+            update = scene.advance(Look(look / RATE, 0, thumbnail, look, 640, found, Flow.none()), rules)
             writer.add(update.tracked, update.events, update.spans)
             if look % RATE == RATE - 1:
-                writer.save(checkpoint_of(scene))
+                writer.save(checkpoint_of(scene.state))
             if (look + 1) % (total // REPORTS) == 0:
                 each_ms, began = (time.process_time() - began) / (total // REPORTS) * 1000, time.process_time()
                 state = f"{scene.tracker.last_id} tracks, {scene.tally.crossings.total()} crossings"

@@ -1,13 +1,15 @@
 """The columnar types that pass between stages. Boxes are xyxy, in pixels of the upright frame."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Image = NDArray[Any]  # BGR, 8 bits
+from counter.stored import AS_NPY
+
+Array = Annotated[NDArray[Any], AS_NPY]
+Image = Array  # BGR, 8 bits
 Size = tuple[int, int]  # width, height
 
 # Where a road user was at one moment. Counting sees nothing else, so a recount equals a fresh run.
@@ -20,6 +22,13 @@ class Detections:
     score: Array
     class_id: Array  # an index into the run's class names
     colour: Array  # one row a box: see detect.colour
+
+    @classmethod
+    def none(cls) -> "Detections":
+        return cls(np.empty((0, 4)), np.empty(0), np.empty(0, int), np.empty((0, 12)))
+
+    def __add__(self, other: "Detections") -> "Detections":
+        return Detections(*(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values())))
 
     def __len__(self) -> int:
         return len(self.score)
@@ -40,6 +49,35 @@ def centres(xyxy: Array) -> Array:
 def ground_points(xyxy: Array) -> Array:
     """The middle of each box's bottom edge, which stands for the object's place."""
     return np.stack([(xyxy[..., 0] + xyxy[..., 2]) / 2, xyxy[..., 3]], axis=-1)
+
+
+def areas(xyxy: Array) -> Array:
+    return (xyxy[..., 2] - xyxy[..., 0]) * (xyxy[..., 3] - xyxy[..., 1])
+
+
+def grown(xyxy: Array, share: float) -> Array:
+    """With `share` of each box's width and height added on every side."""
+    margin = share * extents(xyxy)
+    return np.concatenate([xyxy[..., :2] - margin, xyxy[..., 2:] + margin], axis=-1)
+
+
+def intersections(ours: Array, theirs: Array) -> Array:
+    """The area that each of our boxes, a row, shares with each of theirs, a column."""
+    left, top, right, bottom = ours.T[:, :, None]
+    width = np.minimum(right, theirs[:, 2]) - np.maximum(left, theirs[:, 0])
+    return np.maximum(width, 0) * np.maximum(np.minimum(bottom, theirs[:, 3]) - np.maximum(top, theirs[:, 1]), 0)
+
+
+def holds(xyxy: Array, points: Array) -> Array:
+    """Whether each box, a row, holds each point, a column."""
+    (left, top, right, bottom), (x, y) = xyxy.T[:, :, None], points.T
+    return (left <= x) & (x <= right) & (top <= y) & (y <= bottom)
+
+
+def iou(ours: Array, theirs: Array) -> Array:
+    """As supervision's, which takes half a second to import."""
+    shared = intersections(ours, theirs)
+    return shared / np.maximum(areas(ours)[:, None] + areas(theirs) - shared, 1e-9)
 
 
 def inside_polygon(points: Array, polygon: Array) -> Array:

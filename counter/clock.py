@@ -9,6 +9,8 @@ from counter.errors import InputError
 
 YEARS = range(1900, 3000)  # spreadsheets know none earlier, and Windows' clock none much later
 
+Span = tuple[float, float]  # from and to, in seconds of a run
+
 
 @dataclass(frozen=True)
 class Clock:

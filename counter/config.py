@@ -22,6 +22,7 @@ from counter.plainyaml import read_yaml
 from counter.shapes import Line, Polygon
 
 MAX_SHAPES = 64  # of each kind
+MOVING_CONF = 0.01  # what a vehicle at night may score
 ROAD_USERS = ("car", "truck", "bus", "motorcycle", "bicycle", "pedestrian")
 VEHICLES = ("car", "truck", "bus")
 TWO_WHEELERS = ("motorcycle", "bicycle")
@@ -96,6 +97,7 @@ class Site(Settings):
     scenario: Annotated[str, BeforeValidator(_keyword)] = "street"
     conf: Threshold | None = None
     iou: Threshold | None = None
+    moving_conf: Threshold | None = None  # as `conf`, for a box that motion vouches for
     thresholds: dict[ClassName, ClassThresholds] = {}
     groups: tuple[tuple[ClassName, ...], ...] = (VEHICLES, TWO_WHEELERS)
     model: str = "yolov8n"
@@ -172,9 +174,16 @@ class Site(Settings):
         own, scenario = self.thresholds.get(name or "", ClassThresholds()), SCENARIOS[self.scenario]
         return Thresholds(conf=own.conf or self.conf or scenario.conf, iou=own.iou or self.iou or scenario.iou)
 
+    def moving_conf_for(self, name: str | None = None) -> float:
+        """Motion lowers `conf` by default only: whoever sets it, or picks a scenario, gets what they asked for."""
+        conf = self.thresholds_for(name).conf
+        if self.thresholds.get(name or "", ClassThresholds()).conf:
+            return conf
+        return min(conf, self.moving_conf or (MOVING_CONF if self.scenario == "street" and not self.conf else conf))
+
     def settled(self) -> "Site":
         """With the scenario's numbers written out, for the record: a later release may change them."""
-        return self.model_copy(update=self.thresholds_for().model_dump())
+        return self.model_copy(update=self.thresholds_for().model_dump() | {"moving_conf": self.moving_conf_for()})
 
     def with_flags(self, **flags: Any) -> "Site":
         """This site under command-line flags, of which None means not given."""
@@ -184,6 +193,8 @@ class Site(Settings):
             if key in flags or "scenario" in flags:
                 for scope in (settings, *settings["thresholds"].values()):
                     scope[key] = None
+        if settings["conf"] is None and flags.keys() & {"conf", "scenario"}:
+            settings["moving_conf"] = None
         return validated(Site, settings | flags, "--")
 
 

@@ -95,6 +95,10 @@ def recounted_site(info: RunInfo, asked: Site) -> Site:
             if old != new:
                 whose = f" for {name}" if name else ""
                 raise _refusal(f"{key}{whose} would be {new:g}, but the run used {old:g}", "which boxes are tracked")
+    if "moving_conf" in stated and asked.moving_conf_for() != (old := held.moving_conf_for()):
+        raise _refusal(
+            f"moving_conf would be {asked.moving_conf_for():g}, but the run used {old:g}", "which boxes are tracked"
+        )
     for key, decides in DETECTION_KEYS.items():
         old, new = (Path(site.model).name if key == "model" else getattr(site, key) for site in (held, wanted))
         if old != new:

@@ -20,9 +20,9 @@ from counter.draw.painter import Painter
 from counter.errors import InputError
 from counter.job import Job
 from counter.machine import return_freed_memory
-from counter.pipeline import Controls, run_frames
-from counter.resume import checkpoint_of, resumed
-from counter.scene import Scene, Update
+from counter.pipeline.loop import Controls, run_frames
+from counter.pipeline.scene import Scene, Update
+from counter.store.checkpoint import checkpoint_of, resumed
 from counter.store.folder import claimed, run_to_resume
 from counter.store.format import RunInfo, ThresholdChange
 from counter.store.writer import RunWriter
@@ -61,9 +61,9 @@ class Run:
                 raise InputError(f"{self.folder}: holds a run of another model; give another --output")
             self.info.model, self.info.classes = model.description, self.detector.names
             self._writer = stack.enter_context(closing(RunWriter(self.folder, self.info)))
-            fresh = Scene(job.site, self.info.classes, self.info.size)
+            fresh = Scene(job.site, self.info.classes, self.info.size).state
             fresh.time_s = job.from_s - 1e-3
-            self.scene = resumed(fresh, self._writer, self.folder)
+            self.scene = Scene(job.site, self.info.classes, self.info.size, resumed(fresh, self._writer, self.folder))
             self.controls = Controls(Rules(job.site, self.info.classes, self.info.size))
             self._recorder = Recorder(self.folder, self.source.live, job.site.keep_recordings_days)
             stack.callback(self._recorder.close)
@@ -122,9 +122,10 @@ class Run:
 
     def _record(self, update: Update, frames: list[Frame]) -> None:
         self.info.start = self.info.start or self.source.start
+        self.info.frame_s = frames[-1].shown_s
         self._end_s = frames[-1].time_s + frames[-1].shown_s
         self.info.length_s = max(self.info.length_s, self._end_s)
-        self._writer.add(update.tracked, update.events, update.spans)
+        self._writer.add(update.tracked, update.events, update.spans, update.sight)
         if update.spans and self._still_wanted:
             self._writer.still = cv2.imencode(".jpg", self._painter.plain(frames[-1], self.scene.boxes))[1].tobytes()
             self._still_wanted = False
@@ -147,11 +148,11 @@ class Run:
         info = self.info
         if self.source.live and info.start:
             info.length_s = max(info.length_s, time.time() - info.start.timestamp() - LIVE_DELAY_S)
-        info.looks_by_size = dict(self.scene.looks_by_size)
+        info.looks_by_size = dict(self.scene.state.looks_by_size)
         info.dropped_frames += self.source.dropped - self._dropped_saved
         self._dropped_saved = self.source.dropped
         self._note(*self.source.notes, *self._recorder.notes)
-        self._writer.save(checkpoint_of(self.scene))
+        self._writer.save(checkpoint_of(self.scene.state))
         return_freed_memory()
 
     def _finish(self, whole: bool) -> None:
@@ -165,9 +166,9 @@ class Run:
         if self.job.video:
             self._recorder.finish()
         update = self.scene.finish(self._end_s)
-        self._writer.add(update.tracked, update.events, update.spans)
+        self._writer.add(update.tracked, update.events, update.spans, update.sight)
         self._note(*self.source.notes, *self._recorder.notes)
-        self.info.looks_by_size = dict(self.scene.looks_by_size)
+        self.info.looks_by_size = dict(self.scene.state.looks_by_size)
         self.info.status = "finished" if whole else "stopped"
         self._writer.save()
         if whole:

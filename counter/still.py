@@ -15,16 +15,18 @@ from counter.boxes import POINT, Detections, Image, fitted
 from counter.counting.crossings import Crossings
 from counter.detect.detector import Detector
 from counter.detect.models import load_model
-from counter.detect.rules import Rules
+from counter.detect.rules import WEAKEST, Rules
 from counter.draw.blur import blurred
 from counter.draw.overlay import Overlay
 from counter.errors import InputError
 from counter.job import Job
+from counter.pipeline.pace import largest_size, size_for_picture
 from counter.store.folder import claimed, require_unused
 from counter.store.format import RunInfo
 from counter.store.writer import RunWriter
-from counter.track.pace import Pace, size_for_picture
-from counter.track.sightings import Roles, sightings
+from counter.track.flow import Flow
+from counter.track.roles import Roles
+from counter.track.sightings import sightings
 from counter.track.tracker import RoadUser, Shown, Tracked
 from counter.video.frame import MAX_SIDE, check_size
 from counter.video.sources import existing
@@ -57,17 +59,17 @@ def count_picture(job: Job) -> Path:
         with closing(Detector(load_model(site.model, site.classes, job.device, live=True), site.classes)) as detector:
             names, rules = detector.names, Rules(site, detector.names, size)
             site.check_classes(names)
-            pace, roles = Pace(size, None, site.input_size), Roles(names, rules.group)
+            roles = Roles(names, rules.group)
 
             def detect(longest: int) -> Detections:
                 shrunk = cv2.resize(image, detector.picture_size(size, longest), interpolation=cv2.INTER_AREA)
-                return rules.select(detector.submit(shrunk, size, rules.floor).result())
+                return rules.select(detector.submit(shrunk, size, float(min(WEAKEST, rules.conf.min()))).result())
 
-            found = detect(pace.plan(0).survey_size)
+            found = detect(largest_size(size, site.input_size))
             strong = found[found.score >= rules.conf[found.class_id]]
             input_size = size_for_picture(size, site.input_size, strong.xyxy, roles.person[strong.class_id])
             found = detect(input_size)
-        seen = sightings(found, rules, roles, size, np.empty((0, 4)))
+        seen = sightings(found, Flow.none(), rules, roles, size, np.empty((0, 4)))
         rows = np.flatnonzero(seen.strong & ~seen.nested)
         shown = [Shown(number, roles.vote(seen.votes[row]), seen.xyxy[row]) for number, row in enumerate(rows, 1)]
         points = np.array([(user.id, 0, user.xyxy) for user in shown], POINT)

@@ -57,7 +57,7 @@ def write_video(path, blocks_at, seconds=6, fps=20, times_s=None, from_s=0.0, pi
         for index, time_s in enumerate(times_s):
             frame = av.VideoFrame.from_ndarray(picture(from_s + time_s, blocks_at(from_s + time_s)), "bgr24")
             if index == 0:
-                stream.width, stream.height = frame.width, frame.height
+                stream.codec_context.width, stream.codec_context.height = frame.width, frame.height
             frame.pts, frame.time_base = round(time_s * 600), Fraction(1, 600)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
@@ -76,26 +76,29 @@ class BlobBackend:
     def __init__(self):
         self.delay_s = 0.0
         self.calls = 0
+        self.pixels = 0
+        self.score = 0.9
 
     def model(self):
         return Model(self, self.decode, ["car", "person", "truck"], "coloured blocks")
 
     def __call__(self, images):
         self.calls += 1
+        self.pixels += images[0, ..., 0].size
         time.sleep(self.delay_s)
         return images
 
-    @staticmethod
-    def decode(image, size, classes, floor):
+    def decode(self, image, size, classes, floor):
         xyxy, scores = [], []
         for column, channel in enumerate(classes):
-            mask = cv2.inRange(
-                image, *(tuple(np.roll(bound, channel).tolist()) for bound in ((180, 0, 0), (255, 80, 80)))
+            # By hue, as an enhanced picture is paler.
+            mask = (image[..., channel].astype(int) - np.delete(image, channel, axis=2).max(axis=2) > 60).astype(
+                np.uint8
             )
             for x, y, width, height, area in cv2.connectedComponentsWithStats(mask)[2][1:]:
-                if area > 30:
+                if area > 30 and self.score >= floor:
                     xyxy.append((x, y, x + width, y + height))
-                    scores.append(0.9 * np.eye(len(classes))[column])
+                    scores.append(self.score * np.eye(len(classes))[column])
         return np.reshape(xyxy, (-1, 4)).astype(float), np.reshape(scores, (-1, len(classes)))
 
 

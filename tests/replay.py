@@ -1,14 +1,16 @@
 """Feed boxes to NMS, the tracker and the counter, with no video and no model."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from counter.boxes import Detections
 from counter.config import ROAD_USERS, load_site
 from counter.detect.rules import Rules
-from counter.looks import Look
-from counter.scene import Scene
+from counter.pipeline.look import Look
+from counter.pipeline.scene import Scene
+from counter.track.flow import Flow
 
 SIZE = (1280, 720)
 ACROSS = {"lines": {"line": [[0, 0.5], [1, 0.5]]}}  # at y = 360; `in` is downward
@@ -34,14 +36,16 @@ def detections(boxes, size=SIZE):
 
 
 class Replay:
-    def __init__(self, site=None):
+    def __init__(self, site=None, moving=False):
+        """With `moving`, all of the picture is foreground, so motion vouches for every box."""
+        self.flow = replace(Flow.none(), mask=np.full((1, 1), moving, np.uint8))
         self.site = load_site(site)
         self.scene = Scene(self.site, ROAD_USERS, SIZE)
         self.rules = Rules(self.site, ROAD_USERS, SIZE)
         self.updates = []
 
     def look(self, time_s, boxes, gap_s=0.0):
-        look = Look(time_s, gap_s, THUMBNAIL, round(time_s * 1000), 640, detections(boxes))
+        look = Look(time_s, gap_s, THUMBNAIL, round(time_s * 1000), 640, detections(boxes), self.flow)
         return self.scene.advance(look, self.rules)
 
     def play(self, boxes_at, seconds, fps=10, from_s=0.0):

@@ -14,9 +14,10 @@ import pytest
 
 import counter
 from counter.job import make_job
-from counter.resume import _code_mark
 from counter.run import Run
-from tests.footage import MIDDLE, read_video, record_of, stored, traffic, wait_until, write_video
+from counter.store.checkpoint import MARK
+from counter.video.sources import open_source
+from tests.footage import MIDDLE, ROOT, read_video, record_of, stored, traffic, wait_until, write_video
 
 CROSSINGS_S = [1.5 * n for n in range(1, 10)]
 FRAME_TIMES_S = pytest.approx([frame / 20 for frame in range(300)], abs=1e-3)
@@ -82,7 +83,7 @@ class Trap:
 @pytest.mark.parametrize("kind", ["another version", "code"])
 def test_a_checkpoint_that_cannot_be_used_costs_no_saved_count(blobs, clip, tmp_path, kind):
     stop_at(6, clip, tmp_path / "run")
-    state = b"old" if kind == "another version" else _code_mark() + zlib.compress(pickle.dumps(Trap(tmp_path / "ran")))
+    state = b"old" if kind == "another version" else MARK + zlib.compress(pickle.dumps(Trap(tmp_path / "ran")))
     with closing(sqlite3.connect(tmp_path / "run/run.sqlite")) as db, db:
         db.execute("UPDATE checkpoint SET state = ?", (state,))
     result = counter.count(clip, MIDDLE, output=tmp_path / "run")
@@ -91,13 +92,25 @@ def test_a_checkpoint_that_cannot_be_used_costs_no_saved_count(blobs, clip, tmp_
     assert not (tmp_path / "ran").exists()
 
 
+def test_an_unfinished_run_of_format_1_carries_on_with_its_saved_counts(blobs, clip, tmp_path):
+    """The first release stopped this run of the same clip after 7 s. Never make the file again."""
+    shutil.copy(ROOT / "tests/store/format-1-unfinished.sqlite", tmp_path / "run.sqlite")
+    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as db, db:  # another x264 gives the clip other bytes
+        db.execute("UPDATE info SET json = json_set(json, '$.identity', ?)", (open_source([str(clip)]).identity,))
+    saved = record_of(tmp_path)[0]
+    result = counter.count(clip, MIDDLE, output=tmp_path, video=False)
+    assert len(saved) == 4 and record_of(tmp_path)[0][:4] == saved
+    assert result.lines["middle"]["in"]["car"] == 9
+    assert stored(tmp_path, lambda run: (run.version, bool(run.sights()))) == (2, True)
+
+
 def test_a_folder_is_refused_to_any_other_job(blobs, clip, tmp_path):
     output = tmp_path / "run"
     with Run(make_job(clip, MIDDLE, output=output)), pytest.raises(counter.InputError, match="another process"):
         counter.count(clip, MIDDLE, output=output)
     stop_at(3, clip, output)
     before = record_of(output)
-    with pytest.raises(counter.InputError, match=r"other settings \(conf\)"):
+    with pytest.raises(counter.InputError, match=r"other settings \(conf, moving_conf\)"):
         counter.count(clip, MIDDLE, output=output, conf=0.6)
     with pytest.raises(counter.InputError, match="other footage"):
         counter.count(write_video(tmp_path / "other/street.mp4", traffic(), 1), MIDDLE, output=output)
@@ -137,7 +150,7 @@ def test_l7_a_full_disk_is_a_clear_error_and_the_run_carries_on_later(
     assert counter.count(clip, MIDDLE, output=output, video=False).lines["middle"]["in"]["car"] == 9
 
 
-@pytest.mark.parametrize("step", ["counter.scene.Scene.finish", "counter.video.recorder.Recorder.drop_parts"])
+@pytest.mark.parametrize("step", ["counter.pipeline.scene.Scene.finish", "counter.video.recorder.Recorder.drop_parts"])
 def test_a_kill_in_the_last_moments_loses_nothing(blobs, clip, tmp_path, monkeypatch, step):
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(step, lambda *arguments: sys.exit())

@@ -40,12 +40,6 @@ def test_the_counts_do_not_depend_on_the_machine(sample_run, tmp_path, monkeypat
     assert record_of(again.folder) == record_of(sample_run.folder)
 
 
-def test_a_still_scene_is_detected_once_a_second_and_a_car_in_it_is_not_missed(blobs, tmp_path):
-    video = write_video(tmp_path / "street.mp4", traffic(25), 30, fps=10)
-    assert counter.count(video, MIDDLE, output=tmp_path / "run", video=False).lines["middle"]["in"]["car"] == 1
-    assert blobs.calls <= 30 + 4 * 10
-
-
 def test_duration_cuts_the_footage_short(blobs, tmp_path):
     result = counter.count(write_video(tmp_path / "a.mp4", traffic(1, 5)), MIDDLE, output=tmp_path / "run", duration=3)
     assert (result.totals["car"], len(read_video(result.folder / "annotated.mp4"))) == (1, 60)

@@ -4,12 +4,30 @@ A depth is in units of the box's own extent across the border, so a dead band me
 near lorry and a far pedestrian. It is positive on the `in` side.
 """
 
+import math
+
 import numpy as np
 
 from counter.boxes import Array, Size, area_in_pixels, extents, ground_points, inside_polygon
 from counter.config import Site
 
 NEAR_EDGE = 0.04  # of the frame
+END_WIDTH = 0.6  # of the shorter side of a vehicle's box: about the width of its front or back
+STANDING = np.zeros(2)
+
+
+def wheels(xyxy: Array, heading: Array) -> Array:
+    """The middle of a vehicle's nearer end, which is what touches the bottom of its box.
+
+    Seen at a slant, a long vehicle lies along the box's diagonal, and the middle of the bottom is in the next lane.
+    """
+    (width, height), (across, down) = extents(xyxy), heading
+    if width <= height or not down:
+        return ground_points(xyxy)
+    # How far its length reaches across the picture, by its heading; but a box that is flat holds a side-on view.
+    end = END_WIDTH * height
+    reach = min((height - end) * abs(across / down), width - end) * min(1, 3 * abs(down) / math.hypot(across, down))
+    return ground_points(xyxy) + [math.copysign(reach / 2, across * down), 0]
 
 
 class LineBorder:
@@ -29,9 +47,9 @@ class LineBorder:
         nx, ny = self._normal
         return (x * nx + y * ny) / np.maximum(width * abs(nx) + height * abs(ny), 1e-9)
 
-    def spans(self, xyxy: Array) -> bool:
+    def spans(self, xyxy: Array, heading: Array = STANDING) -> bool:
         """Whether a box on the line is between its ends."""
-        share = (ground_points(xyxy) - self._start) @ self._along / (self._along @ self._along)
+        share = (wheels(xyxy, heading) - self._start) @ self._along / (self._along @ self._along)
         return bool(self._reach[0] <= share <= self._reach[1])
 
 
@@ -55,7 +73,7 @@ class ZoneBorder:
             nearest = np.minimum(nearest, (x - share * dx) ** 2 + (y - share * dy) ** 2)
         return np.sqrt(nearest) * np.where(inside_polygon(ground, self._corners), 1, -1)
 
-    def spans(self, xyxy: Array) -> bool:
+    def spans(self, xyxy: Array, heading: Array = STANDING) -> bool:
         return True
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.boxes import POINT, Array, Size
+from counter.boxes import POINT, Array, Size, centres
 from counter.config import Site
 from counter.counting.borders import Border, borders
 
@@ -33,26 +33,38 @@ class Event(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Standing:
+class Standing:
     """Where one track stands towards one border."""
 
     side: int
     sureness: int = 0
-    passage: tuple[float, Array] | None = None  # when and where it left that side, while it is not sure yet
+    # When, where and on what heading it left that side, while it is not sure yet.
+    passage: tuple[float, Array, Array] | None = None
+
+
+@dataclass(slots=True)
+class Progress:
+    """What is remembered of a track that has not ended."""
+
+    tail: Array  # its last two points
+    standings: list[Standing]  # one for each border
 
 
 class Crossings:
-    def __init__(self, site: Site, size: Size) -> None:
+    """Points in, events out."""
+
+    def __init__(self, site: Site, size: Size, progress: dict[int, Progress] | None = None) -> None:
         self._borders = borders(site, size)
-        self._tails: dict[int, Array] = {}  # each track's last two points
-        self._standings: dict[int, list[_Standing]] = {}
+        self._progress = {} if progress is None else progress
 
     def update(self, points: Array, ended: Iterable[int] = (), remaining: Iterable[int] = ()) -> list[Event]:
         """The events that `points` settle. The `remaining` tracks end with the footage, and so leave no zone."""
         events = self._advance(points) if self._borders and len(points) else []
         for track, leaves in [*zip(ended, repeat(True)), *zip(remaining, repeat(False))]:
-            tail = self._tails.pop(track, np.empty(0, POINT))[-1:]
-            for border, standing in zip(self._borders, self._standings.pop(track, ())):
+            if (progress := self._progress.pop(track, None)) is None:
+                continue
+            tail = progress.tail[-1:]
+            for border, standing in zip(self._borders, progress.standings):
                 if standing.sureness == 2 and (leaves or abs(border.depth(tail["xyxy"])[0]) > ON_THE_LINE):
                     events += _cross(border, standing, track)
                 if border.kind == "zone" and standing.side > 0 and leaves:
@@ -60,11 +72,11 @@ class Crossings:
         return events
 
     def zones_holding(self, track: int) -> list[str]:
-        standings = zip(self._borders, self._standings.get(track, ()))
+        standings = zip(self._borders, self._progress[track].standings if track in self._progress else ())
         return [border.name for border, standing in standings if border.kind == "zone" and standing.side > 0]
 
     def _advance(self, points: Array) -> list[Event]:
-        tails = [self._tails[track] for track in np.unique(points["track"]).tolist() if track in self._tails]
+        tails = [self._progress[track].tail for track in sorted(set(points["track"].tolist()) & self._progress.keys())]
         rows = np.frombuffer(b"".join(part.tobytes() for part in (*tails, points)), POINT)
         order = np.argsort(rows["track"], kind="stable")
         rows, new = rows[order], order >= len(rows) - len(points)
@@ -72,7 +84,8 @@ class Crossings:
         first = np.concatenate([[True], track_ids[1:] != track_ids[:-1]])
         starts = np.flatnonzero(first).tolist()
         for start, end in zip(starts, [*starts[1:], len(rows)]):
-            self._tails[int(track_ids[start])] = rows[max(start, end - 2) : end].copy()
+            tail = rows[max(start, end - 2) : end].copy()
+            self._progress.setdefault(int(track_ids[start]), Progress(tail, [])).tail = tail
         events = []
         for index, border in enumerate(self._borders):
             depth = border.depth(xyxy)
@@ -84,18 +97,20 @@ class Crossings:
             for row in np.flatnonzero(new & (first | turned | (sureness > _previous(sureness)))).tolist():
                 track = int(track_ids[row])
                 if first[row]:
-                    self._standings.setdefault(track, []).append(_Standing(int(side[row])))
+                    self._progress[track].standings.append(Standing(int(side[row])))
                     if border.kind == "zone" and side[row] > 0:
                         events.append(_event(border, track, 1, times_s[row], xyxy[row]))
                     continue
-                standing = self._standings[track][index]
+                standing = self._progress[track].standings[index]
                 events += _cross_if_held(border, standing, track, times_s[row - 1])
                 if turned[row]:
                     share = depth[row - 1] / (depth[row - 1] - depth[row])
                     time_s, box = (
                         values[row - 1] + share * (values[row] - values[row - 1]) for values in (times_s, xyxy)
                     )
-                    standing.passage = None if side[row] == standing.side else (time_s, box)
+                    standing.passage = (
+                        None if side[row] == standing.side else (time_s, box, centres(xyxy[row] - xyxy[row - 1]))
+                    )
                     continue
                 if side[row] != standing.side and standing.sureness + sureness[row] >= 2:
                     events += _cross(border, standing, track)
@@ -103,7 +118,7 @@ class Crossings:
                     standing.sureness = max(standing.sureness, int(sureness[row]))
             for start, end in zip(starts, [*starts[1:], len(rows)]) if border.kind == "zone" else ():
                 track = int(track_ids[start])
-                events += _cross_if_held(border, self._standings[track][index], track, times_s[end - 1])
+                events += _cross_if_held(border, self._progress[track].standings[index], track, times_s[end - 1])
         return events
 
 
@@ -111,17 +126,17 @@ def _previous(values: Array) -> Array:
     return np.concatenate([values[:1], values[:-1]])
 
 
-def _cross_if_held(border: Border, standing: _Standing, track: int, time_s: float) -> list[Event]:
+def _cross_if_held(border: Border, standing: Standing, track: int, time_s: float) -> list[Event]:
     held = border.kind == "zone" and standing.passage and time_s - standing.passage[0] >= HELD_S
     return _cross(border, standing, track) if held else []
 
 
-def _cross(border: Border, standing: _Standing, track: int) -> list[Event]:
+def _cross(border: Border, standing: Standing, track: int) -> list[Event]:
     if standing.passage is None:
         return []
-    time_s, xyxy = standing.passage
+    time_s, xyxy, heading = standing.passage
     standing.side, standing.sureness, standing.passage = -standing.side, 0, None
-    return [_event(border, track, standing.side, time_s, xyxy)] if border.spans(xyxy) else []
+    return [_event(border, track, standing.side, time_s, xyxy)] if border.spans(xyxy, heading) else []
 
 
 def _event(border: Border, track: int, side: int, time_s: float, xyxy: Array) -> Event:

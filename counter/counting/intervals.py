@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.boxes import Array
-from counter.clock import Clock
-from counter.counting.coverage import Span
+from counter.clock import Clock, Span
 
 COMPLETE = 0.99  # the coverage from which an interval counts as whole
 QUARTER_S = 900

@@ -2,29 +2,35 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Annotated
 
 from counter.counting.crossings import Event
+from counter.stored import AS_PAIRS
 from counter.track.tracker import RoadUser
 
 
+@dataclass
 class Tally:
-    def __init__(self) -> None:
-        self.totals: Counter[str] = Counter()
-        self.crossings: Counter[tuple[str, str, str]] = Counter()  # by line or zone, direction and class
-        self._open: dict[int, tuple[str, Counter[tuple[str, str]]]] = {}  # tracks whose class may yet change
+    """Distinct road users by class, and crossings by line or zone, direction and class."""
+
+    totals: Counter[str] = field(default_factory=Counter)
+    crossings: Annotated[Counter[tuple[str, str, str]], AS_PAIRS] = field(default_factory=Counter)
+    # The class and the crossings of each track whose class may yet change.
+    unended: dict[int, tuple[str, Annotated[Counter[tuple[str, str]], AS_PAIRS]]] = field(default_factory=dict)
 
     def update(self, users: Iterable[RoadUser], events: Iterable[Event], ended: Iterable[int]) -> None:
         for user in users:
-            name, crossed = self._open.get(user.id, ("", Counter()))
+            name, crossed = self.unended.get(user.id, ("", Counter()))
             if name != user.name:
                 for changed, sign in ((name, -1), (user.name, 1))[not name :]:
                     self.totals[changed] += sign
                     for (border, direction), count in crossed.items():
                         self.crossings[border, direction, changed] += sign * count
-                self._open[user.id] = user.name, crossed
+                self.unended[user.id] = user.name, crossed
         for event in events:
-            name, crossed = self._open[event.track]
+            name, crossed = self.unended[event.track]
             crossed[event.name, event.direction] += 1
             self.crossings[event.name, event.direction, name] += 1
         for track in ended:
-            del self._open[track]
+            del self.unended[track]

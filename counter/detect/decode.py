@@ -11,16 +11,16 @@ from counter.boxes import Array, Image, Size
 PADDING = 114  # the grey that YOLO is trained with
 
 
-def letterbox(image: Image, size: Size) -> tuple[Array, Array]:
-    """`image` as RGB in the middle of a grey canvas of `size`, and the x and y at which it starts."""
-    height, width = image.shape[:2]
-    x, y = (size[0] - width) // 2, (size[1] - height) // 2
-    canvas = np.full((size[1], size[0], 3), PADDING, np.uint8)
-    canvas[y : y + height, x : x + width] = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
-    return canvas, np.array([x, y])
+def letterbox(image: Image, window: tuple[int, int, int, int]) -> Array:
+    """The part of `image` in a window of left, top, width and height, as RGB, and grey where it has none."""
+    left, top, width, height = window
+    part = image[max(0, top) : top + height, max(0, left) : left + width]
+    x, y = max(0, -left), max(0, -top)
+    margins = y, height - y - part.shape[0], x, width - x - part.shape[1]
+    return cv2.copyMakeBorder(cv2.cvtColor(part, cv2.COLOR_BGR2RGB), *margins, cv2.BORDER_CONSTANT, value=[PADDING] * 3)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _cells(size: Size, strides: tuple[int, ...]) -> Array:
     """The centre x, centre y and stride of each cell, in the order of the head's rows."""
     levels = []

@@ -22,7 +22,8 @@ class Rules:
         self.conf = np.array([site.thresholds_for(name).conf for name in names])
         self.iou = np.array([site.thresholds_for(name).iou for name in names])
         self.group = group_ids(names, site.groups)
-        self.floor = min(WEAKEST, float(self.conf.min()))
+        self.moving_conf = np.array([site.moving_conf_for(name) for name in names])
+        self.floor = min(WEAKEST, float(self.moving_conf.min()))
         self._ignored = [area_in_pixels(polygon, size) for polygon in site.ignore]
 
     def select(self, candidates: Detections) -> Detections:
@@ -31,8 +32,10 @@ class Rules:
         # silence the rest of its group.
         rank = candidates.score + (candidates.score >= self.conf[classes])
         kept = candidates[nms(candidates.xyxy, rank, self.group[classes], self.iou[classes])]
-        ground = ground_points(kept.xyxy)
-        ignored = np.zeros(len(kept), bool)
+        return kept[~self.ignores(kept.xyxy)]
+
+    def ignores(self, xyxy: Array) -> Array:
+        ground, ignored = ground_points(xyxy), np.zeros(len(xyxy), bool)
         for polygon in self._ignored:
             ignored |= inside_polygon(ground, polygon)
-        return kept[~ignored]
+        return ignored

@@ -10,7 +10,7 @@ from counter.clock import Clock, elapsed_text
 from counter.config import Site
 from counter.draw.blur import blurred
 from counter.draw.overlay import Overlay
-from counter.scene import Scene
+from counter.pipeline.scene import Scene
 from counter.track.tracker import Shown
 from counter.video.frame import Frame
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from counter.boxes import Array
+from counter.clock import elapsed_text
 from counter.counting.borders import borders, unworkable_lines
 from counter.counting.movements import UNASSIGNED
 from counter.report.sketches import Sketch
@@ -18,10 +19,16 @@ FEWEST_SIGHTINGS = 6
 LONGEST_STRIDE = 0.8  # from here on, a road user's box hardly overlaps its last
 ON_LINE = 0.5  # of a box's extent
 ENDING_SHARE = 0.3
+MOST_NAMED = 6  # stretches of time
+CAUSES = {
+    "dark": "The picture is too dark: light the road, or use a camera made for the night.",
+    "haze": "The picture is hazy or washed out: clean or shade the lens.",
+    "unknown": "The picture is bright enough, so glare, distance or a steep view is the likely cause.",
+}
 
 
 def cautions(study: Study, tracks: list[Sketch]) -> list[str]:
-    found = [*_about_the_record(study), *_too_small(study, tracks)]
+    found = [*_about_the_record(study), *_blind(study), *_too_small(study, tracks)]
     if not study.is_picture:
         moving = [track for track in tracks if track.moves]
         found += [*_too_few_frames(study, moving), *_about_lines(study, moving), *_about_movements(study)]
@@ -48,6 +55,31 @@ def _about_the_record(study: Study) -> Iterator[str]:
     yield from info.notes
 
 
+def _blind(study: Study) -> Iterator[str]:
+    shares, causes = study.blindness
+    for cause, words in CAUSES.items():
+        if not len(rows := np.flatnonzero(np.array(causes) == cause)):
+            continue
+        stretches = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+        times = [_between(study, *study.intervals.edges_s[[rows[0], rows[-1] + 1]]) for rows in stretches[:MOST_NAMED]]
+        more = f", and {plural(len(stretches) - MOST_NAMED, 'more time')}" if len(stretches) > MOST_NAMED else ""
+        yield (
+            f"Counts may be low {', '.join(times)}{more}: {shares[rows].mean():.0%} of what moved like "
+            f"traffic was not recognised. {words}"
+        )
+
+
+def _between(study: Study, from_s: float, to_s: float) -> str:
+    start, end = (study.info.clock.at(min(max(edge_s, 0), study.info.length_s)) for edge_s in (from_s, to_s))
+    if start and end:
+        return (
+            f"from {start:%Y-%m-%d %H:%M} to {end:%H:%M}"
+            if start.date() == end.date()
+            else f"from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}"
+        )
+    return f"from {elapsed_text(max(from_s, 0))} to {elapsed_text(min(to_s, study.info.length_s))}"
+
+
 def _too_small(study: Study, tracks: list[Sketch]) -> Iterator[str]:
     looks, longest = study.info.looks_by_size, max(study.info.size)
     input_size = max(looks, key=looks.__getitem__, default=longest)
@@ -70,15 +102,20 @@ def _too_small(study: Study, tracks: list[Sketch]) -> Iterator[str]:
 
 def _too_few_frames(study: Study, moving: list[Sketch]) -> Iterator[str]:
     for who, classes in (("vehicle", study.vehicles), ("pedestrian", study.people)):
-        measured = [(track.sightings, track.stride) for track in moving if track.name in classes]
+        measured = [(track.sightings, track.stride, track.step_s) for track in moving if track.name in classes]
         if len(measured) < FEWEST:
             continue
-        sightings, stride = np.median(measured, axis=0)
+        sightings, stride, step_s = np.median(measured, axis=0)
         if sightings < FEWEST_SIGHTINGS or stride > LONGEST_STRIDE:
-            remedy = "Raise `detections_per_second`, record" if study.site.detections_per_second else "Record"
+            remedy = "Record at a higher frame rate, or show more road"
+            if step_s > 1.5 * (study.info.frame_s or step_s):  # the frames were there, and were passed over
+                fixed = study.site.detections_per_second
+                remedy = (
+                    "Raise `detections_per_second`" if fixed else "Frames were skipped; set `detections_per_second: 30`"
+                )
             yield (
                 f"Too few frames per crossing: the usual {who} is seen {sightings:.0f} times and moves {stride:.1f} of "
-                f"its own length between two, so some are lost. {remedy} at a higher frame rate, or show more road."
+                f"its own length between two, so some are lost. {remedy}."
             )
 
 

@@ -20,6 +20,7 @@ class Sketch(NamedTuple):
     moves: bool
     height: float  # its box's usual longer side, in pixels
     sightings: int
+    step_s: float  # the usual time between two
     stride: float  # its usual step between two sightings, in its own widths or heights
 
 
@@ -34,8 +35,11 @@ def sketches(run: StoredRun) -> list[Sketch]:
             path, sides = evenly_spaced(xyxy, 20)[0], extents(xyxy).clip(1)
             moves = bool(abs(path - path[0]).max() > MOVES * box_sizes(xyxy).mean())
             strides = (abs(np.diff(xyxy[:, :2] + xyxy[:, 2:], axis=0)) / 2 / sides[1:]).max(axis=1)
-            stride = float(np.median(strides)) if len(strides) else 0.0
+            steps = (np.diff(points["time_s"]), strides)
+            step_s, stride = np.median(steps, axis=1).tolist() if len(strides) else (0.0, 0.0)
             found.append(
-                Sketch(classes[track], path, points[[0, -1]], moves, sides.mean(axis=0).max(), len(points), stride)
+                Sketch(
+                    classes[track], path, points[[0, -1]], moves, sides.mean(axis=0).max(), len(points), step_s, stride
+                )
             )
     return found

@@ -13,6 +13,7 @@ from counter.counting.intervals import QUARTER_S, Peak, Timeline, peak_hours, wh
 from counter.counting.junction import possible_movements
 from counter.counting.movements import CROSSING, UNASSIGNED
 from counter.counting.visits import Visits
+from counter.report.blindness import blindness
 from counter.report.events import all_events, movements_of
 from counter.store.reader import StoredRun
 
@@ -46,6 +47,7 @@ class Study:
         self.totals, self.gaps = run.totals(), run.gaps()
         self.timeline = Timeline(info.clock, info.length_s, run.coverage())
         self.intervals = self.timeline.intervals(site.interval_minutes * 60)
+        self.blindness = blindness(run.sights(), self.intervals)
         self.movements = movements_of(run)
         self.visits = {name: Visits() for name in site.zones}
         self._times_s: dict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))

@@ -21,6 +21,13 @@ def summarise(study: Study) -> dict[str, Any]:
         "coverage": round(observed_s / info.length_s, 4) if info.length_s else None,
         "gaps": [[round(edge_s, 3) for edge_s in gap] for gap in study.gaps],
         "dropped_frames": info.dropped_frames,
+        "unexplained_movement": [
+            {"from_s": round(from_s, 3), "share": round(share, 2), "counts_low": bool(cause)}
+            for from_s, share, cause in zip(
+                study.intervals.edges_s.tolist(), study.blindness.unexplained.tolist(), study.blindness.causes
+            )
+            if not np.isnan(share)
+        ],
         "totals": study.totals,
         "lines": {name: {way: study.by_class(Flow("line", name, way)) for way in ("in", "out")} for name in site.lines},
         "zones": {name: _zone(study, name) for name in site.zones},

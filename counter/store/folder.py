@@ -91,6 +91,8 @@ def require_same_job(folder: Path, held: RunInfo, asked: RunInfo) -> None:
     if held.identity != asked.identity:
         raise InputError(f"{folder}: holds a run of other footage ({held.source}); give another --output")
     ours, theirs = (_settings(info) for info in (asked, held))
+    if theirs["moving_conf"] is None:  # format 1 had no such setting
+        del ours["moving_conf"]
     if changed := [key for key in ours if ours[key] != theirs[key]]:
         raise InputError(f"{folder}: holds a run with other settings ({', '.join(changed)}); give another --output")
 

@@ -12,8 +12,8 @@ from counter.clock import Clock
 from counter.config import Site
 
 DATABASE = "run.sqlite"
-VERSION = 1  # in PRAGMA user_version. A change needs a migration, and a test on a stored run of the old version.
-TABLES = """
+VERSION = 2  # in PRAGMA user_version. A change needs a migration, and a test on a stored run of the old version.
+FORMAT_1 = """
 CREATE TABLE info (json TEXT NOT NULL);
 CREATE TABLE tracks (
     id INTEGER PRIMARY KEY, class TEXT NOT NULL, first_s REAL NOT NULL, last_s REAL NOT NULL,
@@ -37,6 +37,13 @@ CREATE TABLE corrections (
 CREATE TABLE spot_checks (
     id INTEGER PRIMARY KEY, line TEXT NOT NULL, from_s REAL NOT NULL, to_s REAL NOT NULL, by_eye TEXT
 );
+"""
+TO_FORMAT_2 = """
+CREATE TABLE sight (
+    from_s REAL PRIMARY KEY, movement REAL NOT NULL, unexplained REAL NOT NULL,
+    brightness REAL NOT NULL, contrast REAL NOT NULL
+);
+PRAGMA user_version = 2;
 """
 
 
@@ -62,6 +69,7 @@ class RunInfo(BaseModel):
     classes: tuple[str, ...] = ()
     status: Literal["running", "stopped", "finished"] = "running"
     length_s: float = 0.0  # of the footage dealt with so far, gaps included
+    frame_s: float | None = None  # between two frames of the footage, of late
     looks_by_size: dict[int, int] = {}
     dropped_frames: int = 0
     changes: list[ThresholdChange] = []

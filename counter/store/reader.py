@@ -12,8 +12,9 @@ from typing import Self
 import numpy as np
 
 from counter.boxes import POINT, Array
-from counter.counting.coverage import Span, gaps
 from counter.errors import InputError
+from counter.pipeline.coverage import Span, gaps
+from counter.pipeline.sight import Sight
 from counter.store.corrections import Corrections, StoredEvent
 from counter.store.database import connect, damaged, is_damage, read_info
 from counter.store.format import DATABASE, VERSION, unpacked
@@ -32,8 +33,9 @@ class StoredRun:
             raise InputError(f"{path}: cannot be opened ({error})") from None
         try:
             self.db.execute("BEGIN")
-            if (version := self.db.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-                raise InputError(f"{path}: has format {version}, from a newer counter; upgrade to read it")
+            self.version = self.db.execute("PRAGMA user_version").fetchone()[0]
+            if self.version > VERSION:
+                raise InputError(f"{path}: has format {self.version}, from a newer counter; upgrade to read it")
             self.info = read_info(self.db, path)
         except sqlite3.DatabaseError as error:
             self.close()
@@ -132,6 +134,11 @@ class StoredRun:
 
     def coverage(self) -> list[Span]:
         return self.db.execute("SELECT from_s, to_s FROM coverage ORDER BY from_s").fetchall()
+
+    def sights(self) -> list[Sight]:
+        """Format 1 has none."""
+        query = f"SELECT {', '.join(Sight._fields)} FROM sight ORDER BY from_s"
+        return list(map(Sight._make, self.db.execute(query))) if self.version > 1 else []
 
     def gaps(self) -> list[Span]:
         return gaps(self.coverage(), self.info.length_s)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from counter.counting.coverage import Span
+from counter.pipeline.coverage import Span
 from counter.store.reader import StoredRun
 
 STRETCH_S = (4, 20)  # a tenth of the footage, within these bounds

@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from counter.boxes import POINT, Array
-from counter.counting.coverage import Span
 from counter.counting.crossings import Event
 from counter.errors import RunError
-from counter.store.format import DATABASE, TABLES, VERSION, RunInfo, packed
+from counter.files import put_in_place
+from counter.pipeline.coverage import Span
+from counter.pipeline.sight import Sight
+from counter.store.format import DATABASE, FORMAT_1, TO_FORMAT_2, RunInfo, packed
 from counter.track.tracker import RoadUser, Tracked
 
 
@@ -27,20 +29,27 @@ class RunWriter:
         self._ended: list[int] = []
         self._events: list[Event] = []
         self._spans: dict[float, float] = {}
+        self._sights: dict[float, Sight] = {}
         with self._explained():
             if not self._path.exists():
                 self._create()
             self._db = sqlite3.connect(self._path, timeout=30)
             self._db.execute("PRAGMA journal_mode = WAL")  # readers never hold up the count
             self._db.execute("PRAGMA synchronous = NORMAL")
+            if self._db.execute("PRAGMA user_version").fetchone() == (1,):
+                self._db.executescript(f"BEGIN; {TO_FORMAT_2} COMMIT;")
 
-    def add(self, tracked: Tracked, events: Iterable[Event] = (), spans: Iterable[Span] = ()) -> None:
+    def add(
+        self, tracked: Tracked, events: Iterable[Event] = (), spans: Iterable[Span] = (), sight: Sight | None = None
+    ) -> None:
         if len(tracked.points):
             self._points.append(tracked.points)
         self._users.update((user.id, user) for user in tracked.users)
         self._ended += tracked.ended
         self._events += events
         self._spans.update(spans)
+        if sight and (sight.movement or sight.unexplained):
+            self._sights[sight.from_s] = sight
 
     def save(self, checkpoint: tuple[float, bytes] | None = None) -> None:
         """Commit what was added; `checkpoint` is the time and state from which the run could carry on."""
@@ -54,6 +63,7 @@ class RunWriter:
                 db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             db.executemany("REPLACE INTO tracks VALUES (?, ?, ?, ?, ?, ?, ?)", self._users.values())
             db.executemany("REPLACE INTO coverage VALUES (?, ?)", self._spans.items())
+            db.executemany("REPLACE INTO sight VALUES (?, ?, ?, ?, ?)", self._sights.values())
             db.execute("UPDATE info SET json = ?", (self.info.model_dump_json(),))
             if self.still:
                 db.execute("INSERT INTO still SELECT ? WHERE NOT EXISTS (SELECT * FROM still)", (self.still,))
@@ -62,6 +72,7 @@ class RunWriter:
             if checkpoint:
                 db.execute("INSERT INTO checkpoint SELECT coalesce(max(id), 0), ?, ? FROM batches", checkpoint)
         self._points, self._users, self._ended, self._events, self._spans, self.still = [], {}, [], [], {}, None
+        self._sights = {}
 
     def checkpoint(self) -> tuple[float, bytes] | None:
         return self._db.execute("SELECT time_s, state FROM checkpoint").fetchone()
@@ -84,11 +95,11 @@ class RunWriter:
         draft = self._path.with_suffix(".draft")
         draft.unlink(missing_ok=True)
         db = sqlite3.connect(draft)
-        db.executescript(f"PRAGMA journal_mode = OFF; {TABLES} PRAGMA user_version = {VERSION};")
+        db.executescript(f"PRAGMA journal_mode = OFF; {FORMAT_1} {TO_FORMAT_2}")
         db.execute("INSERT INTO info VALUES (?)", (self.info.model_dump_json(),))
         db.commit()
         db.close()
-        draft.replace(self._path)
+        put_in_place(draft, self._path)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from counter.boxes import POINT, Array
-from counter.counting.coverage import Span
+from counter.boxes import POINT, Array, iou
 from counter.counting.crossings import Crossings
+from counter.pipeline.coverage import Span
 from counter.store.format import RunInfo
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
 from counter.survey.pieces import LEAD_S, Piece
-from counter.track.overlap import iou, pairs
+from counter.track.assignment import pairs
 from counter.track.tracker import RoadUser, Tracked
 
 SAME_BOX = 0.5  # IoU
@@ -73,6 +73,8 @@ def join(pieces: list[Piece], info: RunInfo, folder: Path) -> None:
             with StoredRun(piece.folder) as run:
                 batches, parts = list(run.batches()), {user.id: user for user in run.tracks()}
                 writer.still, spans = run.still(), run.coverage()
+                for sight in run.sights():
+                    writer.add(Tracked(), sight=sight if piece.from_s <= sight.from_s < piece.to_s else None)
                 _take_over(info, run.info)
             points = np.concatenate([batch for batch, _ in batches])
             earlier_ids = same_tracks(before, points, piece.from_s)
@@ -107,5 +109,6 @@ def _within(spans: list[Span], piece: Piece) -> list[Span]:
 
 def _take_over(info: RunInfo, part: RunInfo) -> None:
     info.model, info.classes, info.length_s = part.model, part.classes, part.length_s
+    info.frame_s = part.frame_s
     info.looks_by_size = dict(Counter(info.looks_by_size) + Counter(part.looks_by_size))
     info.notes += [note for note in part.notes if note not in info.notes]

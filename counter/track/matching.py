@@ -1,49 +1,25 @@
-"""The cost of saying that two boxes are one road user: the log of the odds against it.
+"""The cost of saying that a box, or a new track, is a known road user, or that a faint track is one at all.
 
-Each cost is a weighted sum of clues. The weights are a logistic fit to labelled tracks; see docs/figures.md.
+Each cost is a weighted sum of clues: the log of the odds against, shifted so that whatever is under 0 is accepted.
+benchmarks/fit.py makes the weights.
 """
 
+import json
 import math
+from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from counter.boxes import Array, Size, centres, extents
-from counter.track.overlap import buffered_iou
-from counter.track.sightings import Roles, Sightings
+from counter.boxes import Array, Size, centres, extents, grown, iou
+from counter.track.roles import Roles
+from counter.track.sightings import Sightings
 from counter.track.track import JITTER, Track
 
 NEVER = 1e6
-FOLLOWING = {
-    "base": -5.0,
-    "surprise": 2.3,
-    "apart": 4.0,
-    "width": 0.8,
-    "height": 0.4,
-    "colour": 17.0,
-    "faintness": 0.7,
-    "nested": 1.1,
-    "young": 0.3,
-    "dormant": 1.0,
-    "strangeness": 2.0,
-}
-REJOINING = {
-    "base": -5.6,
-    "surprise": 1.9,
-    "vagueness": 1.2,
-    "turn": 0.7,
-    "reversal": 2.0,
-    "width": 0.9,
-    "height": 0.8,
-    "colour": 20.5,
-    "entered": 3.3,
-    "left": 1.0,
-    "faintness": 0.7,
-    "overlap in time": 1.3,
-    "strangeness": 2.0,
-}
-MOST_FOLLOWING_COST = 3.0
-MOST_REJOINING_COST = 2.0
+WEIGHTS: dict[str, dict[str, float]] = json.loads(Path(__file__).with_name("weights.json").read_bytes())
+FOLLOWING_GATE, REJOINING_GATE = 30, 16  # squared Mahalanobis distances beyond which no clue can help
 MOST_LEAP = 2.2  # box lengths between a newcomer's first two sightings
 MOST_LEAP_COST = 7.0
 SHAPE_SPREAD = np.array([0.3, 0.15])  # of the log of width and of height; a stride changes a walker's width
@@ -57,102 +33,122 @@ def _weighed(clues: Clues, weights: dict[str, float]) -> Array:
 
 
 def _column(tracks: list[Track], name: str) -> Array:
-    return np.array([getattr(track, name) for track in tracks])
+    return np.array(list(map(attrgetter(name), tracks)))
+
+
+def _extents(tracks: list[Track]) -> Array:
+    return np.array([(track.width, track.height) for track in tracks])
 
 
 def _likeness(
     tracks: list[Track], extent: Array, other_extent: Array, colour: Array, votes: Array, roles: Roles
 ) -> Clues:
     """The clues of shape, colour and class. Those of shape are heavy-tailed, as a half-hidden box has quite another."""
-    shape = np.log1p((np.log(other_extent / extent[:, None]) / SHAPE_SPREAD) ** 2)
+    shape = np.log1p(((np.log(other_extent) - np.log(extent)[:, None]) / SHAPE_SPREAD) ** 2)
     ours = _column(tracks, "votes")
-    strangeness = ours @ roles.strangeness @ votes.T / np.outer(ours.sum(axis=1), votes.sum(axis=1))
     return {
         "width": shape[..., 0],
         "height": shape[..., 1],
         "colour": abs(_column(tracks, "colour")[:, None] - colour).mean(axis=2),
-        "strangeness": strangeness,
+        "class mismatch": ours @ roles.mismatch @ votes.T / np.outer(ours.sum(axis=1), votes.sum(axis=1)),
     }
 
 
-def following_clues(tracks: list[Track], seen: Sightings, roles: Roles, size: Size) -> Clues:
-    centre = _column(tracks, "centre") + _column(tracks, "velocity") * _column(tracks, "coasted_s")[:, None]
-    extent = _column(tracks, "extent")
-    expected = np.concatenate([centre - extent / 2, centre + extent / 2], axis=1).clip(0, size * 2)
+def following_clues(tracks: list[Track], held: Array, seen: Sightings, roles: Roles, size: Size) -> Clues:
+    """`held` says which of the flow's points were in each track's box at the last look."""
+    expected = _column(tracks, "xyxy").clip(0, size * 2)
     expected[:, 2:] = np.maximum(expected[:, 2:], expected[:, :2] + 1)
     ours, theirs = extents(expected), extents(seen.xyxy)
     # Where one box is a part of the other, their centres differ though nothing moved.
     moved = np.maximum(abs(centres(seen.xyxy) - centres(expected)[:, None]) - abs(theirs - ours[:, None]) / 4, 0)
-    variance = np.array([[track.spread()[0] + JITTER**2] for track in tracks])
-    surprise = (moved**2).sum(axis=2) / (extent.prod(axis=1, keepdims=True) * variance)
-    clues = _likeness(tracks, ours, theirs, seen.colour, seen.votes, roles)
-    return clues | {
-        "surprise": np.where(surprise > 30, NEVER, np.log1p(surprise / 4)),
-        "apart": 1 - buffered_iou(expected, seen.xyxy),
-        "faintness": -np.log(seen.score),
+    variance = np.array([[track.width * track.height * (track.variance[0] + JITTER**2)] for track in tracks])
+    mahalanobis = (moved[..., 0] ** 2 + moved[..., 1] ** 2) / variance
+    kept, own = held.astype(np.float32) @ seen.points.T, held.sum(axis=1)[:, None]
+    likeness = _likeness(tracks, ours, theirs, seen.colour, seen.votes, roles)
+    return likeness | {
+        "clothes": likeness["colour"] * _column(tracks, "walks")[:, None],
+        "mahalanobis": np.where(mahalanobis > FOLLOWING_GATE, NEVER, np.log1p(mahalanobis / 4)),
+        "apart": 1 - iou(grown(expected, 0.2), grown(seen.xyxy, 0.2)),
+        "fading": np.log(_column(tracks, "belief")[:, None] / seen.score).clip(0),
+        "flow lost": (own - kept) / (own + 2),
+        "flow kept": -kept / (own + seen.points.sum(axis=1) - kept + 2),
+        "attached": _column(tracks, "attached")[:, None],
+        "moved off": _column(tracks, "parked")[:, None] * (seen.travellers > 1),
         "nested": seen.nested,
         "young": _column(tracks, "id")[:, None] == 0,
-        "dormant": _column(tracks, "missing_s")[:, None] > 1,
     }
 
 
-def following_cost(tracks: list[Track], seen: Sightings, roles: Roles, size: Size) -> Array:
+def following_cost(tracks: list[Track], held: Array, seen: Sightings, roles: Roles, size: Size) -> Array:
     """For each track and each sighting, the cost of the one going on as the other."""
-    return _weighed(following_clues(tracks, seen, roles, size), FOLLOWING)
+    return _weighed(following_clues(tracks, held, seen, roles, size), WEIGHTS["following"])
 
 
 def leap_cost(tracks: list[Track], seen: Sightings, roles: Roles) -> Array:
     """For tracks seen once, whose speed is unknown and may be more than their own length a frame."""
-    extent = _column(tracks, "extent")
-    leap = np.linalg.norm(centres(seen.xyxy) - _column(tracks, "centre")[:, None], axis=2) / extent.max(axis=1)[:, None]
+    extent = _extents(tracks)
+    leap = abs(centres(seen.xyxy) @ [1, 1j] - _column(tracks, "centre")[:, None]) / extent.max(axis=1)[:, None]
     clues = _likeness(tracks, extent, extents(seen.xyxy), seen.colour, seen.votes, roles)
-    unlike = clues["width"] + clues["height"] + 30 * clues["colour"] + 5 * clues["strangeness"]
+    unlike = clues["width"] + clues["height"] + 30 * clues["colour"] + 5 * clues["class mismatch"]
     faint = -np.log(seen.score * _column(tracks, "belief")[:, None])
-    return np.where(leap > MOST_LEAP, NEVER, 2 * leap + unlike + faint)
+    return np.where(leap > MOST_LEAP, NEVER, 2 * leap + unlike + faint - MOST_LEAP_COST)
 
 
 def rejoining_clues(lost: list[Track], young: list[Track], roles: Roles) -> Clues:
     motion = np.array([[_motion_clues(earlier, later) for later in young] for earlier in lost])
-    extent, colour, votes = (_column(young, name) for name in ("extent", "colour", "votes"))
-    clues = _likeness(lost, _column(lost, "extent"), extent, colour, votes, roles)
+    clues = _likeness(lost, _extents(lost), _extents(young), _column(young, "colour"), _column(young, "votes"), roles)
     at_edge = _column(lost, "cut").any(axis=1, keepdims=True)
     return clues | {
-        "surprise": motion[..., 0],
-        "vagueness": motion[..., 1],
-        "turn": motion[..., 2],
-        "reversal": motion[..., 3],
+        "mahalanobis": motion[..., 0],
+        "uncertainty": motion[..., 1],
+        "reversal": motion[..., 2],
         "entered": _column(young, "born_cut") & ~at_edge,
         "left": at_edge,
-        "faintness": -np.log(_column(young, "belief")),
         "overlap in time": _column(lost, "last_s")[:, None] >= _column(young, "first_s"),
     }
 
 
 def rejoining_cost(lost: list[Track], young: list[Track], roles: Roles) -> Array:
     """For each lost track and each young one, the cost of the one being the other seen again."""
-    return _weighed(rejoining_clues(lost, young, roles), REJOINING)
+    return _weighed(rejoining_clues(lost, young, roles), WEIGHTS["rejoining"])
+
+
+def confirming_clues(track: Track, usual_score: float) -> Clues:
+    return {
+        "faintness": -math.log(track.mean_score),
+        "outshone": max(0, math.log(usual_score / track.mean_score)),  # by the rest of the scene's traffic
+        "brevity": -math.log(min(track.clear_hits, 30)),
+        "nested": track.nested,
+        "attached": track.attached,
+        "no flow": -track.travellers_sum / track.hits,
+    }
+
+
+def confirming_cost(track: Track, usual_score: float) -> float:
+    """For a faint track that has travelled, the cost of taking it for a road user."""
+    return float(_weighed(confirming_clues(track, usual_score), WEIGHTS["confirming"]))
 
 
 def _motion_clues(lost: Track, young: Track) -> tuple[float, ...]:
     """By where each of the two would have been while it was hidden."""
     if lost.last_s > young.last_s - min(0.5, (young.last_s - young.first_s) / 2):
-        return NEVER, 0, 0, 0
-    time_s, xyxy = next(point for point in young.unreported if point[0] > lost.last_s)
+        return NEVER, 0, 0
+    time_s, (left, top, right, bottom) = next(point for point in young.unreported if point[0] > lost.last_s)
     hidden_s = max(0.0, lost.missing_s - (young.last_s - time_s))
-    size = max(lost.size, young.size)
-    moved = centres(xyxy) - lost.centre
-    moved = np.sign(moved) * np.maximum(abs(moved) - abs(extents(xyxy) - lost.extent) / 2, 0)
+    size, moved = max(lost.size, young.size), complex(left + right, top + bottom) / 2 - lost.centre
+    slack = abs(right - left - lost.width) / 2, abs(bottom - top - lost.height) / 2
+    moved = complex(
+        *(math.copysign(max(abs(way) - free, 0), way) for way, free in zip((moved.real, moved.imag), slack))
+    )
     if lost.parked:
         walked = young.drift * min(hidden_s, 2)
-        miss = min(math.hypot(*moved), math.dist(moved, walked / 2))
-        spread = REJOIN_SPREAD[0] + math.hypot(*walked) / size / 4
+        miss = min(abs(moved), abs(moved - walked / 2))
+        spread = REJOIN_SPREAD[0] + abs(walked) / size / 4
     else:
         guesses = (lost.drift, young.drift, (lost.drift + young.drift) / 2)
-        miss = sum(sorted(math.dist(moved, guess * hidden_s) for guess in guesses)[:2]) / 2
-        spread = REJOIN_SPREAD[0] + hidden_s * (REJOIN_SPREAD[1] + math.hypot(*guesses[2]) / size / 8)
-    surprise = (miss / size / spread) ** 2
-    turn = math.dist(lost.drift, young.drift) / size / (lost.wander * math.sqrt(1 + hidden_s))
-    against = float(-lost.drift @ young.drift) / size**2
-    reversal = max(0, against) / (math.hypot(*lost.drift) * math.hypot(*young.drift) / size**2 + 0.05)
-    unlikely = NEVER if surprise > 16 else math.log1p(2 * surprise)
-    return unlikely, math.log(spread / REJOIN_SPREAD[0]), math.log1p(turn**2), reversal
+        miss = sum(sorted(abs(moved - guess * hidden_s) for guess in guesses)[:2]) / 2
+        spread = REJOIN_SPREAD[0] + hidden_s * (REJOIN_SPREAD[1] + abs(guesses[2]) / size / 8)
+    mahalanobis = (miss / size / spread) ** 2
+    along = lost.drift * young.drift.conjugate() / size**2
+    distance = NEVER if mahalanobis > REJOINING_GATE else math.log1p(2 * mahalanobis)
+    return distance, math.log(spread / REJOIN_SPREAD[0]), max(0, -along.real) / (abs(along) + 0.05)

@@ -1,172 +1,270 @@
-"""One road user: where it is, how it moves, what it looks like and what it is."""
+"""One road user: where it is, how it moves, what it looks like and what it is.
+
+A place or a velocity is a complex number, x + yj, which Python adds many times faster than a small array.
+Distances are in box sizes, the root of the box's area, so that nothing depends on the resolution.
+"""
 
 import math
+from dataclasses import dataclass, field
+from statistics import median
 
-import numpy as np
+from counter.boxes import Array
+from counter.track.sightings import Sighting
 
-from counter.boxes import Array, centres, extents
-from counter.track.sightings import Sightings
+Box = tuple[float, float, float, float]  # xyxy
+Trail = list[tuple[float, Box]]  # boxes with their times
 
-# Distances are in box sizes (the root of the box's area), so nothing depends on the resolution.
-JITTER = 0.1  # of a detected box's centre
-WALKING = (1.5, 1.1)  # the spread of a newcomer's speed, and how much speed wanders in a second
+JITTER = 0.1  # box sizes, of a detected box's centre
+WALKING = (1.5, 1.1)  # box sizes a second: the spread of a newcomer's speed, and how much speed wanders in a second
 DRIVING = (4.0, 2.0)
-SIZE_SETTLES_S = 0.15
-HIDDEN_BELOW = 0.75  # a box this much shorter than usual is taken to be partly hidden
-HIDDEN_SETTLES_S = 1.0
+PERSPECTIVE = 0.7  # of its speed, on top of that: what comes nearer speeds up in the picture
+FLOW_ERROR = 0.5  # box sizes a second, of the velocity that optical flow gives
+FLOW_GATE = 3.0  # standard deviations: a point that disagrees by more is on something else
+# Time constants of running means.
+SIZE_SETTLES_S, SIZE_SETTLES = 0.15, 0.8  # or box sizes travelled, if that is sooner
+SHAPE_SETTLES_S = 1.0
 COLOUR_SETTLES_S = 1.0
 DRIFT_SETTLES_S = 0.5
 BELIEF_SETTLES_S = 0.7
-LURCH = 0.2  # a step of this size that its speed does not explain may be one bad box
+NESTED_SETTLES_S = 1.5
+HIDDEN_BELOW = 0.75  # a box this much shorter or narrower than usual is taken to be partly hidden
+JUMP = 0.2  # box sizes: a step that its speed does not explain may be one bad box
 PARKED_AFTER_S = 2.0
-PARKED_WITHIN = 0.3
+PARKED_WITHIN = 0.3  # box sizes
 FADED_RISE, FADED_SCORE = 2.0, 0.45  # a vehicle this far up the picture from where it began, and this faint, is distant
-RETURN = 1.0
+RETURN = 1.0  # box sizes back down the picture
 
 
+@dataclass(slots=True, eq=False)
 class Track:
-    def __init__(self, key: int, time_s: float, seen: Sightings, row: int, walks: bool) -> None:
-        self.key = key  # unique from birth, for drawing
-        self.id = 0  # given once it is confirmed as a road user
-        self.first_s = self.last_s = time_s
-        self.missing_s = 0.0  # observed time since it was last seen
-        self.origin = self.centre = centres(seen.xyxy[row])
-        self.extent = extents(seen.xyxy[row])
-        self.velocity = np.zeros(2)
-        self.drift = np.zeros(2)  # velocity over a longer time, to carry it through an occlusion
-        self.walks = walks
-        speed, self.wander = WALKING if walks else DRIVING
-        self.variance = (JITTER**2, 0.0, speed**2)  # Kalman: of place, of place with speed, of speed
-        self.colour = seen.colour[row]
-        self.votes = np.zeros_like(seen.votes[row])
-        self.belief = 0.0  # its recent scores
-        self.score_sum = 0.0
-        self.looks = 1  # since it was first seen
-        self.hits = self.clear_hits = self.free_hits = self.rejoins = 0
-        self.rest = (self.centre, time_s)  # where it has stayed, and since when
-        self.faded_at_y = math.inf  # the highest place at which it was distant
-        self.born_cut = bool(seen.cut[row].any())
-        self.lurched = False  # its latest point waits for the next to bear it out
-        self.tried = False  # against the lost tracks
-        self.unreported: list[tuple[float, Array]] = []
-        self._note(time_s, seen, row)
+    """A Kalman filter on a box, with what it has been seen to be."""
+
+    key: int  # unique from birth, for drawing
+    walks: bool
+    first_s: float
+    last_s: float
+    origin: complex
+    centre: complex  # when it was last seen
+    width: float
+    height: float
+    variance: tuple[float, float, float]  # Kalman: of place, of place with speed, of speed
+    colour: Array
+    votes: Array  # for each class, the sum of its scores
+    rest: tuple[complex, float]  # where it has stayed, and since when
+    id: int = 0  # given once it is confirmed as a road user
+    missing_s: float = 0.0  # observed time since it was last seen
+    carried: complex = 0j  # how far it should have moved since then
+    velocity: complex = 0j  # pixels a second
+    drift: complex = 0j  # velocity over a longer time, to bridge an occlusion
+    cut: tuple[bool, ...] = ()  # which of its four sides lie on the frame's edge
+    born_cut: bool = False
+    aspect: float | None = None  # its usual width over its height, once it has been seen whole
+    belief: float = 0.0  # the running mean of its scores
+    score_sum: float = 0.0
+    travellers_sum: float = 0.0  # of the log of the number of travelling points in each of its boxes
+    travellers_held: float = 0.0  # while on trial: see `Tracked.unexplained`
+    path: float = 0.0  # box sizes
+    hits: int = 0
+    nested: float = 0.0  # the running share of them that were a part of another box
+    clear_hits: int = 0  # those that were not, and could have started a track
+    rejoins: int = 0
+    attached: float = 0.0  # how much of late it has seemed a part of another: see `duplicates`
+    host: int = 0  # the key of that other
+    faded_at_y: float | None = None  # the highest place at which it was distant
+    jumped: bool = False  # its latest point waits for the next to bear it out
+    tried: bool = False  # against the lost tracks
+    unreported: Trail = field(default_factory=list)
+
+    @classmethod
+    def start(cls, key: int, time_s: float, seen: Sighting, walks: bool) -> "Track":
+        centre, width, height = _measured(seen.xyxy)
+        variance = JITTER**2, 0.0, (WALKING if walks else DRIVING)[0] ** 2
+        track = cls(
+            key,
+            walks,
+            time_s,
+            time_s,
+            centre,
+            centre,
+            width,
+            height,
+            variance,
+            seen.colour,
+            0 * seen.votes,
+            (centre, time_s),
+        )
+        track._note(time_s, seen)
+        track.born_cut = any(seen.cut)
+        return track
 
     @property
     def size(self) -> float:
-        return math.sqrt(self.extent[0] * self.extent[1])
+        return math.sqrt(self.width * self.height)
 
     @property
-    def xyxy(self) -> Array:
-        return np.concatenate([self.centre - self.extent / 2, self.centre + self.extent / 2])
+    def xyxy(self) -> Box:
+        """Its box now, seen or not."""
+        centre = self.centre + self.carried
+        x, y, across, down = centre.real, centre.imag, self.width / 2, self.height / 2
+        return x - across, y - down, x + across, y + down
+
+    @property
+    def mean_score(self) -> float:
+        return self.score_sum / self.hits
+
+    @property
+    def travel(self) -> float:
+        return abs(self.centre - self.origin) / self.size
 
     @property
     def parked(self) -> bool:
         return self.last_s - self.rest[1] >= PARKED_AFTER_S
 
     @property
-    def coasted_s(self) -> float:
-        """How long it has been moving unseen. What is parked stays put."""
-        return min(self.missing_s, 0.2) if self.parked else self.missing_s
-
-    @property
     def came_back(self) -> bool:
         """A vehicle that fades into the distance and returns is another: the track has slipped to oncoming traffic."""
-        return bool(self.centre[1] - self.faded_at_y > RETURN * self.size)
+        return self.faded_at_y is not None and self.centre.imag - self.faded_at_y > RETURN * self.size
 
-    def spread(self) -> tuple[float, float, float]:
-        """`variance` now."""
-        (place, both, speed), elapsed_s = self.variance, self.coasted_s
-        noise = self.wander**2 * elapsed_s
-        return (
-            place + elapsed_s * (2 * both + elapsed_s * (speed + noise / 3)),
-            both + elapsed_s * (speed + noise / 2),
+    def predict(self, step_s: float, flow: list[complex]) -> None:
+        """Move on by `step_s`. `flow` holds the velocities of the points that were in its box."""
+        stays = self.parked and self.missing_s > 0.2
+        self.missing_s += step_s
+        if stays:
+            return
+        wander = (WALKING if self.walks else DRIVING)[1]
+        (place, both, speed), noise = (
+            self.variance,
+            (wander**2 + (PERSPECTIVE * abs(self.velocity) / self.size) ** 2) * step_s,
+        )
+        gate = FLOW_GATE * self.size * math.sqrt(speed + noise + FLOW_ERROR**2)
+        if own := [velocity for velocity in flow if abs(velocity - self.velocity) < gate]:
+            kept = 1 - (speed + noise) / (speed + noise + FLOW_ERROR**2 * (1 + 2 / len(own)))
+            measured = complex(median(one.real for one in own), median(one.imag for one in own))
+            self.velocity = measured + kept * (self.velocity - measured)
+            both, speed, noise = both * kept, speed * kept, noise * kept
+        self.carried += self.velocity * step_s
+        self.variance = (
+            place + step_s * (2 * both + step_s * (speed + noise / 3)),
+            both + step_s * (speed + noise / 2),
             speed + noise,
         )
 
-    def update(self, time_s: float, seen: Sightings, row: int) -> None:
-        if self.hits == 2 and self.lurched:
-            self._forget_a_false_start(centres(seen.xyxy[row]))
-        expected = self.centre + self.velocity * self.coasted_s
-        centre, extent = self._whole_box(seen.xyxy[row], seen.cut[row], expected)
-        place, both, speed = self.spread()
-        total = place + (JITTER * (1.5 if seen.nested[row] else 1)) ** 2
-        surprise = centre - expected
-        self.lurched = math.hypot(*surprise) > max(LURCH * self.size, 2 * math.dist(expected, self.centre))
-        if self.hits == 1 and self.lurched:  # perhaps faster than any prior allows for
-            self.centre, self.velocity = centre, surprise / self.missing_s
+    def update(self, time_s: float, seen: Sighting) -> None:
+        centre, width, height = _measured(seen.xyxy)
+        if self.hits == 2 and self.jumped and abs(centre - self.centre) < abs(self.centre - self.origin) / 4:
+            self.origin, self.velocity, self.drift, self.carried = self.centre, 0j, 0j, 0j  # its first box was stray
+            del self.unreported[0]
+        expected, aspect = self.centre + self.carried, width / height
+        usual = (0.0, self.height * self.walks)
+        if self.aspect and not self.walks and not any(seen.cut):  # what drives away shrinks both ways at once
+            usual = (height * self.aspect, width / self.aspect)
+        x, width = self._completed(centre.real, width, expected.real, self.width, usual[0], seen.cut[::2])
+        y, height = self._completed(centre.imag, height, expected.imag, self.height, usual[1], seen.cut[1::2])
+        innovation, (place, both, speed) = complex(x, y) - expected, self.variance
+        total = place + (JITTER * (1.5 if seen.nested else 1)) ** 2
+        self.jumped = abs(innovation) > max(JUMP * self.size, 2 * abs(self.carried))
+        if self.hits == 1 and self.jumped:  # perhaps faster than any prior allows for
+            self.centre, self.velocity = complex(x, y), (complex(x, y) - self.centre) / self.missing_s
         else:
-            self.centre = expected + surprise * (place / total)
-            self.velocity = self.velocity + surprise * (both / total)
+            self.centre = expected + innovation * (place / total)
+            self.velocity += innovation * (both / total)
         self.variance = (place - place * place / total, both - place * both / total, speed - both * both / total)
-        self.extent = self.extent + (extent - self.extent) * self._share(SIZE_SETTLES_S)
-        self.drift = self.drift + (self.velocity - self.drift) * self._share(DRIFT_SETTLES_S, self.hits)
-        if not seen.crowded[row]:
-            self.colour = self.colour + (seen.colour[row] - self.colour) * self._share(COLOUR_SETTLES_S)
-        if math.dist(self.centre, self.rest[0]) > PARKED_WITHIN * self.size:
+        share = max(self._share(SIZE_SETTLES_S), min(1, abs(self.carried) / self.size / SIZE_SETTLES))
+        self.width, self.height = (
+            self.width + (width - self.width) * share,
+            self.height + (height - self.height) * share,
+        )
+        self.carried = 0j
+        self.drift += (self.velocity - self.drift) * self._share(DRIFT_SETTLES_S, self.hits)
+        if not any(seen.cut):
+            self.aspect = (
+                aspect if self.aspect is None else self.aspect + (aspect - self.aspect) * self._share(SHAPE_SETTLES_S)
+            )
+        if not seen.crowded:
+            self.colour = self.colour + (seen.colour - self.colour) * self._share(COLOUR_SETTLES_S)
+        if abs(self.centre - self.rest[0]) > PARKED_WITHIN * self.size:
             self.rest = (self.centre, time_s)
-        if self.belief < FADED_SCORE and self.origin[1] - self.centre[1] > FADED_RISE * self.size and not self.walks:
-            self.faded_at_y = min(self.faded_at_y, self.centre[1])
-        self._note(time_s, seen, row)
+        self.path += abs(self.velocity) * self.missing_s / self.size
+        if self.parked and not self.id:  # its trial starts when it moves off
+            self.origin, self.path = self.rest[0], 0.0
+        if self.belief < FADED_SCORE and (self.origin - self.centre).imag > FADED_RISE * self.size and not self.walks:
+            self.faded_at_y = min(self.faded_at_y or math.inf, self.centre.imag)
+        self._note(time_s, seen)
 
     def start_again(self, number: int) -> None:
         """As another road user, from the last point, so that no step is lost between the two."""
         self.id, self.first_s, self.rejoins = number, self.last_s, 0
-        self.origin, self.faded_at_y = self.centre, math.inf
+        self.origin, self.faded_at_y = self.centre, None
         self.votes, self.score_sum, self.hits = self.votes * (3 / self.hits), self.belief * 3, 3
         self.unreported = self.unreported or [(self.last_s, self.xyxy)]
-        self.lurched = False
+        self.jumped = False
+
+    def forget(self, points: int) -> None:
+        """Start its trial again, without its first points."""
+        if not points:
+            return
+        del self.unreported[: min(points, len(self.unreported) - 1)]
+        self.first_s, self.origin = self.unreported[0][0], _measured(self.unreported[0][1])[0]
+        self.clear_hits, self.path = min(self.clear_hits, len(self.unreported)), 0.0
 
     def continues(self, earlier: "Track") -> None:
         """Take over from a track that was lost."""
         self.id, self.first_s, self.rejoins = earlier.id, earlier.first_s, earlier.rejoins + 1
         self.origin, self.faded_at_y = earlier.origin, earlier.faded_at_y
-        self.votes += earlier.votes
+        self.votes = self.votes + earlier.votes
         self.hits += earlier.hits
+        self.path += earlier.path
+        self.travellers_held += earlier.travellers_held
         self.score_sum += earlier.score_sum
+        self.clear_hits += earlier.clear_hits
+        self.travellers_sum += earlier.travellers_sum
         self.colour = (self.colour + earlier.colour) / 2
-        self.unreported = [point for point in self.unreported if point[0] > earlier.last_s]
-        if math.dist(self.centre, earlier.rest[0]) <= PARKED_WITHIN * self.size:
+        self.unreported = earlier.unreported * (not earlier.id) + [
+            point for point in self.unreported if point[0] > earlier.last_s
+        ]
+        if abs(self.centre - earlier.rest[0]) <= PARKED_WITHIN * self.size:
             self.rest = earlier.rest
 
-    def _forget_a_false_start(self, third: Array) -> None:
-        if math.dist(third, self.centre) < math.dist(self.centre, self.origin) / 4:
-            self.origin, self.velocity, self.drift = self.centre, np.zeros(2), np.zeros(2)
-            del self.unreported[0]
+    def inherits(self, host: "Track") -> None:
+        """Take over from the track that it was a part of."""
+        self.continues(host)
+        self.rejoins, self.attached, self.belief, self.jumped = host.rejoins, host.attached, host.belief, False
+        self.host = host.host
 
     def _share(self, settles_s: float, count: int = 0) -> float:
         """The weight of a new value in a running mean. One sighting after a long absence does not outweigh the rest."""
         return max(1 / (count or self.hits + 1), 1 - math.exp(-min(self.missing_s, 0.25) / settles_s))
 
-    def _whole_box(self, xyxy: Array, cut: Array, expected: Array) -> tuple[Array, Array]:
-        """The centre and extent of the whole object, where the frame or something nearer hides a part."""
-        centre, extent = centres(xyxy), extents(xyxy)
-        shrinkage = 1 if self.walks else min(1, extent[0] / self.extent[0])  # what drives away narrows too
-        for axis in (0, 1):
-            lacking = self.extent[axis] - extent[axis]
-            if lacking <= 0:
-                continue
-            if cut[axis] != cut[axis + 2]:
-                side = -1.0 if cut[axis] else 1.0
-            elif axis == 1 and self.hits > 2 and extent[1] < HIDDEN_BELOW * self.extent[1] * shrinkage:
-                side = max(-1.0, min(1.0, (expected[1] - centre[1]) / (lacking / 2)))
-                lacking *= 1 - SIZE_SETTLES_S / HIDDEN_SETTLES_S
-            else:
-                continue
-            centre[axis] += side * lacking / 2
-            extent[axis] += lacking
-        return centre, extent
+    def _completed(
+        self, middle: float, length: float, expected: float, own: float, usual: float, cut: tuple[bool, ...]
+    ) -> tuple[float, float]:
+        """On one axis, the middle and length of the whole object, where the frame or something nearer hides a part."""
+        if length >= own:
+            return middle, length
+        if cut[0] != cut[1]:
+            return middle + (own - length) / (-2 if cut[0] else 2), own
+        if self.hits <= 2 or length >= HIDDEN_BELOW * usual:
+            return middle, length
+        lacking = min(usual, own) - length
+        if self.walks:  # who may have sat down, so the height gives way slowly
+            lacking *= 1 - SIZE_SETTLES_S / SHAPE_SETTLES_S
+        return middle + max(-lacking / 2, min(lacking / 2, expected - middle)), length + lacking
 
-    def _note(self, time_s: float, seen: Sightings, row: int) -> None:
-        score, free = float(seen.score[row]), not seen.nested[row]
-        self.belief += (score - self.belief) * self._share(BELIEF_SETTLES_S)
-        self.last_s, self.missing_s = time_s, 0.0
-        self.cut = seen.cut[row]
+    def _note(self, time_s: float, seen: Sighting) -> None:
+        self.belief += (seen.score - self.belief) * self._share(BELIEF_SETTLES_S)
+        self.nested += (seen.nested - self.nested) * self._share(NESTED_SETTLES_S)
+        self.last_s, self.missing_s, self.cut = time_s, 0.0, seen.cut
         self.hits += 1
-        self.free_hits += free
-        self.clear_hits += free and bool(seen.strong[row])
-        self.score_sum += score
-        self.votes += seen.votes[row]
-        xyxy = self.xyxy
+        self.clear_hits += seen.strong and not seen.nested
+        self.score_sum += seen.score
+        self.travellers_sum += math.log1p(seen.travellers)
+        self.votes = self.votes + seen.votes
+        left, top, right, bottom = self.xyxy
         if self.cut[3]:  # its feet are out of the frame, and smoothing must not bring them in
-            xyxy[3] = max(xyxy[3], seen.xyxy[row, 3])
-        self.unreported.append((time_s, xyxy))
+            bottom = max(bottom, seen.xyxy[3])
+        self.unreported.append((time_s, (left, top, right, bottom)))
+
+
+def _measured(xyxy: Box) -> tuple[complex, float, float]:
+    left, top, right, bottom = xyxy
+    return complex(left + right, top + bottom) / 2, right - left, bottom - top

@@ -19,9 +19,10 @@ from counter.counting.movements import Movements
 from counter.detect.detector import Detector
 from counter.detect.rules import Rules
 from counter.errors import InputError
-from counter.looks import Look, looks
 from counter.machine import usable_cores
-from counter.scene import Scene, Update
+from counter.pipeline.look import Look
+from counter.pipeline.lookout import Lookout
+from counter.pipeline.scene import Scene, Update
 from counter.tune.comparison import Counted
 from counter.tune.samples import Example, strong_boxes
 from counter.video.frame import Source
@@ -80,8 +81,8 @@ def capture(
     scene, rules = Scene(site, detector.names, source.size), Rules(site, detector.names, source.size)
     boxes, busiest, most, count, end_s = [], None, -1, 0, 0.0
     with path.open("wb") as file, closing(source.frames(scene.time_s, until_s, scene.pace.spare)) as frames:
-        steps = looks(frames, source.size, detector, scene.pace, lambda: rules.floor, scene.time_s, live=False)
-        for look, (*_, frame) in filter(None, steps):
+        steps = Lookout(source.size, detector, scene.pace, lambda: rules).steps(frames, live=False)
+        for look, (*_, frame), _ in filter(None, steps):
             if int(look.time_s) > scene.time_s:
                 boxes.append(strong_boxes(look.candidates, rules).xyxy)
                 if len(boxes[-1]) > most:

@@ -22,8 +22,8 @@ from counter.detect.models import load_model
 from counter.detect.rules import Rules
 from counter.errors import InputError
 from counter.job import Job
+from counter.pipeline.pace import largest_size, size_for_picture
 from counter.still import read_picture
-from counter.track.pace import Pace, size_for_picture
 from counter.tune.labels import Label, pictures_in, read_picture_labels, read_video_labels
 from counter.video.frame import Source
 from counter.video.sources import VIDEO_SUFFIX, open_source
@@ -31,7 +31,7 @@ from counter.video.sources import VIDEO_SUFFIX, open_source
 LABELLED_FRAMES = 200
 REFERENCE_FRAMES = 32
 REFERENCE_IOU = 0.7
-SURVEY_EVERY = 10  # sampled frames
+PROBE_EVERY = 10  # sampled frames
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
@@ -73,23 +73,22 @@ class Looker:
     def __init__(self, site: Site, device: str, floor: float, one_camera: bool) -> None:
         self.detector = Detector(load_model(site.model, site.classes, device, live=True), site.classes)
         self._site, self._floor, self._one_camera = site, floor, one_camera
-        self._surveyed: list[Detections] = []
+        self._probed: list[Detections] = []
         self._pictures = self._longest = 0
 
     def candidates(self, image: Image) -> Detections:
-        size, survey, survey_size = (image.shape[1], image.shape[0]), None, None
-        if not self._one_camera or self._pictures % SURVEY_EVERY == 0:
-            pace = Pace(size, None, self._site.input_size)
-            survey_size = self.detector.picture_size(size, pace.plan(0).survey_size)
-            survey = self._detect(image, survey_size)
-            found = strong_boxes(survey, Rules(self._site, self.detector.names, size))
-            self._surveyed = [*self._surveyed * self._one_camera, found]
-            names = np.array(self.detector.names)[np.concatenate([one.class_id for one in self._surveyed])]
-            xyxy = np.concatenate([one.xyxy for one in self._surveyed])
+        size, probe, probe_size = (image.shape[1], image.shape[0]), None, None
+        if not self._one_camera or self._pictures % PROBE_EVERY == 0:
+            probe_size = self.detector.picture_size(size, largest_size(size, self._site.input_size))
+            probe = self._detect(image, probe_size)
+            found = strong_boxes(probe, Rules(self._site, self.detector.names, size))
+            self._probed = [*self._probed * self._one_camera, found]
+            names = np.array(self.detector.names)[np.concatenate([one.class_id for one in self._probed])]
+            xyxy = np.concatenate([one.xyxy for one in self._probed])
             self._longest = size_for_picture(size, self._site.input_size, xyxy, np.isin(names, PEOPLE))
         self._pictures += 1
         chosen = self.detector.picture_size(size, self._longest)
-        return survey if survey is not None and chosen == survey_size else self._detect(image, chosen)
+        return probe if probe is not None and chosen == probe_size else self._detect(image, chosen)
 
     def labels(self, image: Image) -> list[Label]:
         names = self.detector.names

@@ -31,6 +31,11 @@ class Frame:
     shown_s: float  # how long it stays on screen
     gap_s: float = 0.0  # unobserved time just before it
 
+    @property
+    def is_between(self) -> bool:
+        """Whether it is a B-frame, the only kind that a file may leave undecoded."""
+        return self.picture.pict_type == av.video.frame.PictureType.B
+
     def image(self, size: Size) -> Image:
         """Upright and at `size`. Most frames are never asked, and so never converted."""
         turn = self.picture.rotation % 360

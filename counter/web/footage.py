@@ -12,8 +12,8 @@ import av
 import numpy as np
 
 from counter.boxes import Array, Image
-from counter.counting.coverage import Span
 from counter.errors import InputError
+from counter.pipeline.coverage import Span
 from counter.recount import video_folder
 from counter.store.reader import StoredRun
 from counter.video.encoder import Encoder, video_size

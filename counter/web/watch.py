@@ -9,9 +9,9 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
-from counter.counting.coverage import FROZEN_S
 from counter.counting.intervals import Timeline
 from counter.errors import InputError
+from counter.pipeline.coverage import FROZEN_S
 from counter.run import LIVE_DELAY_S
 from counter.store.reader import StoredRun
 from counter.video.live import LiveSource
@@ -104,7 +104,7 @@ def _health(counting: Counting) -> dict[str, Any]:
     scene, fault = run.scene, camera and camera.fault
     if not fault and camera and silent_s > LIVE_DELAY_S + 1:
         fault = "no picture is arriving"
-    elif not fault and scene.time_s - (scene.coverage.span or (0, 0))[1] > FROZEN_S:
+    elif not fault and scene.time_s - (scene.state.coverage.span or (0, 0))[1] > FROZEN_S:
         fault = "the picture is frozen or black"
     return {
         "up": not fault,

@@ -1,10 +1,12 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from counter.boxes import POINT
 from counter.config import load_site
 from counter.counting.crossings import Crossings
+from tests.replay import box, replay
 
 SITE = load_site({"lines": {"a": [[0.5, 0], [0.5, 1]]}, "zones": {"z": [[0.2, 0.2], [0.7, 0.3], [0.6, 0.8]]}})
 
@@ -36,3 +38,11 @@ def test_each_entry_to_a_zone_has_one_exit(seed):
     for track in range(1, 6):
         directions = [event.direction for event in events if (event.track, event.kind) == (track, "zone")]
         assert directions == ["in", "out"] * (len(directions) // 2)
+
+
+@pytest.mark.parametrize(("across", "lane"), [(-170, "right"), (170, "left"), (0, "middle")])
+def test_a_long_vehicle_at_a_slant_is_counted_in_the_lane_of_its_wheels(across, lane):
+    ends = {"left": (0.3, 0.47), "middle": (0.47, 0.53), "right": (0.53, 0.7)}
+    site = {"lines": {name: [[start, 0.5], [end, 0.5]] for name, (start, end) in ends.items()}}
+    run = replay(lambda t: [box("bus", 640 + across * (t - 2), 360 - 90 * (t - 2), 240, 160)], 4, site)
+    assert [event.name for event in run.events] == [lane]

@@ -1,9 +1,6 @@
 import numpy as np
 import pytest
 
-from counter.track.pace import Pace, is_due
-from counter.track.shake import Shake
-from tests.footage import street
 from tests.replay import ACROSS, UPRIGHT, Replay, box, replay
 
 
@@ -108,47 +105,6 @@ def test_zone_entries_and_exits():
     ]
 
 
-def test_shake_is_measured_and_traffic_is_not_taken_for_it():
-    def offset(second_picture):
-        shake = Shake((320, 240))
-        shake.update(0, street(0, [("car", (20, 40, 80, 90))], (160, 120))[..., 1].copy())
-        shake.update(0.1, second_picture[..., 1].copy())
-        return shake.offset[:2]
-
-    moved_on = street(0.1, [("car", (24, 40, 84, 90))], (160, 120))
-    assert offset(moved_on).tolist() == [0, 0]
-    assert offset(np.roll(moved_on, (1, -2), (0, 1))) == pytest.approx([-4, 2], abs=0.3)
-
-
-def plan_after(boxes_at, site=None):
-    run = Replay(site).play(boxes_at, 6, fps=30)
-    return run.scene.pace.plan(7)
-
-
-def test_the_pace_follows_the_footage():
-    calm = plan_after(lambda t: [box("car", 100 + 100 * t, 300)])
-    fast = plan_after(lambda t: [box("car", (1500 * t) % 1400, 300)])
-    tiny = plan_after(lambda t: [box("pedestrian", 100 * n + 10 * t, 300, 12, 30) for n in range(1, 9)])
-    unfollowable = Replay().play(lambda t: [box("car", (4000 * t) % 1500, 300)], 6, fps=8).scene.pace.plan(7)
-    assert unfollowable.rate == fast.rate > 2 * calm.rate
-    assert (calm.size, tiny.size) == (640, 1280)
-
-
-def test_the_user_can_set_the_pace_but_nothing_is_enlarged():
-    plan = plan_after(lambda t: [box("car", (1500 * t) % 1400, 300)], {"input_size": 416, "detections_per_second": 5})
-    assert plan == (5, 416, 416)
-    assert Pace((320, 240), None, 1280).plan(0)[1:] == (320, 320)
-
-
-@pytest.mark.parametrize("fps", [7, 25, 29.97, 60])
-def test_looks_come_at_the_planned_rate(fps):
-    last_s, looks = -1, 0
-    for frame in range(round(20 * fps)):
-        if is_due(8, last_s, frame / fps):
-            last_s, looks = frame / fps, looks + 1
-    assert looks == pytest.approx(20 * min(8, fps), abs=1)
-
-
 def test_a_zone_narrower_than_the_walker_is_tall():
     site = {"zones": {"strip": [[0.1, 0.5], [0.9, 0.5], [0.9, 0.535], [0.1, 0.535]]}}
     run = replay(lambda t: [box("pedestrian", 600, 260 + 50 * t, 45, 120)], 5, site)
@@ -160,3 +116,43 @@ def test_a_car_parked_just_inside_a_bay_occupies_it():
     run = Replay(site).play(lambda t: [box("car", 600, min(200 + 80 * t, 366), 120, 100)], 9)
     assert run.scene.occupancy() == {"bay": 1}
     assert [(event.direction, event.time_s) for event in run.events] == [("in", pytest.approx(2, abs=0.1))]
+
+
+def test_a_faint_vehicle_that_never_moves_is_a_sign_unless_conf_was_set():
+    def boxes(t):
+        return [box("bus", 500, 300, score=0.55 if 3 < t < 4 else 0.33)]
+
+    assert replay(boxes, 20).totals == {}
+    assert replay(boxes, 20, {"conf": 0.3}).totals == {"bus": 1}
+
+
+def test_a_car_that_queued_half_hidden_counts_when_it_moves_off():
+    def boxes(t):
+        x = 400 + 150 * max(0, t - 20)
+        hider = [box("truck", 410, 330, 200, 160, 0.6)] * (t < 20)
+        return [*hider, box("car", x, 300, score=0.52 if t < 20 else 0.7)]
+
+    assert replay(boxes, 25, UPRIGHT).crossings == {("in", "car"): 1}
+
+
+@pytest.mark.parametrize("fps", [5, 10, 25])
+@pytest.mark.parametrize("speed", [100, 250])
+def test_a_car_passes_under_a_gantry_that_hides_the_line(fps, speed):
+    def boxes(t):
+        bottom = 100 + speed * t
+        parts = ((bottom - 80, min(bottom, 340)), (max(bottom - 80, 380), bottom))
+        return [box("car", 600, to, 100, to - start, 0.8 * (to - start) / 80) for start, to in parts if to - start > 20]
+
+    run = replay(boxes, 520 / speed, ACROSS, fps)
+    assert (run.crossings, run.totals) == ({("in", "car"): 1}, {"car": 1})
+
+
+@pytest.mark.parametrize(
+    ("mount_score", "speed", "name"), [(0.07, 100, "bicycle"), (0.07, 600, "motorcycle"), (0.5, 100, "motorcycle")]
+)
+def test_what_can_hardly_be_seen_under_a_slow_rider_is_a_bicycle(mount_score, speed, name):
+    def boxes(t):
+        x = 100 + speed * t
+        return [box("pedestrian", x, 380, 50, 110, 0.3), box("motorcycle", x, 400, 100, 70, mount_score)]
+
+    assert replay(boxes, 1000 / speed, fps=15).totals == {name: 1}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from counter.detect.detector import Detector
 from counter.detect.rules import Rules
-from counter.looks import looks
-from counter.scene import Scene, Update
+from counter.pipeline.lookout import Lookout
+from counter.pipeline.scene import Scene, Update
 from counter.video.frame import Frame, Source
 
 
@@ -36,14 +36,13 @@ def run_frames(
     is wanted, frames that will not be looked at may never be decoded.
     """
     with closing(source.frames(scene.time_s, until_s, None if every_frame else scene.pace.spare)) as frames:
-        for step in looks(
-            frames, source.size, detector, scene.pace, lambda: controls.rules.floor, scene.time_s, source.live
-        ):
-            if step is None or int(step[0].time_s) > scene.time_s:
+        lookout = Lookout(source.size, detector, scene.pace, lambda: controls.rules, scene.state.lookout)
+        for step in lookout.steps(frames, source.live):
+            if step is None or int(step.look.time_s) > scene.time_s:
                 on_pause()
                 if controls.stopping:
                     return False
             if step:
-                look, passed = step
-                on_look(scene.advance(look, controls.rules), passed)
+                scene.state.lookout = None if source.live else step.state
+                on_look(scene.advance(step.look, controls.rules), step.frames)
     return True

@@ -1,12 +1,13 @@
 """The seconds that were really observed. An outage, or a frozen or black picture, is not an empty street."""
 
-from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
 from counter.boxes import Array
+from counter.clock import Span
 
 FROZEN_S = 3.0
 CHANGE = 8  # grey levels in a thumbnail; noise and compression give less
@@ -14,9 +15,8 @@ KEYFRAMES_KEPT = 16
 BLACK = 8  # of 255; a street at night is lighter than this somewhere
 BLACK_SHARE = 0.97  # of the picture, which leaves room for a clock or a NO SIGNAL
 
-Span = tuple[float, float]
 
-
+@dataclass
 class Coverage:
     """Between keyframes an encoder repeats a still street bit for bit, so stillness alone proves nothing.
 
@@ -24,38 +24,41 @@ class Coverage:
     stops dead in mid-stride.
     """
 
-    def __init__(self) -> None:
-        self.span: Span | None = None  # the latest, which only ever grows
-        self._open = self._stopped_dead = self._repeated = self._was_moving = False
-        self._alive_s = self._seen_s = 0.0  # when the camera last showed that it works, and any picture
-        self._changed: Array | None = None  # the thumbnail at the last change
-        self._keyframes: deque[int] = deque(maxlen=KEYFRAMES_KEPT)
+    span: Span | None = None  # the latest, which only ever grows
+    is_open: bool = False
+    stopped_dead: bool = False
+    repeated: bool = False
+    was_moving: bool = False
+    alive_s: float = 0.0  # when the camera last showed that it works
+    seen_s: float = 0.0  # and any picture
+    changed: Array | None = None  # the thumbnail at the last change
+    keyframes: list[int] = field(default_factory=list)
 
     def update(self, time_s: float, gap_s: float, thumbnail: Array, keyframe: int | None, moving: bool) -> list[Span]:
         """The spans that this look changes. Time in which the picture stood still is added once it proves alive."""
         black = np.count_nonzero(thumbnail <= BLACK) >= BLACK_SHARE * thumbnail.size
-        spans = self.close(time_s - gap_s) if gap_s else self.close(self._seen_s) if black else []
-        change = 255 if self._changed is None else cv2.norm(thumbnail, self._changed, cv2.NORM_INF)
-        self._stopped_dead = change <= CHANGE and (self._stopped_dead or self._was_moving)
-        self._was_moving, self._seen_s = moving and change > CHANGE, time_s
-        fresh = keyframe is not None and keyframe not in self._keyframes
-        self._repeated |= keyframe is not None and not fresh
+        spans = self.close(time_s - gap_s) if gap_s else self.close(self.seen_s) if black else []
+        change = 255 if self.changed is None else cv2.norm(thumbnail, self.changed, cv2.NORM_INF)
+        self.stopped_dead = change <= CHANGE and (self.stopped_dead or self.was_moving)
+        self.was_moving, self.seen_s = moving and change > CHANGE, time_s
+        fresh = keyframe is not None and keyframe not in self.keyframes
+        self.repeated |= keyframe is not None and not fresh
         if keyframe is not None and fresh:
-            self._keyframes.append(keyframe)
-        if (self._stopped_dead or self._repeated) and time_s - self._alive_s > FROZEN_S:
-            self._open = False
+            self.keyframes = [*self.keyframes, keyframe][-KEYFRAMES_KEPT:]
+        if (self.stopped_dead or self.repeated) and time_s - self.alive_s > FROZEN_S:
+            self.is_open = False
         if change > CHANGE:
-            self._changed = thumbnail
-        if not black and (change > CHANGE or (fresh and not self._stopped_dead)):
-            self.span = (self.span[0] if self.span and self._open else time_s, time_s)
-            self._open, self._alive_s, self._repeated = True, time_s, False
+            self.changed = thumbnail
+        if not black and (change > CHANGE or (fresh and not self.stopped_dead)):
+            self.span = (self.span[0] if self.span and self.is_open else time_s, time_s)
+            self.is_open, self.alive_s, self.repeated = True, time_s, False
             spans.append(self.span)
         return spans
 
     def close(self, end_s: float) -> list[Span]:
-        if not (self._open and self.span):
+        if not (self.is_open and self.span):
             return []
-        self._open, self.span = False, (self.span[0], max(self.span[1], end_s))
+        self.is_open, self.span = False, (self.span[0], max(self.span[1], end_s))
         return [self.span]
 
 

@@ -1,0 +1,21 @@
+"""A look is a frame that is examined. Motion is measured at every one; the network runs where the picture changed."""
+
+from dataclasses import dataclass
+
+from counter.boxes import Array, Detections
+from counter.track.flow import Flow
+
+
+@dataclass(frozen=True)
+class Look:
+    """All that the later stages need from one frame. Tuning and fitting replay these."""
+
+    time_s: float
+    gap_s: float  # unobserved time just before it
+    thumbnail: Array
+    keyframe: int | None  # the checksum of the latest, if one came since the last look
+    input_size: int
+    candidates: Detections  # before NMS
+    flow: Flow
+    enhanced: bool = False
+    probe: bool = False  # at the largest input size, to see what the usual one misses

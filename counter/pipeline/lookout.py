@@ -1,0 +1,171 @@
+"""Pick the frames to look at and the part of each to detect in, and keep the detector busy while more are decoded."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from counter.boxes import Array, Detections, Image, Size, fitted, holds
+from counter.detect.detector import Detector
+from counter.detect.rules import WEAKEST, Rules
+from counter.pipeline.changes import changed_parts, region_around, renewed
+from counter.pipeline.enhance import ENHANCED_SCALE, enhanced, running_mean
+from counter.pipeline.look import Look
+from counter.pipeline.motion import SIDE, MotionModel
+from counter.pipeline.pace import RATES, Pace, is_due
+from counter.video.frame import Frame
+
+HURRY_S = 0.2  # of looking more often, after something has leapt
+LONGEST_STEP = 0.12  # of the picture's longer side, that optical flow may show between two looks
+WHOLE_EVERY_S = (2.0, 10.0)  # between looks at the whole picture, while anything in it changes and while nothing does
+COMPARE_EVERY = 5  # looks
+FOREGROUND = 0.2  # of a box, for it to be worth keeping at any score
+NEVER_S = -1e9
+
+
+@dataclass(frozen=True)
+class LookoutState:
+    """What is carried from one look to the next. It is never changed in place, so each look keeps its own."""
+
+    motion: MotionModel
+    seen: Image  # the motion picture, each part as it was when the network last saw it
+    candidates: Detections  # filled in when the look's result comes
+    count: int = 0  # of looks
+    whole_s: float = NEVER_S  # when the network last saw the whole picture
+    probed_s: float = NEVER_S
+    hurry: tuple[float, float] = (NEVER_S, 0)  # until when, and at what rate
+    mean: Array | None = None  # see `enhance.running_mean`
+
+
+class Step(NamedTuple):
+    """A look that is ready for the tracker."""
+
+    look: Look
+    frames: list[Frame]  # since the last look, its own last of all
+    state: LookoutState
+
+
+class _InFlight(NamedTuple):
+    step: Step  # with no candidates yet
+    changes: Array
+    crop: Array
+    result: Future[Detections] | None
+
+
+class Lookout:
+    """Turns frames into looks. Each must be shown to `pace` before the next is taken."""
+
+    def __init__(
+        self, size: Size, detector: Detector, pace: Pace, rules: Callable[[], Rules], state: LookoutState | None = None
+    ) -> None:
+        self._size, self._detector, self._pace, self._rules, self._state = size, detector, pace, rules, state
+        self._candidates = state.candidates if state else Detections.none()
+        self._in_flight: deque[_InFlight] = deque()
+        self._passed: list[Frame] = []
+
+    def steps(self, frames: Iterable[Frame | None], live: bool) -> Iterator[Step | None]:
+        """None while a live source is idle."""
+        ahead = 0 if live else self._detector.capacity + max(1, self._detector.capacity // 2)
+        for frame in frames:
+            if frame is None:
+                yield None
+            waiting = [frame] if frame else []
+            while waiting:
+                while self._in_flight and not self._pace.is_settled(waiting[0].time_s):
+                    yield self._land()
+                waiting[:1] = self._consider(waiting[0])
+                while len(self._in_flight) > ahead:
+                    yield self._land()
+        if self._passed:
+            self._look(self._measure(self._passed[-1]))
+        while self._in_flight:
+            yield self._land()
+
+    def _consider(self, frame: Frame) -> list[Frame]:
+        """Look at it or pass it. Returns the frames to go back over, if it shows that something was too fast."""
+        self._passed.append(frame)
+        last, plan, time_s = self._state, self._pace.plan(frame.time_s), frame.time_s
+        if last is None or frame.gap_s:
+            self._look(self._measure(frame))
+            return []
+        rate = max(plan.rate, last.hurry[1] * (time_s <= last.hurry[0]))
+        # A B-frame may not have been decoded, and counts must not depend on whether it was.
+        rates = {plan.rate, rate} if plan.alert or not frame.is_between else {plan.rate}
+        if not any(is_due(one, last.motion.time_s, time_s) for one in rates):
+            return []
+        motion = self._measure(frame)
+        if motion.speed > LONGEST_STEP * plan.rate and not self._pace.fixed_rate:
+            self._state = replace(last, hurry=(time_s + HURRY_S, _next_rate(motion.speed / LONGEST_STEP)))
+        # On a road where nothing is being tracked, any movement that flow has lost may be the first of it.
+        missed = (motion.leapt and rate < RATES[-1]) or (plan.alert and len(motion.unfollowed) and rate < RATES[-2])
+        if missed and len(self._passed) > 1 and not self._pace.fixed_rate:
+            self._state = replace(last, hurry=(time_s + HURRY_S, _next_rate(max(rate, RATES[1]))))
+            again, self._passed = self._passed, []
+            return again
+        self._look(motion)
+        return []
+
+    def _measure(self, frame: Frame) -> MotionModel:
+        image = frame.image(fitted(self._size, SIDE))
+        return self._state.motion.after(image, frame.time_s) if self._state else MotionModel.first(image, frame.time_s)
+
+    def _look(self, motion: MotionModel) -> None:
+        frames, self._passed = self._passed, []
+        frame, time_s, plan, rules = frames[-1], motion.time_s, self._pace.plan(motion.time_s), self._rules()
+        last, flow = self._state or LookoutState(motion, motion.picture, Detections.none()), motion.flow(self._size)
+        travels = flow.travels & ~rules.ignores(np.tile(flow.points, 2))
+        flow = replace(flow, travels=travels, unfollowed=flow.unfollowed[~rules.ignores(flow.unfollowed)])
+        changes = changed_parts(motion, last.motion.mask, last.seen, flow, plan.boxes)
+        changes = changes[~rules.ignores(changes)]
+        whole = time_s - last.whole_s >= WHOLE_EVERY_S[not len(changes)] or bool(frame.gap_s)
+        probe = whole and time_s - last.probed_s >= plan.probe_every_s and (bool(len(changes)) or not last.count)
+        enhance = plan.compare and not probe and plan.enhance != (last.count % COMPARE_EVERY == 0)
+        keyframe = next((one.checksum() for one in reversed(frames) if one.picture.key_frame), None)
+        longest = self._pace.sizes[-1] if probe else plan.size
+        look = Look(time_s, frame.gap_s, motion.thumbnail, keyframe, longest, last.candidates, flow, enhance, probe)
+        state = replace(
+            last,
+            motion=motion,
+            count=last.count + 1,
+            whole_s=time_s if whole else last.whole_s,
+            probed_s=time_s if probe else last.probed_s,
+            mean=last.mean if plan.compare else None,
+        )
+        flight = _InFlight(Step(look, frames, state), changes, np.zeros(4), None)
+        if whole or len(changes):
+            flight = self._detect(flight, None if whole else region_around(changes, self._size))
+        self._state = flight.step.state
+        self._in_flight.append(flight)
+
+    def _detect(self, flight: _InFlight, region: Array | None) -> _InFlight:
+        look, frames, state = flight.step
+        longest = min(look.input_size, round(ENHANCED_SCALE * max(self._size))) if look.enhanced else look.input_size
+        image, improved = frames[-1].image(self._detector.picture_size(self._size, longest)), None
+        if look.enhanced:
+            mean = running_mean(state.mean, image, look.flow.mask)
+            state, improved = replace(state, mean=mean), enhanced(image, mean)
+        scale = np.tile(np.array(image.shape[1::-1]) / self._size, 2)
+        window = self._detector.window(image.shape[1::-1], None if region is None else region * scale)
+        result = self._detector.submit(image, self._size, self._rules().floor, window, improved)
+        crop, seen = window.xyxy / scale, state.seen.copy()
+        left, top, right, bottom = look.flow.cells(crop[None])[0]
+        seen[top:bottom, left:right] = state.motion.picture[top:bottom, left:right]
+        return _InFlight(Step(look, frames, replace(state, seen=seen)), flight.changes, crop, result)
+
+    def _land(self) -> Step:
+        """The oldest look in flight, with new boxes where the network ran and the last ones everywhere else."""
+        (look, frames, state), changes, crop, result = self._in_flight.popleft()
+        if result:
+            new, old, flow = result.result(), self._candidates, look.flow
+            moving = (flow.foreground(new.xyxy) >= FOREGROUND) | holds(new.xyxy, flow.points[flow.travels]).any(axis=1)
+            new = new[moving | (new.score >= min(WEAKEST, self._rules().conf.min()))]
+            ours, theirs = (renewed(boxes.xyxy, crop, changes, self._size) for boxes in (new, old))
+            self._candidates = new[ours] + old[~theirs]
+        return Step(replace(look, candidates=self._candidates), frames, replace(state, candidates=self._candidates))
+
+
+def _next_rate(rate: float) -> float:
+    return next((higher for higher in RATES if higher > rate), RATES[-1])

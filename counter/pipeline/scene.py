@@ -1,0 +1,93 @@
+"""What happens at each look: NMS, track, count. There is no I/O here."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from counter.boxes import Size
+from counter.config import Site
+from counter.counting.crossings import Crossings, Event, Progress
+from counter.counting.tally import Tally
+from counter.detect.rules import Rules, group_ids
+from counter.pipeline.coverage import Coverage, Span
+from counter.pipeline.look import Look
+from counter.pipeline.lookout import LookoutState
+from counter.pipeline.pace import Pace
+from counter.pipeline.sight import Sight
+from counter.track.tracker import Shown, Tracked, Tracker
+
+
+@dataclass(frozen=True)
+class Update:
+    """What a look adds to the record."""
+
+    tracked: Tracked
+    events: list[Event]
+    spans: list[Span]
+    sight: Sight | None = None
+
+
+@dataclass
+class SceneState:
+    """All that a run carries from one look to the next. A checkpoint is this."""
+
+    pace: Pace
+    tracker: Tracker
+    time_s: float = -1.0  # of the latest look
+    looks_by_size: dict[int, int] = field(default_factory=dict)
+    crossings: dict[int, Progress] = field(default_factory=dict)
+    tally: Tally = field(default_factory=Tally)
+    coverage: Coverage = field(default_factory=Coverage)
+    sight: Sight = field(default_factory=Sight)
+    lookout: LookoutState | None = None  # for a file: a camera's pictures are stale by the time that it is restarted
+
+
+class Scene:
+    """One camera's view, and the road users in it."""
+
+    def __init__(self, site: Site, names: Sequence[str], size: Size, state: SceneState | None = None) -> None:
+        self.state = state or SceneState(
+            Pace.start(size, site.detections_per_second, site.input_size),
+            Tracker(tuple(names), group_ids(names, site.groups), size),
+        )
+        self.pace, self.tracker, self.tally = self.state.pace, self.state.tracker, self.state.tally
+        self.boxes = np.empty((0, 4))  # that NMS kept at the latest look, weak ones included
+        self._shake = np.zeros(4)
+        self._crossings = Crossings(site, size, self.state.crossings)
+
+    @property
+    def time_s(self) -> float:
+        return self.state.time_s
+
+    def advance(self, look: Look, rules: Rules) -> Update:
+        found = rules.select(look.candidates)  # NMS
+        tracked = self.tracker.update(look.time_s, found, look.flow, rules, look.gap_s)
+        events = self._count(tracked)
+        state = self.state
+        state.time_s, self.boxes, self._shake = look.time_s, found.xyxy, look.flow.shake
+        state.looks_by_size[look.input_size] = state.looks_by_size.get(look.input_size, 0) + 1
+        self.pace.observe(look, found, found.score >= rules.conf[found.class_id], self.tracker)
+        spans = state.coverage.update(look.time_s, look.gap_s, look.thumbnail, look.keyframe, self.tracker.any_moving())
+        movement = int(look.flow.travels.sum()) * self.tracker.step_s
+        state.sight = state.sight.after(look.time_s, movement, tracked.unexplained, look.thumbnail)
+        return Update(tracked, events, spans, state.sight)
+
+    def finish(self, end_s: float) -> Update:
+        tracked = self.tracker.finish()
+        sight = self.state.sight._replace(unexplained=self.state.sight.unexplained + tracked.unexplained)
+        return Update(tracked, self._count(tracked), self.state.coverage.close(end_s), sight)
+
+    def shown(self) -> dict[int, Shown]:
+        """The road users in view, where they are in the picture."""
+        return {key: user._replace(xyxy=user.xyxy + self._shake) for key, user in self.tracker.shown().items()}
+
+    def occupancy(self) -> Counter[str]:
+        present = (track.id for track in self.tracker.tracks if track.parked or track.missing_s < 1)
+        return Counter(zone for track in present for zone in self._crossings.zones_holding(track))
+
+    def _count(self, tracked: Tracked) -> list[Event]:
+        events = self._crossings.update(tracked.points, tracked.ended, tracked.remaining)
+        self.tally.update(tracked.users, events, [*tracked.ended, *tracked.remaining])
+        return events

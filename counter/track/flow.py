@@ -1,0 +1,41 @@
+"""What motion tells the tracker of one look. Places are in frame pixels."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from counter.boxes import Array, areas
+
+
+@dataclass(frozen=True)
+class Flow:
+    """The foreground, and the points of it that optical flow followed from the last look to this one."""
+
+    mask: Array  # small, 1 where the picture differs from the background
+    scale: Array  # from an xyxy box in the frame to one in the mask
+    points: Array  # x and y
+    velocities: Array  # the same, a second, less the camera's shake
+    travels: Array  # which of the points have come a long way, and straight, as traffic does
+    unfollowed: Array  # the boxes of what moved and holds few of the points
+    shake: Array  # the picture's offset from its steady place, to add to an xyxy box
+
+    @classmethod
+    def none(cls) -> Self:
+        nowhere = np.empty((0, 2))
+        return cls(
+            np.zeros((1, 1), np.uint8), np.zeros(4), nowhere, nowhere, np.empty(0, bool), np.empty((0, 4)), np.zeros(4)
+        )
+
+    def cells(self, xyxy: Array) -> Array:
+        """Boxes as whole pixels of the mask, one at least."""
+        limit, corners = np.array(self.mask.shape[::-1]), (xyxy * self.scale + 0.5).astype(int)
+        first = np.minimum(np.maximum(corners[:, :2], 0), limit - 1)
+        return np.hstack([first, np.minimum(np.maximum(corners[:, 2:], first + 1), limit)])
+
+    def foreground(self, xyxy: Array) -> Array:
+        """The share of each box that is."""
+        cells, sums = self.cells(xyxy), cv2.integral(self.mask)
+        left, top, right, bottom = cells.T
+        return (sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]) / areas(cells)

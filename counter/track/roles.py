@@ -1,0 +1,46 @@
+"""What each class is to the tracker, and which class a track's votes add up to."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from counter.boxes import Array
+from counter.config import PEOPLE, TWO_WHEELERS, VEHICLES
+
+RIDING_SHARE = 0.15  # of the votes: a rider's bicycle is missed far more often than a walker is given one
+UNSEEN_MOUNT = 0.1  # a mean score. A motorcycle is bulky; what can hardly be seen under a slow rider is a bicycle
+CYCLING = 4.0  # box sizes a second, which a cyclist seldom keeps up
+
+
+class Roles:
+    """Masks over the classes in use: `person`, `two_wheeler` and `vehicle`."""
+
+    def __init__(self, names: Sequence[str], group: Array) -> None:
+        self.names = tuple(names)
+        self.person, self.two_wheeler, self.vehicle = (
+            np.isin(names, kind) for kind in (PEOPLE, TWO_WHEELERS, VEHICLES)
+        )
+        kin = group[:, None] == group
+        for kind in (self.two_wheeler, self.vehicle):
+            kin |= np.outer(kind, kind)
+        road_user = self.person | self.two_wheeler | self.vehicle
+        # How unlikely the network is to call one object both. A rider is often seen without the
+        # bicycle, and a scooter as a small car.
+        self.mismatch = np.select(
+            [
+                kin,
+                np.outer(self.person, self.vehicle) | np.outer(self.vehicle, self.person),
+                np.outer(road_user, road_user),
+            ],
+            [0.0, 1.0, 0.3],
+            default=10.0,
+        )
+
+    def vote(self, votes: Array, hits: int = 1, speed: float = math.inf) -> str:
+        """`votes` are the sums of each class's scores over `hits` sightings, and `speed` is in box sizes a second."""
+        riding = votes * self.two_wheeler
+        if (mounts := riding.sum()) < RIDING_SHARE * votes.sum():
+            return self.names[votes.argmax()]
+        unseen = mounts < UNSEEN_MOUNT * hits and speed < CYCLING and "bicycle" in self.names
+        return "bicycle" if unseen else self.names[riding.argmax()]

@@ -1,0 +1,36 @@
+import pytest
+
+from counter.pipeline.pace import is_due, largest_size, size_for_picture
+from tests.replay import Replay, box, detections
+
+
+def plan_after(boxes_at, site=None):
+    return Replay(site).play(boxes_at, 6, fps=30).scene.pace.plan(10)
+
+
+def test_the_rate_follows_the_speed_of_the_traffic():
+    calm = plan_after(lambda t: [box("car", 100 + 100 * t, 300)])
+    walkers = plan_after(lambda t: [box("pedestrian", 100 + 50 * t, 300, 40, 110)])
+    fast = plan_after(lambda t: [box("car", (1500 * t) % 1400, 300)])
+    assert (calm.rate, walkers.rate, fast.rate) == (5, 8, 30)
+
+
+@pytest.mark.parametrize(("height", "size"), [(110, 640), (30, 1280)])
+def test_the_input_grows_where_people_are_tiny(height, size):
+    people = detections([box("pedestrian", 100 * n, 300, 0.4 * height, height) for n in range(1, 9)])
+    assert size_for_picture((1280, 720), None, people.xyxy, people.score > 0) == size
+
+
+def test_the_user_can_set_the_pace_but_nothing_is_enlarged():
+    plan = plan_after(lambda t: [box("car", (1500 * t) % 1400, 300)], {"input_size": 416, "detections_per_second": 5})
+    assert (plan.rate, plan.size) == (5, 416)
+    assert largest_size((320, 240), 1280) == 320
+
+
+@pytest.mark.parametrize("fps", [7, 25, 29.97, 60])
+def test_looks_come_at_the_planned_rate(fps):
+    last_s, looks = -1, 0
+    for frame in range(round(20 * fps)):
+        if is_due(8, last_s, frame / fps):
+            last_s, looks = frame / fps, looks + 1
+    assert looks == pytest.approx(20 * min(8, fps), abs=1)
