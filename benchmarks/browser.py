@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from counter.web import check, draw, watch
-from counter.web.desk import Desk
+from counter.web.workspace import Workspace
 
 HEADWAY_S = 2
 
@@ -28,16 +28,19 @@ def main(road_users: int) -> None:
     trips = [runs.trip([100 + 500j, 900 + 500j], HEADWAY_S * index) for index in range(road_users)]
     with tempfile.TemporaryDirectory() as scratch:
         folder = runs.store_run(Path(scratch, "run"), trips, runs.GATE)
-        with closing(Desk.on_run(folder, folder / "site.yaml", None, blur=False)) as desk:
+        with closing(Workspace.on_run(folder, folder / "site.yaml", None, blur=False)) as workspace:
             dragged = draw.Drawing(shapes=[draw.Shape(kind="line", name="gate", points=((0.4, 1), (0.4, 0)))])
             print(f"{road_users:,} road users in {road_users * HEADWAY_S / 3600:.0f} hours")
-            timed("load the paths", lambda: draw.paths(desk))
-            timed("count a dragged line", lambda: draw.preview(desk, dragged))
-            timed("the last hour's chart", lambda: watch.last_hour(desk))
-            timed("the table", lambda: check.table(desk))
-            timed("the events behind its largest number", lambda: check.events(desk, "line", "gate", "in"))
-            timed("store a correction", lambda: check.correct(desk, check.Fix(run=str(folder), action="drop", track=1)))
-            timed("write the run's files again", lambda: desk.tables.write(folder))
+            timed("load the paths", lambda: draw.paths(workspace))
+            timed("count a dragged line", lambda: draw.preview(workspace, dragged))
+            timed("the last hour's chart", lambda: watch.last_hour(workspace))
+            timed("the table", lambda: check.table(workspace))
+            timed("the events behind its largest number", lambda: check.events(workspace, "line", "gate", "in"))
+            timed(
+                "store a correction",
+                lambda: check.correct(workspace, check.Fix(run=str(folder), action="drop", track=1)),
+            )
+            timed("write the run's files again", lambda: workspace.tables.write(folder))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.replays import replayed
 from benchmarks.scoring import labelled_groups, mistakes, rows_of
-from counter.boxes import Array, iou
+from counter.core.boxes import Array, iou
 from counter.pipeline.look import Look
 from counter.pipeline.scene import Scene
 from counter.track import matching, tracker

@@ -27,8 +27,8 @@ from scipy.special import expit
 from benchmarks.examples import examples_of
 from benchmarks.replays import captured, replayed
 from benchmarks.scoring import Score, clips_in, scores_of
-from counter.boxes import Array
-from counter.machine import usable_cores
+from counter.core.boxes import Array
+from counter.core.machine import usable_cores
 from counter.track import matching
 
 Weights = dict[str, dict[str, float]]

@@ -16,9 +16,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from counter.boxes import Image
-from counter.job import make_job
-from counter.run import Run
+from counter.core.boxes import Image
+from counter.runs.job import make_job
+from counter.runs.opening import open_run
 from counter.video.file import VideoFile
 from counter.video.frame import Frame
 
@@ -66,7 +66,7 @@ def main() -> None:
         camera.start()
         try:
             time.sleep(3)
-            with Run(make_job(server.rtsp_url, output=Path(folder, "run"), duration=SECONDS)) as run:
+            with open_run(make_job(server.rtsp_url, output=Path(folder, "run"), duration=SECONDS)) as run:
                 run.viewers.append(watch)
                 run.execute()
         finally:

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from benchmarks.scoring import GROUPS, Crossing
 from counter.config import load_site
-from counter.detect.detector import Detector
-from counter.detect.models import load_model
-from counter.detect.rules import Rules
+from counter.detect.filter import BoxFilter
+from counter.detect.models import open_detector
 from counter.pipeline.look import Look
 from counter.pipeline.scene import Scene
 from counter.track.tracker import RoadUser
@@ -30,7 +29,7 @@ def captured(clip: Path, folder: Path) -> Path:
     if not (path := folder / f"{clip.parent.name}-{clip.name}.capture").exists():
         folder.mkdir(parents=True, exist_ok=True)
         site = load_site(clip / "site.yaml")
-        with closing(Detector(load_model(site.model, site.classes), site.classes)) as detector:
+        with closing(open_detector(site)) as detector:
             footage = capture(open_source([str(clip / "video.mp4")]), detector, site, math.inf, path.with_suffix(""))[0]
         path.write_bytes(pickle.dumps(footage))
     return path
@@ -40,11 +39,11 @@ def replayed(clip: Path, looks: Path, on_look: Callable[[Look, Scene], None] = l
     """`on_look` is called before each is tracked."""
     footage: Capture = pickle.loads(looks.read_bytes())
     site = load_site(clip / "site.yaml")
-    scene, rules = Scene(site, footage.names, footage.size), Rules(site, footage.names, footage.size)
+    scene, box_filter = Scene(site, footage.names, footage.size), BoxFilter(site, footage.names, footage.size)
     updates = []
     for look in footage.looks():
         on_look(look, scene)
-        updates.append(scene.advance(look, rules))
+        updates.append(scene.advance(look, box_filter))
     updates.append(scene.finish(footage.end_s))
     users = {user.id: user for update in updates for user in update.tracked.users}
     events = [event for update in updates for event in update.events]

@@ -21,13 +21,13 @@ from typing import Any
 import numpy as np
 import psutil
 
-from counter.boxes import Detections, Image
 from counter.config import ROAD_USERS, load_site
-from counter.detect.rules import Rules
-from counter.job import make_job
+from counter.core.boxes import Detections, Image
+from counter.detect.filter import BoxFilter
 from counter.pipeline.look import Look
 from counter.pipeline.scene import Scene
-from counter.run import Run
+from counter.runs.job import make_job
+from counter.runs.opening import open_run
 from counter.store.checkpoint import checkpoint_of
 from counter.store.format import DATABASE, RunInfo
 from counter.store.reader import StoredRun
@@ -50,7 +50,11 @@ def resident_mb() -> float:
 
 def soak_tracks(hours: float, folder: Path) -> None:
     site = load_site({"lines": {"middle": [[0.5, 1], [0.5, 0]]}})
-    scene, rules, random = Scene(site, ROAD_USERS, SIZE), Rules(site, ROAD_USERS, SIZE), np.random.default_rng(0)
+    scene, box_filter, random = (
+        Scene(site, ROAD_USERS, SIZE),
+        BoxFilter(site, ROAD_USERS, SIZE),
+        np.random.default_rng(0),
+    )
     info = RunInfo(source="soak", identity="", live=True, size=SIZE, start=None, start_from="", site=site)
     lanes, thumbnail = np.arange(LANES), np.full((4, 4), 100, np.uint8)
     total, began = round(hours * 3600 * RATE), time.process_time()
@@ -59,7 +63,7 @@ def soak_tracks(hours: float, folder: Path) -> None:
             x = 20 + (look / RATE / CAR_EVERY_S + lanes / LANES) % 1 * 1100
             xyxy = np.column_stack([x, 100 + 150 * lanes, x + 140, 190 + 150 * lanes]) + random.normal(0, 2, (LANES, 4))
             found = Detections(xyxy, np.full(LANES, 0.8), np.zeros(LANES, int), np.zeros((LANES, 12)))
-            update = scene.advance(Look(look / RATE, 0, thumbnail, look, 640, found, Flow.none()), rules)
+            update = scene.advance(Look(look / RATE, 0, thumbnail, look, 640, found, Flow.none()), box_filter)
             writer.add(update.tracked, update.events, update.spans)
             if look % RATE == RATE - 1:
                 writer.save(checkpoint_of(scene.state))
@@ -109,7 +113,7 @@ def soak_rtsp(minutes: float, folder: Path) -> None:
         server.start(clips[1])
         job = make_job(server.rtsp_url, ROOT / "configs/sample.yaml", output=folder / "run", duration=minutes * 60)
         faults = threading.Thread(target=inject_faults, args=(server, clips, done := threading.Event()))
-        with Run(job) as run:
+        with open_run(job) as run:
             run.viewers.append(watch)
             faults.start()
             began = time.process_time()

@@ -21,9 +21,9 @@ import numpy as np
 import yaml
 
 import counter
-from counter.detect import rules
+from counter.core.machine import usable_cores
+from counter.detect import filter as box_filter
 from counter.detect.weights import stock_checkpoint
-from counter.machine import usable_cores
 from counter.store.reader import StoredRun
 from counter.video.file import VideoFile
 
@@ -37,8 +37,8 @@ sum(1 for _ in video.decode(video=0))
 """
 EXPORT = "import counter, sys, ultralytics; ultralytics.YOLO(sys.argv[1]).export(format='openvino', imgsz=(384, 640))"
 FIRST_FRAME = """
-import os, counter.cli, counter.machine
-counter.machine.tune_process()  # before the next import, as in any run
+import os, counter.cli, counter.core.machine
+counter.core.machine.tune_process()  # before the next import, as in any run
 from counter.video.recorder import Recorder
 Recorder.write = lambda *annotated_frame: os._exit(0)
 counter.cli.main()
@@ -131,7 +131,7 @@ def suppression(clip: Path, scratch: Path) -> None:
         spent_s.append(time.thread_time() - began)
         return kept
 
-    rules.nms = timed  # type: ignore[assignment]
+    box_filter.nms = timed  # type: ignore[assignment]
     began = time.perf_counter()
     counter.count(clip / "video.mp4", clip / "site.yaml", output=scratch / f"nms-{clip.name}", video=False)
     print(f"NMS on {clip.name}: {sum(spent_s) / (time.perf_counter() - began):.1%} of the wall time")

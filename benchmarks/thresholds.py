@@ -17,12 +17,12 @@ from typing import Any
 
 from counter.config import ROAD_USERS, SCENARIOS, load_site
 from counter.detect.detector import Detector
+from counter.detect.filter import BoxFilter
 from counter.detect.models import load_model
-from counter.detect.rules import Rules
-from counter.job import Job
+from counter.evaluate.samples import labelled_samples
+from counter.evaluate.scores import MAP_FLOOR, class_scores, overall
+from counter.runs.job import Job
 from counter.tune.replay import capture
-from counter.tune.samples import labelled_samples
-from counter.tune.scores import MAP_FLOOR, class_scores, overall
 from counter.video.sources import open_source
 
 Rows = dict[str, dict[str, Any]]  # each row's name, and the settings that make it
@@ -48,11 +48,11 @@ def count_columns(data: Path, model: str, rows: Rows, clips: str) -> dict[str, l
             for name, settings in rows.items():
                 # Only NMS is regrouped: the tracker reads the groups too, and keeps the usual ones.
                 usual = site.with_flags(scenario=settings.get("scenario"))
-                rules = Rules(usual, footage.names, footage.size)
-                rules.select = Rules(site.with_flags(**settings), footage.names, footage.size).select  # type: ignore[method-assign]
+                box_filter = BoxFilter(usual, footage.names, footage.size)
+                box_filter.select = BoxFilter(site.with_flags(**settings), footage.names, footage.size).select  # type: ignore[method-assign]
                 with Path(scratch, "events.csv").open("w", newline="") as file:
                     heading = "time_s", "kind", "name", "direction", "class"
-                    csv.writer(file).writerows([heading, *footage.replay(usual, rules)])
+                    csv.writer(file).writerows([heading, *footage.replay(usual, box_filter)])
                 for group, tally in scorer["score_clip"](clip, Path(scratch)).items():
                     tallies[name, group].update(tally)
     groups = "vehicle", "pedestrian"

@@ -13,8 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from counter.core.machine import usable_cores
 from counter.detect.models import load_model
-from counter.machine import usable_cores
 from counter.video.file import VideoFile
 
 

@@ -19,7 +19,7 @@ import numpy as np
 import yaml
 
 from benchmarks.scoring import clips_in, rows_of
-from counter.boxes import Array, Image, Size
+from counter.core.boxes import Array, Image, Size
 from counter.video.encoder import Encoder, video_size
 from counter.video.file import VideoFile
 

@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from counter import machine
-from counter.errors import InputError
+from counter.core import machine
+from counter.core.errors import InputError
 
 if TYPE_CHECKING:
-    from counter.api import count
     from counter.detect.nms import nms
+    from counter.runs.api import count
 
 __all__ = ["InputError", "count", "nms"]
 
@@ -18,7 +18,7 @@ machine.open_webcams_quickly()
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `--help` does not wait for OpenCV and OpenVINO.
-    homes = {"count": "counter.api", "nms": "counter.detect.nms"}
+    homes = {"count": "counter.runs.api", "nms": "counter.detect.nms"}
     if name not in homes:
         raise AttributeError(f"module 'counter' has no attribute {name!r}")
     return getattr(import_module(homes[name]), name)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from counter.boxes import POINT, Array, Size
-from counter.clock import elapsed_text, in_zone, parse_start
 from counter.config import Site
+from counter.core.boxes import POINT, Array, Size
+from counter.core.clock import elapsed_text, in_zone, parse_start
+from counter.core.errors import InputError, RunError
+from counter.core.files import cause_of, replacing
 from counter.counting.crossings import Crossings, Event
-from counter.errors import InputError, RunError
-from counter.files import cause_of, replacing
 from counter.report.outputs import write_outputs
 from counter.store.checks import carry_over
 from counter.store.folder import claimed, require_unused

@@ -7,7 +7,7 @@ import time
 
 import cv2
 
-import counter.run
+import counter.detect.models
 from counter.cli import main
 from tests.footage import BlobBackend, street, traffic
 
@@ -32,6 +32,6 @@ if __name__ == "__main__":
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests themselves may run under nohup
     backend = BlobBackend()
     backend.delay_s = float(os.environ.get("BLOB_DELAY_S", 0))
-    counter.run.load_model = lambda *arguments: backend.model()
+    counter.detect.models.load_model = lambda *arguments: backend.model()
     cv2.VideoCapture = Webcam
     sys.exit(main())

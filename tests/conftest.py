@@ -56,8 +56,7 @@ def sample_run(weights, tmp_path_factory):
 def blobs(monkeypatch):
     """Runs in this process find the coloured blocks of `tests.footage` in place of real road users."""
     backend = BlobBackend()
-    for module in ("counter.run", "counter.still"):
-        monkeypatch.setattr(f"{module}.load_model", lambda *args, **kwargs: backend.model())
+    monkeypatch.setattr("counter.detect.models.load_model", lambda *args, **kwargs: backend.model())
     return backend
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from counter.boxes import Detections
 from counter.config import ROAD_USERS, load_site
-from counter.detect.rules import Rules
+from counter.core.boxes import Detections
+from counter.detect.filter import BoxFilter
 from counter.pipeline.look import Look
 from counter.pipeline.scene import Scene
 from counter.track.flow import Flow
@@ -41,12 +41,12 @@ class Replay:
         self.flow = replace(Flow.none(), mask=np.full((1, 1), moving, np.uint8))
         self.site = load_site(site)
         self.scene = Scene(self.site, ROAD_USERS, SIZE)
-        self.rules = Rules(self.site, ROAD_USERS, SIZE)
+        self.box_filter = BoxFilter(self.site, ROAD_USERS, SIZE)
         self.updates = []
 
     def look(self, time_s, boxes, gap_s=0.0):
         look = Look(time_s, gap_s, THUMBNAIL, round(time_s * 1000), 640, detections(boxes), self.flow)
-        return self.scene.advance(look, self.rules)
+        return self.scene.advance(look, self.box_filter)
 
     def play(self, boxes_at, seconds, fps=10, from_s=0.0):
         for frame in range(round(seconds * fps)):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.boxes import POINT
-from counter.clock import in_zone, parse_start
 from counter.config import ROAD_USERS, load_site
+from counter.core.boxes import POINT
+from counter.core.clock import in_zone, parse_start
 from counter.counting.crossings import Crossings
 from counter.store.format import RunInfo
 from counter.store.writer import RunWriter

@@ -15,9 +15,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
-from counter.errors import InputError, RunError, suggestion
-from counter.machine import tune_process
-from counter.passwords import is_address, scrubbed
+from counter.core.errors import InputError, RunError, suggestion
+from counter.core.machine import tune_process
+from counter.core.passwords import is_address, scrubbed
 
 COMMANDS: dict[str, str] = {
     "recount": "count a run's stored tracks again with new lines, or rebuild its report",

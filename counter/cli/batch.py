@@ -14,11 +14,11 @@ def add_options(parser: ArgumentParser) -> None:
 
 def main(options: Namespace) -> int:
     from counter.cli.survey_progress import survey_progress
+    from counter.runs.workers import cluster_workers, local_workers
     from counter.store.folder import claimed
     from counter.survey.batch import check_models, count_sites, prepare
     from counter.survey.file import load_survey
     from counter.survey.overview import INDEX, WORKBOOK, write_overview
-    from counter.survey.workers import cluster_workers, local_workers
 
     survey = load_survey(options.survey, options.output)
     with claimed(survey.output, "") as output, ExitStack() as stack:

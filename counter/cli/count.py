@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from counter.job import Job
+    from counter.runs.job import Job
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def job_from(options: Namespace) -> "Job":
     """The job that the options of `add_options` ask for."""
-    from counter.job import make_job
+    from counter.runs.job import make_job
 
     names = "source config scenario conf iou model device output video show start duration blur"
     return make_job(**{name: getattr(options, name) for name in names.split()})
@@ -37,16 +37,16 @@ def main(options: Namespace) -> int:
     job = job_from(options)
 
     from counter.cli.progress import announce, progress_of
-    from counter.run import Run
-    from counter.signals import stopped_by_signals
-    from counter.still import count_picture
+    from counter.core.signals import stopped_by_signals
+    from counter.runs.opening import open_run
+    from counter.runs.picture import count_picture
     from counter.video.sources import is_picture
 
     if is_picture(job.sources):
         announce(job.site)
         _report(count_picture(job))
     else:
-        with Run(job) as run, stopped_by_signals(run.stop):
+        with open_run(job) as run, stopped_by_signals(run.stop):
             announce(job.site, run)
             with progress_of(run) as on_progress:
                 run.execute(on_progress)

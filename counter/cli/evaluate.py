@@ -8,10 +8,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from counter.errors import InputError
+from counter.core.errors import InputError
 
 if TYPE_CHECKING:
-    from counter.job import Job
+    from counter.runs.job import Job
 
 MATCH_IOU = 0.5
 DETECTION_OPTIONS = ("source", "config", "scenario", "conf", "iou", "model", "device")
@@ -41,7 +41,7 @@ def add_measuring_options(parser: ArgumentParser) -> None:
 
 
 def job_from(options: Namespace, start: str | None = None) -> "Job":
-    from counter.job import make_job
+    from counter.runs.job import make_job
     from counter.video.sources import is_live, is_picture
 
     if options.match_iou is not None and not 0 < options.match_iou <= 1:
@@ -89,11 +89,11 @@ def main(options: Namespace) -> int:
 def _boxes(options: Namespace) -> Path:
     job, match_iou = job_from(options), options.match_iou or MATCH_IOU
 
+    from counter.evaluate.samples import labelled_samples
+    from counter.evaluate.scores import MAP_FLOOR, class_scores
+    from counter.evaluate.tables import box_rows
     from counter.tune.pages import result_folder, write_box_evaluation
-    from counter.tune.samples import labelled_samples
-    from counter.tune.scores import MAP_FLOOR, class_scores
     from counter.tune.sweep import setting_of
-    from counter.tune.tables import box_rows
 
     with result_folder(options.output, "evaluation", job.sources[0]) as folder:
         samples = labelled_samples(job, options.labels, MAP_FLOOR, options.frames)
@@ -108,9 +108,9 @@ def _boxes(options: Namespace) -> Path:
 
 
 def _counts(options: Namespace) -> Path:
-    from counter.tune.check import check_run
+    from counter.evaluate.check import check_run
+    from counter.evaluate.tables import count_rows, count_verdict
     from counter.tune.pages import result_folder, write_count_evaluation
-    from counter.tune.tables import count_rows, count_verdict
 
     compared, clock, notes = check_run(options.run, options.manual, options.period)
     with result_folder(options.output, "evaluation", str(options.run)) as folder:

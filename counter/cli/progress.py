@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from counter.clock import elapsed_text
 from counter.config import Site
+from counter.core.clock import elapsed_text
 from counter.counting.borders import unworkable_lines
-from counter.run import Run
+from counter.runs.run import Run
 
 LOG_EVERY_S = 60.0  # where stderr is a file or a service's log
 

@@ -8,10 +8,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from counter.clock import elapsed_text
+from counter.analysis.words import BOUND, duration
+from counter.core.clock import elapsed_text
 from counter.counting.junction import TURNS
 from counter.report.outputs import OutputsError, write_outputs
-from counter.report.words import BOUND, duration
 from counter.video.recorder import videos
 
 FILES = ("annotated.jpg", "report.html", "counts.xlsx", "counts.csv", "utdf.csv", "events.csv", "summary.json")

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from counter.cli import count
-from counter.errors import InputError
+from counter.core.errors import InputError
 
 if TYPE_CHECKING:
-    from counter.job import Job
-    from counter.web.desk import Desk
+    from counter.runs.job import Job
+    from counter.web.workspace import Workspace
 
 COUNTING_OPTIONS = ("scenario", "conf", "iou", "model", "output", "start", "duration")
 
@@ -34,22 +34,22 @@ def main(options: Namespace) -> int:
     if not (options.run or options.source or options.config):
         raise InputError("give a run folder, or a video or camera after --source")
 
-    from counter.signals import stopped_by_signals
+    from counter.core.signals import stopped_by_signals
     from counter.web.server import listen, serving
 
     with (
         closing(listen(options.host, options.port)) as listener,
-        closing(_on_run(options) if options.run else _on_source(options)) as desk,
-        stopped_by_signals(desk.stop),
-        serving(desk, access, listener) as address,
+        closing(_on_run(options) if options.run else _on_source(options)) as workspace,
+        stopped_by_signals(workspace.stop),
+        serving(workspace, access, listener) as address,
     ):
         print(f"Open {address}{'?token=... with your token' * bool(access.token)} (Ctrl-C stops)", flush=True)
-        desk.work()
+        workspace.work()
     return 0
 
 
-def _on_run(options: Namespace) -> "Desk":
-    from counter.web.desk import Desk
+def _on_run(options: Namespace) -> "Workspace":
+    from counter.web.workspace import Workspace
 
     for name in COUNTING_OPTIONS:
         if getattr(options, name) is not None:
@@ -57,11 +57,11 @@ def _on_run(options: Namespace) -> "Desk":
     site_path = Path(options.config or options.run / "site.yaml")
     if site_path.is_symlink() and not options.config:  # a run folder may come from someone else
         raise InputError(f"{site_path}: is a link, and saving would write where it leads; give --config")
-    return Desk.on_run(options.run, site_path, options.source, bool(options.blur))
+    return Workspace.on_run(options.run, site_path, options.source, bool(options.blur))
 
 
-def _on_source(options: Namespace) -> "Desk":
-    from counter.web.desk import Desk
+def _on_source(options: Namespace) -> "Workspace":
+    from counter.web.workspace import Workspace
 
     unused = (path for number in numbers(1) if not (path := Path(f"site{f'-{number}' * (number > 1)}.yaml")).exists())
     site_path = Path(options.config or next(unused))
@@ -70,4 +70,4 @@ def _on_source(options: Namespace) -> "Desk":
         config = site_path if site_path.exists() or not options.source else None
         return count.job_from(Namespace(**vars(options) | {"config": config, "show": bool(options.show)}))
 
-    return Desk.on_source(job_now, site_path)
+    return Workspace.on_source(job_now, site_path)

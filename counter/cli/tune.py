@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from counter.cli.evaluate import MATCH_IOU, add_measuring_options, job_from, print_table, refuse_unused
-from counter.errors import InputError
+from counter.core.errors import InputError
 
 REFERENCE_CONF = 0.5
 
@@ -24,10 +24,10 @@ def main(options: Namespace) -> int:
     _check(options)
     job = job_from(options, options.start)
 
-    from counter.detect.rules import WEAKEST
+    from counter.detect.filter import WEAKEST
+    from counter.evaluate.samples import labelled_samples, model_labelled_samples
     from counter.tune.pages import SITE_FILE, result_folder, write_tuning
-    from counter.tune.samples import labelled_samples, model_labelled_samples
-    from counter.tune.tables import sweep_rows
+    from counter.tune.sweep import sweep_rows
     from counter.tune.tuning import tune_to_boxes, tune_to_count, write_tuned_site
 
     floor = min(WEAKEST, *(job.site.thresholds_for(name).conf for name in (None, *job.site.thresholds)))

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from counter.boxes import Array, Size, area_in_pixels, extents, ground_points, inside_polygon
 from counter.config import Site
+from counter.core.boxes import Array, Size, area_in_pixels, extents, ground_points, inside_polygon
 
 NEAR_EDGE = 0.04  # of the frame
 END_WIDTH = 0.6  # of the shorter side of a vehicle's box: about the width of its front or back

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.boxes import POINT, Array, Size, centres
 from counter.config import Site
+from counter.core.boxes import POINT, Array, Size, centres
 from counter.counting.borders import Border, borders
 
 # How surely a track is on one side: 1 after two points running past CLEAR, 2 past FAR. A crossing needs

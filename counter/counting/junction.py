@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.boxes import Array, Size
 from counter.config import Site
+from counter.core.boxes import Array, Size
 from counter.counting.paths import places
 
 CLOCKWISE = "NESW"

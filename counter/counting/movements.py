@@ -10,8 +10,8 @@ from collections import Counter
 
 import numpy as np
 
-from counter.boxes import Array, Size
 from counter.config import PEOPLE, Site
+from counter.core.boxes import Array, Size
 from counter.counting.crossings import Event
 from counter.counting.junction import POINTS, Leg, Movement
 from counter.counting.paths import box_sizes, places

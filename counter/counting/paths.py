@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from counter.boxes import POINT, Array, extents, ground_points
+from counter.core.boxes import POINT, Array, extents, ground_points
 
 
 def whole_tracks(batches: Iterable[tuple[Array, list[int]]], every: int = 1) -> Iterator[tuple[int, Array]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from counter.boxes import Array
+from counter.core.boxes import Array
 from counter.counting.crossings import Event
 from counter.counting.junction import Movement
 from counter.counting.paths import box_sizes, evenly_spaced, places

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated
 
+from counter.core.stored import AS_PAIRS
 from counter.counting.crossings import Event
-from counter.stored import AS_PAIRS
 from counter.track.tracker import RoadUser
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from counter.boxes import Array, Size
-from counter.errors import InputError
+from counter.core.boxes import Array, Size
+from counter.core.errors import InputError
 
 TASKS = {"pose": "a pose", "segment": "a segmentation", "classify": "a classification", "obb": "an oriented-box"}
 

@@ -10,10 +10,10 @@ from unittest.mock import patch
 
 import torch
 
+from counter.core.errors import InputError
+from counter.core.machine import cache_folder
 from counter.detect.backend import TASKS, require_detection
 from counter.detect.classes import choose_classes
-from counter.errors import InputError
-from counter.machine import cache_folder
 
 PLAIN_HEADS = ("Detect", "v10Detect")  # others, such as YOLO-World's, have the same parts with other meanings
 

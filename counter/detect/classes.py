@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from counter.config import ROAD_USERS
-from counter.errors import InputError, suggestion
+from counter.core.errors import InputError, suggestion
 
 COMMON_NAMES = {"person": "pedestrian", "motorbike": "motorcycle"}
 

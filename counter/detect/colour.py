@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from counter.boxes import Array, Image
+from counter.core.boxes import Array, Image
 
 BANDS = 4
 ACROSS = np.linspace(0.3, 0.7, 5)  # the sides of a box are mostly background

@@ -11,9 +11,9 @@ from pathlib import Path
 import openvino as ov
 import torch
 
+from counter.core.errors import InputError, RunError
 from counter.detect.checkpoint import bundled_pictures, load_checkpoint
 from counter.detect.int8 import agrees_with_float, quantised
-from counter.errors import InputError, RunError
 
 log = logging.getLogger(__name__)
 

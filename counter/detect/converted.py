@@ -12,8 +12,8 @@ from pathlib import Path
 import openvino as ov
 from filelock import FileLock
 
+from counter.core.machine import cache_folder
 from counter.detect.preparation import Preparation
-from counter.machine import cache_folder
 
 RECIPE = 3  # raise it when a change in convert.py gives another network
 PARTS = ("network.xml", "network.bin", "head.json")

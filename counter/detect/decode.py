@@ -6,7 +6,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from counter.boxes import Array, Image, Size
+from counter.core.boxes import Array, Image, Size
 
 PADDING = 114  # the grey that YOLO is trained with
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.boxes import Array, Detections, Image, Size, extents, fitted
 from counter.config import ROAD_USERS
+from counter.core.boxes import Array, Detections, Image, Size, extents, fitted
 from counter.detect.backend import Model
 from counter.detect.classes import choose_classes
 from counter.detect.colour import band_colours

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import openvino as ov
 
-from counter.boxes import Array, Size
+from counter.config.yaml_file import read_yaml
+from counter.core.boxes import Array, Size
+from counter.core.errors import InputError
 from counter.detect.backend import Decode, Model, require_detection
 from counter.detect.decode import PADDING
 from counter.detect.layouts import decode_anchor_based, decode_anchor_free, decode_finished
 from counter.detect.openvino_backend import OpenVinoBackend
-from counter.errors import InputError
-from counter.plainyaml import read_yaml
 
 TRIAL_SIZE = (256, 192)  # for an export that takes any size
 ANCHORS_PER_CELL = 3

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import openvino as ov
 
-from counter.boxes import Array
+from counter.core.boxes import Array
 from counter.detect.openvino_backend import OpenVinoBackend
 
 STREET = Path(__file__).with_name("calibration.jpg")

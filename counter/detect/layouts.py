@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from counter.boxes import Array, Size
+from counter.core.boxes import Array, Size
 
 
 def decode_anchor_free(raw: Array, size: Size, classes: list[int], floor: float) -> tuple[Array, Array]:

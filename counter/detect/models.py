@@ -8,13 +8,22 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from counter.config import Site
+from counter.core.errors import InputError, suggestion
 from counter.detect.backend import Backend, Model
 from counter.detect.decode import decode_distances
+from counter.detect.detector import Detector
 from counter.detect.preparation import Preparation
 from counter.detect.weights import STOCK_MODELS, stock_checkpoint
-from counter.errors import InputError, suggestion
 
 SUFFIXES = (".pt", ".onnx", ".xml")
+
+
+def open_detector(site: Site, device: str = "cpu", live: bool = False) -> Detector:
+    """Close it after use."""
+    detector = Detector(load_model(site.model, site.classes, device, live), site.classes)
+    site.check_classes(detector.names)
+    return detector
 
 
 def load_model(name: str, classes: Mapping[str, str], device: str = "cpu", live: bool = False) -> Model:

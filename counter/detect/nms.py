@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from counter.boxes import Array
+from counter.core.boxes import Array
 
 BLOCK = 96  # boxes settled at a time, which bounds memory at BLOCK x N whatever N is
 

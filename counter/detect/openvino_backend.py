@@ -7,8 +7,8 @@ from queue import SimpleQueue
 import openvino as ov
 from openvino.preprocess import PrePostProcessor
 
-from counter.boxes import Array
-from counter.machine import usable_cores
+from counter.core.boxes import Array
+from counter.core.machine import usable_cores
 
 
 class OpenVinoBackend:

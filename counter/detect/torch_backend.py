@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from counter.boxes import Array
-from counter.errors import InputError
+from counter.core.boxes import Array
+from counter.core.errors import InputError
 
 FILE_BATCH = 8
 

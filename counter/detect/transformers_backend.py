@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from counter.boxes import Array
+from counter.core.boxes import Array
+from counter.core.errors import InputError
 from counter.detect.backend import Model
 from counter.detect.layouts import decode_finished
-from counter.errors import InputError
 
 LEAST_SIDE = 480  # DETR and its kin are trained on nothing smaller
 # Scores from a softmax run high: DETR's F1 peaks at 0.9 and YOLO's near 0.35. This power takes one to the

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from counter.core.errors import InputError
+from counter.core.files import replacing
 from counter.detect.preparation import Preparation
-from counter.errors import InputError
-from counter.files import replacing
 
 REPOSITORY = "Ultralytics/YOLOv8"
 REVISION = "8a9e1a55f987a77f9966c2ac3f80aa8aa37b3c1a"

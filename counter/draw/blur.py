@@ -2,7 +2,7 @@
 
 import cv2
 
-from counter.boxes import Array, Image, Size, fitted
+from counter.core.boxes import Array, Image, Size, fitted
 
 WHOLE_PICTURE = 160  # pixels on the longer side: no plate, and no face at street distance, survives this
 BOX_CELLS = 6

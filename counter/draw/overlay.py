@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import cv2
 import numpy as np
 
-from counter.boxes import Array, Image, Size
 from counter.config import Site
+from counter.core.boxes import Array, Image, Size
 from counter.draw.text import GREY, INK, WHITE, Colour, label, paste, table
 from counter.track.tracker import Shown
 

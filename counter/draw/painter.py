@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from counter.boxes import Array, Image, Size, ground_points
-from counter.clock import Clock, elapsed_text
 from counter.config import Site
+from counter.core.boxes import Array, Image, Size, ground_points
+from counter.core.clock import Clock, elapsed_text
 from counter.draw.blur import blurred
 from counter.draw.overlay import Overlay
 from counter.pipeline.scene import Scene

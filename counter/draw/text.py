@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from counter.boxes import Image
+from counter.core.boxes import Image
 
 Colour = tuple[int, int, int]  # BGR
 WHITE, GREY, INK, BLACK = (255, 255, 255), (190, 185, 180), (28, 24, 20), (0, 0, 0)

@@ -6,7 +6,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from counter.boxes import Array, Image
+from counter.core.boxes import Array, Image
 
 SAMPLES, SAMPLE_EVERY_S = 5, 0.5  # so whatever stands for 1.5 s is background
 NOISE_TIMES = 4.0  # the median difference, which is noise unless half of the picture moves

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from counter.boxes import Array, Image, Size, grown, intersections
+from counter.core.boxes import Array, Image, Size, grown, intersections
 from counter.pipeline.background import NEIGHBOURS, differing
 from counter.pipeline.motion import MotionModel, patches
 from counter.track.flow import Flow

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from counter.boxes import Array
-from counter.clock import Span
+from counter.core.boxes import Array
+from counter.core.clock import Span
 
 FROZEN_S = 3.0
 CHANGE = 8  # grey levels in a thumbnail; noise and compression give less

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from counter.boxes import Array, Image
+from counter.core.boxes import Array, Image
 from counter.pipeline.background import difference
 
 ENHANCED_SCALE = 0.72  # of the frame at most, as shrinking averages noise and compression away

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from counter.boxes import Array, Detections
+from counter.core.boxes import Array, Detections
 from counter.track.flow import Flow
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.boxes import Array, Detections, Image, Size, fitted, holds
+from counter.core.boxes import Array, Detections, Image, Size, fitted, holds
 from counter.detect.detector import Detector
-from counter.detect.rules import WEAKEST, Rules
+from counter.detect.filter import WEAKEST, BoxFilter
 from counter.pipeline.changes import changed_parts, region_around, renewed
 from counter.pipeline.enhance import ENHANCED_SCALE, enhanced, running_mean
 from counter.pipeline.look import Look
@@ -59,9 +59,14 @@ class Lookout:
     """Turns frames into looks. Each must be shown to `pace` before the next is taken."""
 
     def __init__(
-        self, size: Size, detector: Detector, pace: Pace, rules: Callable[[], Rules], state: LookoutState | None = None
+        self,
+        size: Size,
+        detector: Detector,
+        pace: Pace,
+        box_filter: Callable[[], BoxFilter],
+        state: LookoutState | None = None,
     ) -> None:
-        self._size, self._detector, self._pace, self._rules, self._state = size, detector, pace, rules, state
+        self._size, self._detector, self._pace, self._box_filter, self._state = size, detector, pace, box_filter, state
         self._candidates = state.candidates if state else Detections.none()
         self._in_flight: deque[_InFlight] = deque()
         self._passed: list[Frame] = []
@@ -114,12 +119,12 @@ class Lookout:
 
     def _look(self, motion: MotionModel) -> None:
         frames, self._passed = self._passed, []
-        frame, time_s, plan, rules = frames[-1], motion.time_s, self._pace.plan(motion.time_s), self._rules()
+        frame, time_s, plan, box_filter = frames[-1], motion.time_s, self._pace.plan(motion.time_s), self._box_filter()
         last, flow = self._state or LookoutState(motion, motion.picture, Detections.none()), motion.flow(self._size)
-        travels = flow.travels & ~rules.ignores(np.tile(flow.points, 2))
-        flow = replace(flow, travels=travels, unfollowed=flow.unfollowed[~rules.ignores(flow.unfollowed)])
+        travels = flow.travels & ~box_filter.ignores(np.tile(flow.points, 2))
+        flow = replace(flow, travels=travels, unfollowed=flow.unfollowed[~box_filter.ignores(flow.unfollowed)])
         changes = changed_parts(motion, last.motion.mask, last.seen, flow, plan.boxes)
-        changes = changes[~rules.ignores(changes)]
+        changes = changes[~box_filter.ignores(changes)]
         whole = time_s - last.whole_s >= WHOLE_EVERY_S[not len(changes)] or bool(frame.gap_s)
         probe = whole and time_s - last.probed_s >= plan.probe_every_s and (bool(len(changes)) or not last.count)
         enhance = plan.compare and not probe and plan.enhance != (last.count % COMPARE_EVERY == 0)
@@ -149,7 +154,7 @@ class Lookout:
             state, improved = replace(state, mean=mean), enhanced(image, mean)
         scale = np.tile(np.array(image.shape[1::-1]) / self._size, 2)
         window = self._detector.window(image.shape[1::-1], None if region is None else region * scale)
-        result = self._detector.submit(image, self._size, self._rules().floor, window, improved)
+        result = self._detector.submit(image, self._size, self._box_filter().floor, window, improved)
         crop, seen = window.xyxy / scale, state.seen.copy()
         left, top, right, bottom = look.flow.cells(crop[None])[0]
         seen[top:bottom, left:right] = state.motion.picture[top:bottom, left:right]
@@ -161,7 +166,7 @@ class Lookout:
         if result:
             new, old, flow = result.result(), self._candidates, look.flow
             moving = (flow.foreground(new.xyxy) >= FOREGROUND) | holds(new.xyxy, flow.points[flow.travels]).any(axis=1)
-            new = new[moving | (new.score >= min(WEAKEST, self._rules().conf.min()))]
+            new = new[moving | (new.score >= min(WEAKEST, self._box_filter().conf.min()))]
             ours, theirs = (renewed(boxes.xyxy, crop, changes, self._size) for boxes in (new, old))
             self._candidates = new[ours] + old[~theirs]
         return Step(replace(look, candidates=self._candidates), frames, replace(state, candidates=self._candidates))

@@ -1,48 +1,41 @@
-"""The frame loop."""
+"""The frame loop: read, detect, NMS, track, count, draw."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 from counter.detect.detector import Detector
-from counter.detect.rules import Rules
+from counter.detect.filter import BoxFilter
 from counter.pipeline.lookout import Lookout
-from counter.pipeline.scene import Scene, Update
-from counter.video.frame import Frame, Source
+from counter.pipeline.scene import Scene
+from counter.pipeline.sink import Sink
+from counter.video.frame import Source
 
 
 @dataclass
 class Controls:
     """What another thread, or a signal, may change while the loop runs."""
 
-    rules: Rules
+    box_filter: BoxFilter
     stopping: bool = False
 
 
 def run_frames(
-    source: Source,
-    detector: Detector,
-    scene: Scene,
-    controls: Controls,
-    until_s: float,
-    every_frame: bool,
-    on_look: Callable[[Update, list[Frame]], None],
-    on_pause: Callable[[], None],
+    source: Source, detector: Detector, scene: Scene, sinks: Sequence[Sink], controls: Controls, until_s: float
 ) -> bool:
-    """Count until the footage ends, which returns True, or until told to stop.
-
-    `on_pause` is called between one second of footage and the next, and while a live source is idle:
-    the moments from which a run can be taken up again with the same result. Unless `every_frame`
-    is wanted, frames that will not be looked at may never be decoded.
-    """
-    with closing(source.frames(scene.time_s, until_s, None if every_frame else scene.pace.spare)) as frames:
-        lookout = Lookout(source.size, detector, scene.pace, lambda: controls.rules, scene.state.lookout)
-        for step in lookout.steps(frames, source.live):
+    """Count until the footage ends, which returns True, or until told to stop."""
+    lookout = Lookout(source.size, detector, scene.pace, lambda: controls.box_filter, scene.state.lookout)
+    spare = None if any(sink.wants_every_frame for sink in sinks) else scene.pace.spare
+    with closing(source.frames(scene.time_s, until_s, spare)) as frames:  # read
+        for step in lookout.steps(frames, source.live):  # detect
             if step is None or int(step.look.time_s) > scene.time_s:
-                on_pause()
+                for sink in sinks:
+                    sink.pause()
                 if controls.stopping:
                     return False
             if step:
                 scene.state.lookout = None if source.live else step.state
-                on_look(scene.advance(step.look, controls.rules), step.frames)
+                update = scene.advance(step.look, controls.box_filter)  # NMS, track, count
+                for sink in sinks:  # draw, and store
+                    sink.add(update, step.frames)
     return True

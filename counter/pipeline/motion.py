@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from counter.boxes import Array, Image, Size, areas, extents, fitted, holds
+from counter.core.boxes import Array, Image, Size, areas, extents, fitted, holds
 from counter.pipeline.background import NEIGHBOURS, Background, differing
 from counter.pipeline.optical_flow import FLOW_POINT, SPACING, followed, seeded, travels
 from counter.pipeline.shake import camera_shift, corners_of

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from counter.boxes import Array
+from counter.core.boxes import Array
 
 # Distances are in pixels of the motion picture.
 SPACING = 6

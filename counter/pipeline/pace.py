@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.boxes import Array, Detections, Size, areas, grown, holds, intersections
+from counter.core.boxes import Array, Detections, Size, areas, grown, holds, intersections
 from counter.pipeline.look import Look
 from counter.track.track import Track
 from counter.track.tracker import NEAR, Tracker

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from counter.boxes import Size
 from counter.config import Site
+from counter.core.boxes import Size
 from counter.counting.crossings import Crossings, Event, Progress
 from counter.counting.tally import Tally
-from counter.detect.rules import Rules, group_ids
+from counter.detect.filter import BoxFilter, group_ids
 from counter.pipeline.coverage import Coverage, Span
 from counter.pipeline.look import Look
 from counter.pipeline.lookout import LookoutState
@@ -61,14 +61,14 @@ class Scene:
     def time_s(self) -> float:
         return self.state.time_s
 
-    def advance(self, look: Look, rules: Rules) -> Update:
-        found = rules.select(look.candidates)  # NMS
-        tracked = self.tracker.update(look.time_s, found, look.flow, rules, look.gap_s)
+    def advance(self, look: Look, box_filter: BoxFilter) -> Update:
+        found = box_filter.select(look.candidates)  # NMS
+        tracked = self.tracker.update(look.time_s, found, look.flow, box_filter, look.gap_s)
         events = self._count(tracked)
         state = self.state
         state.time_s, self.boxes, self._shake = look.time_s, found.xyxy, look.flow.shake
         state.looks_by_size[look.input_size] = state.looks_by_size.get(look.input_size, 0) + 1
-        self.pace.observe(look, found, found.score >= rules.conf[found.class_id], self.tracker)
+        self.pace.observe(look, found, found.score >= box_filter.conf[found.class_id], self.tracker)
         spans = state.coverage.update(look.time_s, look.gap_s, look.thumbnail, look.keyframe, self.tracker.any_moving())
         movement = int(look.flow.travels.sum()) * self.tracker.step_s
         state.sight = state.sight.after(look.time_s, movement, tracked.unexplained, look.thumbnail)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from counter.boxes import Array
+from counter.core.boxes import Array
 
 CORNERS = 40
 LEAST_CORNERS = 8

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import cv2
 
-from counter.boxes import Array
+from counter.core.boxes import Array
 
 PERIOD_S = 10
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from counter.boxes import Array
-from counter.clock import elapsed_text
-from counter.counting.intervals import Intervals, Peak, Timeline
-from counter.report.study import Study
+from counter.analysis.intervals import Intervals, Peak, Timeline
+from counter.analysis.study import Study
+from counter.core.boxes import Array
+from counter.core.clock import elapsed_text
 
 COLOURS = {  # the hues of the video's boxes, dark enough for paper
     "car": "#2b8fd6",

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 from markupsafe import Markup
 
-from counter.counting.intervals import Peak
+from counter.analysis.intervals import Peak
+from counter.analysis.sketches import Sketch
+from counter.analysis.study import Flow, Study
 from counter.counting.junction import POINTS, Movement
 from counter.report.charts import colour, element, light_colour, svg
-from counter.report.sketches import Sketch
-from counter.report.study import Flow, Study
 
 # The junction is drawn for its south leg, with places as x + yj, and turned for the others.
 TURNED = {"S": 1, "W": 1j, "N": -1, "E": -1j}

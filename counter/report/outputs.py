@@ -5,16 +5,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from counter.files import WriteError, write_each
-from counter.report.cautions import cautions
+from counter.analysis.cautions import cautions
+from counter.analysis.sketches import sketches
+from counter.analysis.study import Study
+from counter.analysis.summary import summarise
+from counter.core.files import WriteError, write_each
 from counter.report.events import all_events
 from counter.report.page import page
-from counter.report.sketches import sketches
-from counter.report.study import Study
-from counter.report.summary import summarise
-from counter.report.tables import UTDF, has_utdf, write_counts, write_events, write_utdf
+from counter.report.tables import write_counts, write_events, write_utdf
 from counter.report.workbook import write_workbook
 from counter.store.checks import declared
+from counter.store.folder import UTDF
 from counter.store.reader import StoredRun
 
 
@@ -38,7 +39,7 @@ def write_outputs(folder: Path) -> dict[str, Any]:
             "counts.xlsx": lambda path: write_workbook(path, study, summary),
         }
         try:
-            write_each({folder / name: write for name, write in writers.items() if name != UTDF or has_utdf(study)})
+            write_each({folder / name: write for name, write in writers.items() if name != UTDF or study.has_utdf})
         except WriteError as error:
             failure = OutputsError(f"{error}. The counts are saved, and `counter recount {folder}` tries again")
             failure.summary = summary

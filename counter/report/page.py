@@ -9,13 +9,13 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from counter.counting.intervals import Intervals, Peak
-from counter.report import words
+from counter.analysis import words
+from counter.analysis.intervals import Intervals, Peak
+from counter.analysis.sketches import Sketch
+from counter.analysis.study import Study
 from counter.report.charts import DAY_S, bars_of, colour, step_for, time_chart
 from counter.report.diagrams import junction, view
 from counter.report.sheets import Column, flow_name, movement_columns
-from counter.report.sketches import Sketch
-from counter.report.study import Study
 
 MOST_ROWS = 60  # of a table; the workbook has the rest
 MOST_COLUMNS = 18

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from counter.boxes import Array
-from counter.report.study import FIRST_SEEN, Flow, Study
-from counter.report.words import BOUND
+from counter.analysis.study import FIRST_SEEN, Flow, Study
+from counter.analysis.words import BOUND
+from counter.core.boxes import Array
 
 
 class Column(NamedTuple):

@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from counter.clock import elapsed_text
+from counter.analysis.study import Study
+from counter.core.clock import elapsed_text
 from counter.counting.junction import MOVEMENTS
-from counter.report.study import Study
 from counter.store.corrections import StoredEvent
-
-UTDF = "utdf.csv"
 
 
 def write_events(path: Path, study: Study, events: Iterable[StoredEvent]) -> None:
@@ -49,10 +47,6 @@ def write_counts(path: Path, study: Study) -> None:
         for label, count in zip(labels, row.tolist())
     )
     _write(path, study, ["start", "end", "kind", "name", "direction", "class", "count", "coverage"], rows)
-
-
-def has_utdf(study: Study) -> bool:
-    return bool(study.turns and study.info.start and not study.is_picture)
 
 
 def write_utdf(path: Path, study: Study) -> None:

@@ -15,11 +15,11 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Alignment, Font, NamedStyle, PatternFill
 from openpyxl.utils import get_column_letter
 
-from counter.clock import Clock
-from counter.counting.intervals import QUARTER_S
+from counter.analysis.intervals import QUARTER_S
+from counter.analysis.study import FIRST_SEEN, Study
+from counter.analysis.words import CLASSES_NOTE, peak_title, thresholds
+from counter.core.clock import Clock
 from counter.report.sheets import Column, class_columns, movement_columns
-from counter.report.study import FIRST_SEEN, Study
-from counter.report.words import CLASSES_NOTE, peak_title, thresholds
 
 MOST_INTERVALS = 40_000  # over a year of quarter hours
 STYLES: dict[str, dict[str, Any]] = {

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from counter.errors import InputError, RunError, suggestion
+from counter.core.errors import InputError, RunError, suggestion
 from counter.store.corrections import Correction
 from counter.store.database import connect, damaged, is_damage, read_info
 from counter.store.format import DATABASE, RunInfo

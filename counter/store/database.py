@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from counter.errors import InputError
-from counter.passwords import camera_name
+from counter.core.errors import InputError
+from counter.core.passwords import camera_name
 from counter.store.format import RunInfo
 
 

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from counter.errors import InputError
-from counter.passwords import is_address
+from counter.core.errors import InputError
+from counter.core.passwords import is_address
 from counter.store.format import DATABASE, RunInfo
 from counter.store.reader import StoredRun
 
 LOCK = ".lock"
 LAST_WRITTEN = "counts.xlsx"
+UTDF = "utdf.csv"
 OUTPUTS = (
     "annotated.mp4",
     "annotated.jpg",

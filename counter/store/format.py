@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from counter.boxes import POINT, Array, Size
-from counter.clock import Clock
 from counter.config import Site
+from counter.core.boxes import POINT, Array, Size
+from counter.core.clock import Clock
 
 DATABASE = "run.sqlite"
 VERSION = 2  # in PRAGMA user_version. A change needs a migration, and a test on a stored run of the old version.

@@ -11,8 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from counter.boxes import POINT, Array
-from counter.errors import InputError
+from counter.core.boxes import POINT, Array
+from counter.core.errors import InputError
 from counter.pipeline.coverage import Span, gaps
 from counter.pipeline.sight import Sight
 from counter.store.corrections import Corrections, StoredEvent

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from counter.boxes import POINT, Array
+from counter.core.boxes import POINT, Array
+from counter.core.errors import RunError
+from counter.core.files import put_in_place
 from counter.counting.crossings import Event
-from counter.errors import RunError
-from counter.files import put_in_place
 from counter.pipeline.coverage import Span
 from counter.pipeline.sight import Sight
 from counter.store.format import DATABASE, FORMAT_1, TO_FORMAT_2, RunInfo, packed

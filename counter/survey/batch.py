@@ -8,20 +8,20 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from counter.core.errors import InputError
+from counter.core.files import put_in_place
 from counter.detect.detector import Detector
 from counter.detect.models import load_model
-from counter.errors import InputError
-from counter.files import put_in_place
-from counter.job import Job
 from counter.report.outputs import write_outputs
-from counter.run import describe
+from counter.runs.job import Job
+from counter.runs.opening import describe
+from counter.runs.pieces import Piece, count_piece, cut
+from counter.runs.seams import join
+from counter.runs.workers import Submit
 from counter.store.folder import require_same_job
 from counter.store.format import RunInfo
 from counter.store.reader import StoredRun
 from counter.survey.file import Survey
-from counter.survey.pieces import Piece, count_piece, cut
-from counter.survey.seams import join
-from counter.survey.workers import Submit
 from counter.video.recording import Recording
 from counter.video.sources import video_files
 

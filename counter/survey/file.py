@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from counter.config import Name, Settings, validated
-from counter.errors import InputError
-from counter.job import Job, make_job
-from counter.plainyaml import read_yaml
+from counter.config.yaml_file import read_yaml
+from counter.core.errors import InputError
+from counter.runs.job import Job, make_job
 from counter.video.sources import is_live, is_picture, source_in_site, video_files
 
 MAX_SITES = 1000

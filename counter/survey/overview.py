@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from counter.clock import Clock
-from counter.counting.intervals import Peak
-from counter.files import write_each
-from counter.report import words
+from counter.analysis import words
+from counter.analysis.intervals import Peak
+from counter.analysis.study import Study
+from counter.core.clock import Clock
+from counter.core.files import write_each
 from counter.report.page import templates
 from counter.report.sheets import class_columns, movement_columns
-from counter.report.study import Study
 from counter.report.workbook import Sheet, count_sheet, new_workbook, time_cell
 from counter.store.reader import StoredRun
 from counter.survey.batch import SiteWork

@@ -2,7 +2,7 @@
 
 import lap
 
-from counter.boxes import Array
+from counter.core.boxes import Array
 
 
 def pairs(cost: Array, most: float) -> list[tuple[int, int]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from counter.boxes import areas, extents, intersections
+from counter.core.boxes import areas, extents, intersections
 from counter.track.track import Track, Trail
 
 FAINT, DIM = 0.4, 0.25  # mean scores: a track above the first stands on its own

@@ -6,7 +6,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from counter.boxes import Array, areas
+from counter.core.boxes import Array, areas
 
 
 @dataclass(frozen=True)

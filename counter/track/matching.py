@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from counter.boxes import Array, Size, centres, extents, grown, iou
+from counter.core.boxes import Array, Size, centres, extents, grown, iou
 from counter.track.roles import Roles
 from counter.track.sightings import Sightings
 from counter.track.track import JITTER, Track

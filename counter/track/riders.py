@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from counter.boxes import Array, Detections, extents, iou
+from counter.core.boxes import Array, Detections, extents, iou
 from counter.track.roles import Roles
 
 TWINS = 0.55  # the IoU of two boxes around one object

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from counter.boxes import Array
 from counter.config import PEOPLE, TWO_WHEELERS, VEHICLES
+from counter.core.boxes import Array
 
 RIDING_SHARE = 0.15  # of the votes: a rider's bicycle is missed far more often than a walker is given one
 UNSEEN_MOUNT = 0.1  # a mean score. A motorcycle is bulky; what can hardly be seen under a slow rider is a bicycle

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.boxes import Array, Detections, Size, areas, extents, holds, intersections
-from counter.detect.rules import Rules
+from counter.core.boxes import Array, Detections, Size, areas, extents, holds, intersections
+from counter.detect.filter import BoxFilter
 from counter.track.flow import Flow
 from counter.track.riders import Merger
 from counter.track.roles import Roles
@@ -59,13 +59,17 @@ class Sightings:
         return Sighting(box, score, self.votes[row], self.colour[row], *flags, cut, self.travellers.item(row))
 
 
-def sightings(found: Detections, flow: Flow, rules: Rules, roles: Roles, size: Size, parked_xyxy: Array) -> Sightings:
+def sightings(
+    found: Detections, flow: Flow, box_filter: BoxFilter, roles: Roles, size: Size, parked_xyxy: Array
+) -> Sightings:
     """Places come out steadied. `parked_xyxy` are the two-wheelers known to stand empty."""
     found = found[(areas(found.xyxy) < WHOLE_PICTURE * size[0] * size[1]) | (found.score >= FAINT)]
     travellers = holds(found.xyxy, flow.points[flow.travels]).sum(axis=1)
     moving = flow.foreground(found.xyxy) > np.where(travellers >= TRAVELLERS, LEAST_FOREGROUND, FOREGROUND)
     merger = Merger(
-        found, found.score >= np.where(moving, *np.array([rules.moving_conf, rules.conf])[:, found.class_id]), roles
+        found,
+        found.score >= np.where(moving, *np.array([box_filter.moving_conf, box_filter.conf])[:, found.class_id]),
+        roles,
     )
     if roles.two_wheeler.any():
         merger.mount_riders(parked_xyxy)
@@ -74,7 +78,7 @@ def sightings(found: Detections, flow: Flow, rules: Rules, roles: Roles, size: S
     xyxy, score, strong, classes = (
         column[kept] for column in (merger.xyxy, merger.score, merger.strong, merger.classes)
     )
-    nested, crowded = _overlaps(xyxy, score, strong, classes, rules.group, roles)
+    nested, crowded = _overlaps(xyxy, score, strong, classes, box_filter.group, roles)
     margin = np.maximum(EDGE * max(size), EDGE_OF_BOX * extents(xyxy))
     cut = np.concatenate([xyxy[:, :2] < margin, xyxy[:, 2:] > np.array(size) - margin], axis=1)
     motion = travellers[kept], holds(xyxy, flow.points)

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, field
 from statistics import median
 
-from counter.boxes import Array
+from counter.core.boxes import Array
 from counter.track.sightings import Sighting
 
 Box = tuple[float, float, float, float]  # xyxy

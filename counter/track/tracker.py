@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.boxes import POINT, Array, Detections, Size, grown, holds
-from counter.detect.rules import Rules
+from counter.core.boxes import POINT, Array, Detections, Size, grown, holds
+from counter.detect.filter import BoxFilter
 from counter.track import duplicates, matching
 from counter.track.assignment import pairs
 from counter.track.flow import Flow
@@ -75,7 +75,7 @@ class Tracker:
     """Boxes in, road users out. Its fields are all of its state."""
 
     names: tuple[str, ...]  # of the classes
-    group: Array  # see `rules.group_ids`
+    group: Array  # see `filter.group_ids`
     size: Size
     tracks: list[Track] = field(default_factory=list)
     trails: dict[int, tuple[bool, Trail]] = field(default_factory=dict)  # by id: whether it walks, and its way of late
@@ -92,14 +92,14 @@ class Tracker:
     def roles(self) -> Roles:
         return Roles(self.names, self.group)
 
-    def update(self, time_s: float, found: Detections, flow: Flow, rules: Rules, gap_s: float) -> Tracked:
+    def update(self, time_s: float, found: Detections, flow: Flow, box_filter: BoxFilter, gap_s: float) -> Tracked:
         """`gap_s` is the unobserved time just before this look."""
-        self.sure = np.where(rules.moving_conf < rules.conf, SURE, np.minimum(SURE, rules.conf)).tolist()
+        self.sure = np.where(box_filter.moving_conf < box_filter.conf, SURE, np.minimum(SURE, box_filter.conf)).tolist()
         held = self._predict(time_s, flow, gap_s)
         ended = self._retire([track for track in self.tracks if track.id and self._is_over(track)])
         ended += self._split_returns()
         if len(found):
-            self._match(self._read(found, flow, rules), held)
+            self._match(self._read(found, flow, box_filter), held)
         duplicates.note_attachments(self.tracks, self.step_s)
         ended += self._merge_parts()
         unexplained = self._unexplained(flow)
@@ -149,10 +149,10 @@ class Tracker:
             track.predict(step_s, velocities[own & unshared if track.walks else own].tolist())
         return dict(zip(self.tracks, held))
 
-    def _read(self, found: Detections, flow: Flow, rules: Rules) -> Sightings:
+    def _read(self, found: Detections, flow: Flow, box_filter: BoxFilter) -> Sightings:
         standing = [t for t in self.tracks if t.parked and t.votes @ self.roles.two_wheeler > 0.9 * t.votes.sum()]
         seen = sightings(
-            found[np.arange(min(len(found), MOST_BOXES))], flow, rules, self.roles, self.size, _boxes(standing)
+            found[np.arange(min(len(found), MOST_BOXES))], flow, box_filter, self.roles, self.size, _boxes(standing)
         )
         if (weights := seen.travellers * ~seen.nested).any():
             self.usual_score += (float(weights @ seen.score / weights.sum()) - self.usual_score) * USUAL_SCORE_RATE

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from counter.boxes import Array
+from counter.core.boxes import Array
 
 INPUT = 640  # sizes are in pixels of an input with this longer side
 ANCHORS = 9

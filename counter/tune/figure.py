@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
-from counter.boxes import Array, Size, centres, extents
 from counter.config import Site
-from counter.detect.rules import Rules
+from counter.core.boxes import Array, Size, centres, extents
+from counter.detect.filter import BoxFilter
 from counter.draw import text
 from counter.draw.blur import blurred
 from counter.draw.overlay import class_colour
-from counter.tune.samples import Example, strong_boxes
+from counter.evaluate.samples import Example, strong_boxes
 
 SIDE = 768
 BOXES_ACROSS = 5  # duplicates lie a pixel or two apart, and show only close up
@@ -19,10 +19,13 @@ def nms_figure(example: Example, site: Site, names: tuple[str, ...]) -> bytes:
     """The frame's busiest part, as JPEG."""
     image, candidates = example
     size = image.shape[1], image.shape[0]
-    rules = Rules(site.model_copy(update={"ignore": ()}), names, size)  # so that all that goes is NMS's doing
+    box_filter = BoxFilter(site.model_copy(update={"ignore": ()}), names, size)  # so that all that goes is NMS's doing
     if site.blur:
-        image = blurred(image, rules.select(candidates).xyxy, size)
-    before, after = candidates[candidates.score >= rules.conf[candidates.class_id]], strong_boxes(candidates, rules)
+        image = blurred(image, box_filter.select(candidates).xyxy, size)
+    before, after = (
+        candidates[candidates.score >= box_filter.conf[candidates.class_id]],
+        strong_boxes(candidates, box_filter),
+    )
     start, end = _busiest_part(after.xyxy, size)
     scale = SIDE / max(end - start)
     picture = cv2.resize(image[start[1] : end[1], start[0] : end[0]], None, fx=scale, fy=scale)

@@ -9,17 +9,17 @@ from typing import Any
 
 from jinja2 import PackageLoader
 
-from counter.clock import Clock
 from counter.config import SCENARIOS, Site
-from counter.errors import InputError
+from counter.core.clock import Clock
+from counter.core.errors import InputError
+from counter.evaluate.comparison import TOLERANCE, Compared, count_error
+from counter.evaluate.scores import ClassScore, overall
+from counter.evaluate.tables import box_rows, count_rows, count_verdict
 from counter.report.page import templates
 from counter.store.folder import claimed
 from counter.tune.anchors import GENERIC, INPUT
-from counter.tune.comparison import TOLERANCE, Compared, count_error
 from counter.tune.figure import nms_figure
-from counter.tune.scores import ClassScore, overall
-from counter.tune.sweep import Setting, Sweep
-from counter.tune.tables import box_rows, count_rows, count_verdict, sweep_rows
+from counter.tune.sweep import Setting, Sweep, sweep_rows
 from counter.tune.tuning import Tuning
 
 SITE_FILE, FIGURE = "site.yaml", "nms.jpg"

@@ -12,19 +12,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from counter.boxes import POINT, Array, Size
 from counter.config import Site
+from counter.core.boxes import POINT, Array, Size
+from counter.core.errors import InputError
+from counter.core.machine import usable_cores
 from counter.counting.crossings import Event
 from counter.counting.movements import Movements
 from counter.detect.detector import Detector
-from counter.detect.rules import Rules
-from counter.errors import InputError
-from counter.machine import usable_cores
+from counter.detect.filter import BoxFilter
+from counter.evaluate.comparison import Counted
+from counter.evaluate.samples import Example, strong_boxes
 from counter.pipeline.look import Look
 from counter.pipeline.lookout import Lookout
 from counter.pipeline.scene import Scene, Update
-from counter.tune.comparison import Counted
-from counter.tune.samples import Example, strong_boxes
 from counter.video.frame import Source
 
 LOOKS_PER_PROCESS = 3000  # fewer are replayed sooner than a process starts
@@ -43,10 +43,10 @@ class Capture:
             for _ in range(self.look_count):
                 yield pickle.load(file)
 
-    def replay(self, site: Site, rules: Rules | None = None) -> list[Counted]:
+    def replay(self, site: Site, box_filter: BoxFilter | None = None) -> list[Counted]:
         """The events that a run under `site` gives, if it looks at the same frames."""
         classes, events, points = dict[int, str](), defaultdict[int, list[Event]](list), [np.empty(0, POINT)]
-        for update in self._updates(site, rules or Rules(site, self.names, self.size)):
+        for update in self._updates(site, box_filter or BoxFilter(site, self.names, self.size)):
             classes.update((user.id, user.name) for user in update.tracked.users)
             for event in update.events:
                 events[event.track].append(event)
@@ -67,10 +67,10 @@ class Capture:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _updates(self, site: Site, rules: Rules) -> Iterator[Update]:
+    def _updates(self, site: Site, box_filter: BoxFilter) -> Iterator[Update]:
         scene = Scene(site, self.names, self.size)
         for look in self.looks():
-            yield scene.advance(look, rules)
+            yield scene.advance(look, box_filter)
         yield scene.finish(self.end_s)
 
 
@@ -78,16 +78,16 @@ def capture(
     source: Source, detector: Detector, site: Site, until_s: float, path: Path
 ) -> tuple[Capture, Example, Array]:
     """Also gives the busiest frame, and the boxes of one look in each second."""
-    scene, rules = Scene(site, detector.names, source.size), Rules(site, detector.names, source.size)
+    scene, box_filter = Scene(site, detector.names, source.size), BoxFilter(site, detector.names, source.size)
     boxes, busiest, most, count, end_s = [], None, -1, 0, 0.0
     with path.open("wb") as file, closing(source.frames(scene.time_s, until_s, scene.pace.spare)) as frames:
-        steps = Lookout(source.size, detector, scene.pace, lambda: rules).steps(frames, live=False)
+        steps = Lookout(source.size, detector, scene.pace, lambda: box_filter).steps(frames, live=False)
         for look, (*_, frame), _ in filter(None, steps):
             if int(look.time_s) > scene.time_s:
-                boxes.append(strong_boxes(look.candidates, rules).xyxy)
+                boxes.append(strong_boxes(look.candidates, box_filter).xyxy)
                 if len(boxes[-1]) > most:
                     most, busiest = len(boxes[-1]), Example(frame.image(source.size), look.candidates)
-            scene.advance(look, rules)  # which sets the pace of the looks to come
+            scene.advance(look, box_filter)  # which sets the pace of the looks to come
             pickle.dump(look, file)
             count, end_s = count + 1, frame.time_s + frame.shown_s
     if busiest is None:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.config import SCENARIOS, Site
-from counter.tune.comparison import compare, count_error
-from counter.tune.manual import Cell, ManualCount
+from counter.evaluate.comparison import compare, count_error
+from counter.evaluate.manual import Cell, ManualCount
+from counter.evaluate.samples import Samples
+from counter.evaluate.scores import NO_HITS, hits_by_sample
 from counter.tune.replay import Capture
-from counter.tune.samples import Samples
-from counter.tune.scores import NO_HITS, hits_by_sample
 
 EXTRA_CONFS, EXTRA_IOUS = (0.15, 0.6), (0.65, 0.75)  # beside the scenarios' own
 BLOCKS = 4  # neighbouring frames are nearly the same evidence, so the halves are alternate long blocks
@@ -138,3 +138,10 @@ def _edges(times_s: Sequence[float], from_s: float, to_s: float) -> list[float]:
         widest = first + int(lulls[first : first + 2 * reach + 1].argmax())
         edges_s.add(times_s[widest] + float(lulls[widest]) / 2)
     return sorted(edges_s)
+
+
+def sweep_rows(sweep: Sweep) -> list[list[str]]:
+    rows = [["setting", "conf", "iou", f"{sweep.measure}, tuning half", f"{sweep.measure}, held out"]]
+    for name, at in (("current", sweep.current), ("best in tuning", sweep.best)):
+        rows.append([name, f"{at.conf:g}", f"{at.iou:g}", *map(sweep.shown, sweep.scores[at])])
+    return rows

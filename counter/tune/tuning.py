@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from counter.boxes import extents
-from counter.clock import Clock
 from counter.config import Site, load_site
-from counter.detect.detector import Detector
-from counter.detect.models import load_model
-from counter.errors import InputError
-from counter.job import Job
-from counter.sitewriter import write_site
+from counter.config.writer import write_site
+from counter.core.boxes import extents
+from counter.core.clock import Clock
+from counter.core.errors import InputError
+from counter.detect.models import open_detector
+from counter.evaluate.manual import read_manual
+from counter.evaluate.samples import Example, Samples
+from counter.runs.job import Job
 from counter.tune.anchors import Anchors, find_anchors
-from counter.tune.manual import read_manual
 from counter.tune.replay import capture
-from counter.tune.samples import Example, Samples
 from counter.tune.sweep import Sweep, grid, sweep_boxes, sweep_counts
 from counter.video.sources import is_live, open_source
 
@@ -49,8 +48,7 @@ def tune_to_count(job: Job, manual_file: Path, period: list[str] | None = None) 
     ):
         if source.length_s is None:
             raise InputError(f"{source.name}: does not say how long it is; save it as MP4")
-        with closing(Detector(load_model(site.model, site.classes, job.device), site.classes)) as detector:
-            site.check_classes(detector.names)
+        with closing(open_detector(site, job.device)) as detector:
             clock = Clock(job.start or source.start, site.timezone)
             manual = read_manual(manual_file, site, detector.names, clock, source.length_s, period)
             log.info("Running %s over %s, once.", detector.model.description, source.name)

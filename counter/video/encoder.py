@@ -8,8 +8,8 @@ from pathlib import Path
 import av
 import cv2
 
-from counter.boxes import Image, Size, fitted
-from counter.machine import usable_cores
+from counter.core.boxes import Image, Size, fitted
+from counter.core.machine import usable_cores
 
 TICKS = 90_000
 BACKLOG = 5  # frames

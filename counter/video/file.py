@@ -13,8 +13,8 @@ import av
 import numpy as np
 from av.stream import Disposition
 
-from counter.errors import InputError
-from counter.machine import usable_cores
+from counter.core.errors import InputError
+from counter.core.machine import usable_cores
 from counter.video.frame import Cadence, Frame, Spare, check_size, upright_size
 from counter.video.opening import open_input
 

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from counter.boxes import Image, Size
-from counter.errors import InputError
+from counter.core.boxes import Image, Size
+from counter.core.errors import InputError
 
 MAX_SIDE = 8192
 SHORTEST_GAP_S = 0.75

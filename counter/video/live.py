@@ -11,8 +11,8 @@ from datetime import datetime
 
 import av
 
-from counter.boxes import Size
-from counter.errors import InputError
+from counter.core.boxes import Size
+from counter.core.errors import InputError
 from counter.video.frame import Cadence, Frame, Spare, check_size
 
 FIRST_FRAME_S = 15.0

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import av
 
-from counter.boxes import Image
-from counter.files import cause_of, delete_drafts, deleted, replacing
+from counter.core.boxes import Image
+from counter.core.files import cause_of, delete_drafts, deleted, replacing
 from counter.video.encoder import TICKS, Encoder
 from counter.video.frame import Frame
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from counter.boxes import Array
-from counter.clock import YEARS, elapsed_text, in_zone
-from counter.errors import InputError
+from counter.core.boxes import Array
+from counter.core.clock import YEARS, elapsed_text, in_zone
+from counter.core.errors import InputError
 from counter.video.file import VideoFile
 from counter.video.frame import Frame, Spare
 from counter.video.names import channel_in_name, in_recording_order, start_in_name

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from counter.errors import InputError, suggestion
-from counter.passwords import camera_name, is_address
+from counter.core.errors import InputError, suggestion
+from counter.core.passwords import camera_name, is_address
 from counter.video import webcams
 from counter.video.frame import Source
 from counter.video.live import LiveSource

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote, urlsplit
 import av
 import certifi
 
-from counter.passwords import camera_name
+from counter.core.passwords import camera_name
 from counter.video.frame import check_size, upright_size
 from counter.video.live import CameraError, Pictures
 from counter.video.opening import open_input

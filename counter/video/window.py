@@ -6,7 +6,7 @@ import sys
 
 import cv2
 
-from counter.boxes import Image
+from counter.core.boxes import Image
 
 TITLE = "counter (q to stop)"
 

@@ -9,19 +9,19 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from counter.clock import elapsed_text
-from counter.errors import InputError
-from counter.report.study import FIRST_SEEN, Flow
+from counter.analysis.study import FIRST_SEEN, Flow
+from counter.core.clock import elapsed_text
+from counter.core.errors import InputError
 from counter.store.checks import declared
 from counter.store.corrections import NO_BOX, StoredEvent
 from counter.store.format import RunInfo
 from counter.store.reader import StoredRun
 from counter.store.spotcheck import FEWEST_STRETCHES, draw_stretch, joined, stretches
 from counter.track.tracker import RoadUser
-from counter.web.desk import AtDesk, Desk
-from counter.web.doubts import TURN_BACK_S, doubt, with_repeats
 from counter.web.draw import shapes_of
 from counter.web.media import Seconds, file_names
+from counter.web.review import TURN_BACK_S, doubt, with_repeats
+from counter.web.workspace import InWorkspace, Workspace
 
 INTERVALS_A_PAGE = 96
 EVENTS_A_PAGE = 24
@@ -58,11 +58,11 @@ def _when(info: RunInfo, time_s: float) -> str:
 
 
 @router.get("/api/table")
-def table(desk: AtDesk, page: Annotated[int, Query(ge=-1)] = -1) -> dict[str, Any]:
+def table(workspace: InWorkspace, page: Annotated[int, Query(ge=-1)] = -1) -> dict[str, Any]:
     """The sums of the whole run by class, and one page of its intervals: by default the last."""
-    with desk.run() as run:
-        info, study = run.info, desk.tables.study(run)
-        checked, files = declared(run), file_names(desk, run)
+    with workspace.run() as run:
+        info, study = run.info, workspace.tables.study(run)
+        checked, files = declared(run), file_names(workspace, run)
     pages = math.ceil(len(study.intervals) / INTERVALS_A_PAGE)
     page = page if 0 <= page < pages else pages - 1
     flows = [flow for flow in study.flows if flow != FIRST_SEEN]
@@ -98,7 +98,7 @@ def table(desk: AtDesk, page: Annotated[int, Query(ge=-1)] = -1) -> dict[str, An
 
 @router.get("/api/events")
 def events(
-    desk: AtDesk,
+    workspace: InWorkspace,
     kind: str,
     name: str,
     direction: str,
@@ -109,11 +109,11 @@ def events(
 ) -> dict[str, Any]:
     """The events behind one number, the most doubtful first."""
     total = 0
-    with desk.run() as run:
+    with workspace.run() as run:
 
         def judged() -> Iterator[tuple[float, list[str], StoredEvent]]:
             nonlocal total
-            behind = _behind(desk, run, Flow(kind, name, direction), from_s, to_s)
+            behind = _behind(workspace, run, Flow(kind, name, direction), from_s, to_s)
             for event, repeated in behind:
                 if class_name in ("", event.class_name):
                     total += 1
@@ -125,12 +125,14 @@ def events(
         return {"total": total, "events": [_card(run, event, reasons) for _, reasons, event in ranked[offset:]]}
 
 
-def _behind(desk: Desk, run: StoredRun, flow: Flow, from_s: float, to_s: float) -> Iterator[tuple[StoredEvent, bool]]:
+def _behind(
+    workspace: Workspace, run: StoredRun, flow: Flow, from_s: float, to_s: float
+) -> Iterator[tuple[StoredEvent, bool]]:
     """Each event, and whether its road user crossed the same border just before or after."""
     if flow == FIRST_SEEN:
         yield from ((_sighting(user), False) for user in run.road_users(from_s, to_s))
     elif flow.kind == "movement":
-        study = desk.tables.study(run, frozen=True)
+        study = workspace.tables.study(run, frozen=True)
         yield from ((e, False) for e in study.movements.events if e[3:6] == flow and from_s <= e.time_s < to_s)
     else:
         around = (event for event in run.events(from_s - TURN_BACK_S, to_s + TURN_BACK_S) if event.name == flow.name)
@@ -156,8 +158,8 @@ def _card(run: StoredRun, event: StoredEvent, reasons: list[str]) -> dict[str, A
 
 
 @router.post("/api/corrections")
-def correct(desk: AtDesk, fix: Fix) -> None:
-    with desk.correcting(fix.run) as corrector:
+def correct(workspace: InWorkspace, fix: Fix) -> None:
+    with workspace.correcting(fix.run) as corrector:
         match fix.action:
             case "reject":
                 corrector.reject(fix.time_s, fix.track, fix.name, fix.direction)
@@ -172,11 +174,11 @@ def correct(desk: AtDesk, fix: Fix) -> None:
 
 
 @router.post("/api/spot-check/next")
-def next_stretch(desk: AtDesk, asked: OnRun) -> dict[str, Any]:
+def next_stretch(workspace: InWorkspace, asked: OnRun) -> dict[str, Any]:
     """The stretch on offer stays so until it is counted, unless its video has gone. Its count is not given away."""
-    with desk.correcting(asked.run) as corrector:
-        with desk.run() as run:
-            offered, watchable = stretches(run), joined(desk.footage(run).watchable())
+    with workspace.correcting(asked.run) as corrector:
+        with workspace.run() as run:
+            offered, watchable = stretches(run), joined(workspace.footage(run).watchable())
             if not run.info.site.lines:
                 raise InputError("a spot check counts the crossings of a line, and this run has none")
             if not watchable:
@@ -194,6 +196,6 @@ def next_stretch(desk: AtDesk, asked: OnRun) -> dict[str, Any]:
 
 
 @router.post("/api/spot-check/answer")
-def answer(desk: AtDesk, given: Answer) -> None:
-    with desk.correcting(given.run) as corrector:
+def answer(workspace: InWorkspace, given: Answer) -> None:
+    with workspace.correcting(given.run) as corrector:
         corrector.answer(given.id, given.by_eye)

@@ -5,8 +5,8 @@ import time
 from collections import Counter
 from typing import NamedTuple
 
-from counter.boxes import Array, Image
-from counter.run import Run
+from counter.core.boxes import Array, Image
+from counter.runs.run import Run
 from counter.video.frame import Frame
 from counter.web.pictures import jpeg
 

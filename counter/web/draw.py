@@ -11,17 +11,17 @@ import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
-from counter.boxes import Array, Image, Size, fitted
 from counter.config import MAX_SHAPES, SCENARIOS, Site, validated
+from counter.config.shapes import MAX_CORNERS
+from counter.config.writer import write_site
+from counter.core.boxes import Array, Image, Size, fitted
+from counter.core.errors import InputError
 from counter.counting.borders import unworkable_lines
-from counter.errors import InputError
 from counter.recount import recounted_site
-from counter.shapes import MAX_CORNERS
-from counter.sitewriter import write_site
-from counter.web.desk import AtDesk, Desk
 from counter.web.media import Seconds, decoding
 from counter.web.paths import Paths
 from counter.web.pictures import LONGEST_SIDE, hidden, jpeg, picture_response
+from counter.web.workspace import InWorkspace, Workspace
 
 router = APIRouter()
 
@@ -59,29 +59,29 @@ def _settings(shapes: list[Shape]) -> dict[str, Any]:
     return {key: value or None for key, value in settings.items()}
 
 
-def _saved(desk: Desk) -> Drawing:
-    shapes = shapes_of(desk.site())
+def _saved(workspace: Workspace) -> Drawing:
+    shapes = shapes_of(workspace.site())
     return Drawing(shapes=shapes, version=hashlib.sha256(repr(shapes).encode()).hexdigest())
 
 
 @router.get("/api/site")
-def site(desk: AtDesk) -> Drawing:
-    return _saved(desk)
+def site(workspace: InWorkspace) -> Drawing:
+    return _saved(workspace)
 
 
 @router.put("/api/site")
-def save(desk: AtDesk, drawing: Drawing) -> dict[str, Any]:
-    with desk.editing:
-        if drawing.version != _saved(desk).version:
-            raise InputError(f"the shapes in {desk.site_path} have changed since this page was loaded; reload it")
-        held, changes = desk.site(), _settings(drawing.shapes)
-        if desk.site_path.exists():  # `north: North` stays as it was typed unless a leg has changed
+def save(workspace: InWorkspace, drawing: Drawing) -> dict[str, Any]:
+    with workspace.editing:
+        if drawing.version != _saved(workspace).version:
+            raise InputError(f"the shapes in {workspace.site_path} have changed since this page was loaded; reload it")
+        held, changes = workspace.site(), _settings(drawing.shapes)
+        if workspace.site_path.exists():  # `north: North` stays as it was typed unless a leg has changed
             drawn = validated(Site, changes)
             changes = {key: value for key, value in changes.items() if getattr(drawn, key) != getattr(held, key)}
         else:
             changes = _as_typed(held) | changes
-        write_site(desk.site_path, changes)
-        return {"version": _saved(desk).version, **_next_step(desk)}
+        write_site(workspace.site_path, changes)
+        return {"version": _saved(workspace).version, **_next_step(workspace)}
 
 
 def _as_typed(site: Site) -> dict[str, Any]:
@@ -90,32 +90,32 @@ def _as_typed(site: Site) -> dict[str, Any]:
     return site.model_dump(mode="json", exclude_defaults=True, exclude=implied)
 
 
-def _next_step(desk: Desk) -> dict[str, str]:
-    if desk.job_now or desk.folder is None:
+def _next_step(workspace: Workspace) -> dict[str, str]:
+    if workspace.job_now or workspace.folder is None:
         return {}
-    with desk.run() as run:
+    with workspace.run() as run:
         try:
-            recounted_site(run.info, desk.site())
+            recounted_site(run.info, workspace.site())
         except InputError as error:
             return {"note": str(error)}
     as_typed = subprocess.list2cmdline if sys.platform == "win32" else shlex.join  # cmd knows no single quotes
-    return {"command": as_typed(["counter", "recount", str(run.folder), "--config", str(desk.site_path)])}
+    return {"command": as_typed(["counter", "recount", str(run.folder), "--config", str(workspace.site_path)])}
 
 
 @router.get("/api/paths")
-def paths(desk: AtDesk) -> dict[str, Any]:
-    with desk.run() as run:
-        held = desk.paths = Paths(run)
+def paths(workspace: InWorkspace) -> dict[str, Any]:
+    with workspace.run() as run:
+        held = workspace.paths = Paths(run)
     return {"paths": held.drawn(), "until_s": held.until_s}
 
 
 @router.post("/api/preview")
-def preview(desk: AtDesk, drawing: Drawing) -> dict[str, Any]:
+def preview(workspace: InWorkspace, drawing: Drawing) -> dict[str, Any]:
     """Each shape's count over the stored paths, and whatever would keep the drawing from being saved or working."""
     counts: list[dict[str, int] | None] = []
     for shape in drawing.shapes:
         try:
-            counted = desk.paths if shape.kind != "ignore" else None
+            counted = workspace.paths if shape.kind != "ignore" else None
             counts.append(counted.count(f"{shape.kind}s", shape.points) if counted else None)
         except InputError:
             counts.append(None)
@@ -126,36 +126,36 @@ def preview(desk: AtDesk, drawing: Drawing) -> dict[str, Any]:
 
 
 @router.post("/api/count")
-def count(desk: AtDesk) -> dict[str, Any]:
-    desk.count_again()
-    return desk.state()
+def count(workspace: InWorkspace) -> dict[str, Any]:
+    workspace.count_again()
+    return workspace.state()
 
 
 @router.get("/frame.jpg")
-def frame(desk: AtDesk, time_s: Seconds = 0) -> Response:
+def frame(workspace: InWorkspace, time_s: Seconds = 0) -> Response:
     """A picture with nothing drawn on it."""
-    if fresh := _fresh_frame(desk, time_s):
+    if fresh := _fresh_frame(workspace, time_s):
         image, boxes, size = fresh
-        return picture_response(jpeg(hidden(image, boxes, size) if desk.blur else image))
-    with desk.run() as run:
+        return picture_response(jpeg(hidden(image, boxes, size) if workspace.blur else image))
+    with workspace.run() as run:
         still = run.still()
-    if still and desk.blur and not run.info.site.blur:
+    if still and workspace.blur and not run.info.site.blur:
         stored = cv2.imdecode(np.frombuffer(still, np.uint8), cv2.IMREAD_COLOR)
         still = None if stored is None else jpeg(hidden(stored, None, run.info.size))
     return picture_response(still)
 
 
-def _fresh_frame(desk: Desk, time_s: float) -> tuple[Image, Array | None, Size] | None:
-    if desk.picture is not None:
-        size = desk.picture.shape[1], desk.picture.shape[0]
-        return cv2.resize(desk.picture, fitted(size, LONGEST_SIDE), interpolation=cv2.INTER_AREA), None, size
-    if recording := desk.recording:
+def _fresh_frame(workspace: Workspace, time_s: float) -> tuple[Image, Array | None, Size] | None:
+    if workspace.picture is not None:
+        size = workspace.picture.shape[1], workspace.picture.shape[0]
+        return cv2.resize(workspace.picture, fitted(size, LONGEST_SIDE), interpolation=cv2.INTER_AREA), None, size
+    if recording := workspace.recording:
         with decoding:
             found = next(recording.frames(time_s - 1e-3, np.inf, None), None)
         if found is None:
             raise InputError("the footage has no frame at that time")
         return found.image(fitted(recording.size, LONGEST_SIDE)), None, recording.size
-    if (counting := desk.counting) and (seen := counting.latest()):
+    if (counting := workspace.counting) and (seen := counting.latest()):
         size = counting.run.info.size
         return seen.frame.image(fitted(size, LONGEST_SIDE)), seen.boxes, size
     return None

@@ -11,8 +11,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from counter.boxes import Array, Image
-from counter.errors import InputError
+from counter.core.boxes import Array, Image
+from counter.core.errors import InputError
 from counter.pipeline.coverage import Span
 from counter.recount import video_folder
 from counter.store.reader import StoredRun

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from counter.errors import InputError
+from counter.core.errors import InputError
 
 SHORTEST_TOKEN = 16
 MAX_BODY_BYTES = 512 * 1024

@@ -7,11 +7,11 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 
-from counter.errors import InputError
+from counter.core.errors import InputError
 from counter.store.reader import StoredRun
-from counter.web.desk import AtDesk, Desk
 from counter.web.guard import refusal
 from counter.web.pictures import LONGEST_SIDE, jpeg, picture_response, thumbnail
+from counter.web.workspace import InWorkspace, Workspace
 
 LONGEST_CLIP_S = 30.0
 FILES = {
@@ -31,28 +31,28 @@ router = APIRouter()
 decoding = threading.Lock()  # one video at a time, however many ask, which leaves the other cores to the count
 
 
-def file_names(desk: Desk, run: StoredRun) -> list[str]:
-    withheld = WITH_PICTURES if desk.blur and not run.info.site.blur else ()
+def file_names(workspace: Workspace, run: StoredRun) -> list[str]:
+    withheld = WITH_PICTURES if workspace.blur and not run.info.site.blur else ()
     return [name for name in FILES if name not in withheld and (name != "utdf.csv" or (run.folder / name).exists())]
 
 
 @router.get("/files/{name}")
-def file(desk: AtDesk, name: str) -> Response:
-    with desk.run() as run:
+def file(workspace: InWorkspace, name: str) -> Response:
+    with workspace.run() as run:
         path, running = run.folder / name, run.info.status == "running"
-        if name not in file_names(desk, run) or path.is_symlink():
+        if name not in file_names(workspace, run) or path.is_symlink():
             return refusal(404, "no such file")
-    desk.tables.write(run.folder, only_if_stale=path.exists() and not running)
+    workspace.tables.write(run.folder, only_if_stale=path.exists() and not running)
     if not path.is_file():
         return refusal(404, "no such file")
     return FileResponse(path, media_type=FILES[name], headers={"content-security-policy": REPORT_POLICY})
 
 
 @router.get("/api/moment")
-def moment(desk: AtDesk, from_s: Seconds, to_s: Seconds, plain: bool = False) -> dict[str, Any]:
+def moment(workspace: InWorkspace, from_s: Seconds, to_s: Seconds, plain: bool = False) -> dict[str, Any]:
     """Where to play this stretch; if `plain`, with no boxes on it where that can be had."""
-    with desk.run() as run:
-        footage = desk.footage(run)
+    with workspace.run() as run:
+        footage = workspace.footage(run)
         recorded = footage.video_at(from_s) or footage.video_at(to_s)
     # A live run's segments have no index, so a browser would have to fetch all of one to seek in it.
     if recorded and footage.as_stored and not run.info.live and not (plain and footage.recording):
@@ -64,28 +64,30 @@ def moment(desk: AtDesk, from_s: Seconds, to_s: Seconds, plain: bool = False) ->
 
 
 @router.get("/video.mp4")
-def video(desk: AtDesk) -> Response:
-    with desk.run() as run:
-        footage = desk.footage(run)
+def video(workspace: InWorkspace) -> Response:
+    with workspace.run() as run:
+        footage = workspace.footage(run)
     path = dict(footage.videos).get(0) if footage.as_stored else None
     return FileResponse(path, media_type="video/mp4") if path else refusal(404, "no such video")
 
 
 @router.get("/clip.mp4")
-def clip(desk: AtDesk, from_s: Seconds, to_s: Seconds) -> Response:
+def clip(workspace: InWorkspace, from_s: Seconds, to_s: Seconds) -> Response:
     if not 0 < to_s - from_s <= LONGEST_CLIP_S + 1e-6:
         raise InputError(f"a clip lasts at most {LONGEST_CLIP_S:g} s")
-    with decoding, desk.run() as run:
-        made = desk.footage(run).clip(from_s, to_s)
+    with decoding, workspace.run() as run:
+        made = workspace.footage(run).clip(from_s, to_s)
     if made is None:
         return refusal(404, "there is no video of that moment")
     return Response(made[1], media_type="video/mp4", headers={"x-start-s": str(made[0])})
 
 
 @router.get("/thumbnail.jpg")
-def thumbnail_of(desk: AtDesk, time_s: Seconds, track: Annotated[int, Query(gt=-(2**32), lt=2**32)]) -> Response:
-    with decoding, desk.run() as run:
-        image = desk.footage(run).picture(time_s, LONGEST_SIDE)
+def thumbnail_of(
+    workspace: InWorkspace, time_s: Seconds, track: Annotated[int, Query(gt=-(2**32), lt=2**32)]
+) -> Response:
+    with decoding, workspace.run() as run:
+        image = workspace.footage(run).picture(time_s, LONGEST_SIDE)
         box = run.box_at(track, time_s)
     if image is None:
         return picture_response(None)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from counter.boxes import POINT, ground_points
 from counter.config import Site, validated
+from counter.core.boxes import POINT, ground_points
 from counter.recount import recounted_events
 from counter.store.reader import StoredRun
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from fastapi import Response
 
-from counter.boxes import Array, Image, Size, fitted
+from counter.core.boxes import Array, Image, Size, fitted
 from counter.draw.blur import blurred
 from counter.web.guard import refusal
 

@@ -13,20 +13,20 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, HTMLResponse
 from starlette.exceptions import HTTPException
 
-from counter.errors import InputError, RunError
-from counter.passwords import scrubbed
+from counter.core.errors import InputError, RunError
+from counter.core.passwords import scrubbed
 from counter.web import check, draw, media, watch
-from counter.web.desk import AtDesk, Desk
 from counter.web.guard import Access, Guard, refusal
+from counter.web.workspace import InWorkspace, Workspace
 
 STATIC = Path(__file__).with_name("static")
 TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}  # Windows' registry may say otherwise
 MAX_CONNECTIONS = 200
 
 
-def make_app(desk: Desk, access: Access) -> FastAPI:
+def make_app(workspace: Workspace, access: Access) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.state.desk = desk
+    app.state.workspace = workspace
     app.add_middleware(Guard, access=access)
     for part in (draw, watch, check, media):
         app.include_router(part.router)
@@ -42,8 +42,8 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
         return FileResponse(path, media_type=TYPES[path.suffix]) if path else refusal(404, "no such file")
 
     @app.get("/api/state")
-    def state(desk: AtDesk) -> dict[str, Any]:
-        return desk.state()
+    def state(workspace: InWorkspace) -> dict[str, Any]:
+        return workspace.state()
 
     @app.exception_handler(InputError)
     @app.exception_handler(RunError)
@@ -74,10 +74,10 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 @contextmanager
-def serving(desk: Desk, access: Access, listener: socket.socket) -> Iterator[str]:
+def serving(workspace: Workspace, access: Access, listener: socket.socket) -> Iterator[str]:
     """Gives the page's address."""
     config = uvicorn.Config(
-        make_app(desk, access),
+        make_app(workspace, access),
         log_config=None,
         access_log=False,  # an address may hold the token
         lifespan="off",

@@ -5,9 +5,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from counter.errors import InputError, RunError
+from counter.analysis.study import Study
+from counter.core.errors import InputError, RunError
 from counter.report.outputs import write_outputs
-from counter.report.study import Study
 from counter.store.reader import StoredRun
 
 QUIET_S = 1.0  # corrections come in bursts

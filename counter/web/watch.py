@@ -9,15 +9,15 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
-from counter.counting.intervals import Timeline
-from counter.errors import InputError
+from counter.analysis.intervals import Timeline
+from counter.core.errors import InputError
 from counter.pipeline.coverage import FROZEN_S
-from counter.run import LIVE_DELAY_S
+from counter.runs.record import LIVE_DELAY_S
 from counter.store.reader import StoredRun
 from counter.video.live import LiveSource
 from counter.web.counting import Counting, Sums
-from counter.web.desk import AtDesk
 from counter.web.pictures import picture_response
+from counter.web.workspace import InWorkspace
 
 MAX_CHANGES = 1000  # of thresholds, in one run
 WAYS = ("in", "out")
@@ -32,26 +32,26 @@ class Thresholds(BaseModel):
 
 
 @router.get("/live.jpg")
-def picture(desk: AtDesk) -> Response:
+def picture(workspace: InWorkspace) -> Response:
     """The page asks for the next picture when it has shown the last, so a slow browser just gets fewer."""
-    return picture_response(counting.annotated() if (counting := desk.counting) else None)
+    return picture_response(counting.annotated() if (counting := workspace.counting) else None)
 
 
 @router.post("/api/thresholds")
-def change_thresholds(desk: AtDesk, asked: Thresholds) -> dict[str, Any]:
-    with desk.editing:
-        if (counting := desk.counting) is None:
+def change_thresholds(workspace: InWorkspace, asked: Thresholds) -> dict[str, Any]:
+    with workspace.editing:
+        if (counting := workspace.counting) is None:
             raise InputError("nothing is being counted")
         if len(counting.run.info.changes) >= MAX_CHANGES:
             raise InputError(f"a run records at most {MAX_CHANGES:,} changes of thresholds")
         counting.run.change_thresholds(asked.scenario, asked.conf, asked.iou)
-    return counts(desk)
+    return counts(workspace)
 
 
 @router.get("/api/counts")
-def counts(desk: AtDesk) -> dict[str, Any]:
-    counting = desk.counting
-    with desk.run() as run:
+def counts(workspace: InWorkspace) -> dict[str, Any]:
+    counting = workspace.counting
+    with workspace.run() as run:
         info = counting.run.info if counting else run.info
         sums = _corrected(run, counting.sums if counting else _stored_sums(run))
     site = counting.run.site if counting else info.site
@@ -117,9 +117,9 @@ def _health(counting: Counting) -> dict[str, Any]:
 
 
 @router.get("/api/hour")
-def last_hour(desk: AtDesk) -> dict[str, Any]:
+def last_hour(workspace: InWorkspace) -> dict[str, Any]:
     """Each minute's line crossings (with no line, its new road users), and how much of it was observed."""
-    with desk.run() as run:
+    with workspace.run() as run:
         info = run.info
         from_s = max(0.0, info.length_s - 3660)
         timeline = Timeline(info.clock, info.length_s, run.coverage())
@@ -149,8 +149,8 @@ def last_hour(desk: AtDesk) -> dict[str, Any]:
 
 
 @router.get("/metrics")
-def metrics(desk: AtDesk) -> Response:
-    return PlainTextResponse("".join(_metrics(counts(desk))), media_type="text/plain; version=0.0.4")
+def metrics(workspace: InWorkspace) -> Response:
+    return PlainTextResponse("".join(_metrics(counts(workspace))), media_type="text/plain; version=0.0.4")
 
 
 def _metrics(now: dict[str, Any]) -> Iterator[str]:

@@ -54,7 +54,7 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(start_counter, tmp_path
     ],
 )
 def test_bad_input_gets_one_line_and_status_2_before_any_slow_work(arguments, message, capsys, monkeypatch, tmp_path):
-    monkeypatch.setattr("counter.run.load_model", lambda *arguments: pytest.fail("the model was loaded"))
+    monkeypatch.setattr("counter.detect.models.load_model", lambda *arguments: pytest.fail("the model was loaded"))
     assert main([str(SAMPLE) if word == "SAMPLE" else word for word in arguments.split()]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from counter.boxes import POINT
 from counter.config import load_site
+from counter.core.boxes import POINT
 from counter.counting.crossings import Crossings
 from tests.replay import box, replay
 

@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from counter.report.events import movements_of
+from counter.analysis.movements import movements_of
 from counter.store.reader import StoredRun
 from tests.runs import CROSSROADS, store_run, trip, turning
 

@@ -16,8 +16,8 @@ import supervision as sv
 import counter
 from counter.config import Site
 from counter.detect.detector import Detector
+from counter.detect.filter import BoxFilter
 from counter.detect.models import load_model, with_torch
-from counter.detect.rules import Rules
 from counter.video.file import VideoFile
 from tests.footage import SAMPLE, run_counter
 
@@ -76,7 +76,7 @@ def theirs(weights):
 
 
 def people(detector, candidates, conf):
-    found = Rules(Site(conf=conf, iou=0.6), detector.names, SIZE).select(candidates)
+    found = BoxFilter(Site(conf=conf, iou=0.6), detector.names, SIZE).select(candidates)
     return found[(found.score >= conf) & (found.class_id == detector.names.index("pedestrian"))]
 
 
@@ -120,7 +120,7 @@ def test_a_batch_gives_each_picture_its_own_output(weights):
 @pytest.mark.slow
 def test_detr_counts_the_sample(monkeypatch, tmp_path):
     model = detr()
-    monkeypatch.setattr("counter.run.load_model", lambda *arguments: model)
+    monkeypatch.setattr("counter.detect.models.load_model", lambda *arguments: model)
     site = {"model": DETR, "detections_per_second": 5, "input_size": 640}
     result = counter.count(SAMPLE, site, duration=0.8, video=False, output=tmp_path / "run")
     assert result.totals["pedestrian"] == 3  # a fourth walks in after a second

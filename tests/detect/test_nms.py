@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import counter
 from counter.config import ROAD_USERS, load_site
-from counter.detect.rules import Rules
+from counter.detect.filter import BoxFilter
 from tests.replay import SIZE, box, detections
 
 
@@ -81,5 +81,5 @@ def test_the_site_decides_what_competes(site, kept):
     found = detections(
         [box("car", 300, 300, score=0.9), box("truck", 305, 300), box("pedestrian", 300, 305, score=0.7)]
     )
-    selected = Rules(load_site(site), ROAD_USERS, SIZE).select(found)
+    selected = BoxFilter(load_site(site), ROAD_USERS, SIZE).select(found)
     assert [ROAD_USERS[index] for index in selected.class_id] == kept

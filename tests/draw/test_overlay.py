@@ -8,8 +8,8 @@ import counter
 from counter.config import ROAD_USERS, load_site
 from counter.draw.overlay import Overlay, class_colour
 from counter.draw.text import BLACK, WHITE, label
-from counter.job import make_job
-from counter.run import Run
+from counter.runs.job import make_job
+from counter.runs.opening import open_run
 from tests.footage import MIDDLE, read_video, stored, street, traffic, write_video
 
 
@@ -40,7 +40,7 @@ def test_boxes_glide_through_the_frames_between_looks(blobs, tmp_path):
             lefts.append(np.flatnonzero(painted(image, "car")[130])[0])
 
     video = write_video(tmp_path / "a.mp4", traffic(2.5), 4, fps=30)
-    with Run(make_job(video, {"detections_per_second": 5}, output=tmp_path / "run", video=False)) as run:
+    with open_run(make_job(video, {"detections_per_second": 5}, output=tmp_path / "run", video=False)) as run:
         run.viewers.append(watch)
         run.execute()
     assert blobs.calls <= 21

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import counter
-from counter.errors import InputError
+from counter.core.errors import InputError
 from counter.store.checks import carry_over, declared
 from counter.store.corrector import Corrector
 from counter.store.reader import StoredRun

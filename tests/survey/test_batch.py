@@ -16,7 +16,7 @@ import pytest
 
 import counter
 from counter.cli import main
-from counter.machine import cache_folder
+from counter.core.machine import cache_folder
 from tests.footage import ROOT, SAMPLE, counter_command, run_counter, stored, wait_until
 from tests.streams import free_port
 

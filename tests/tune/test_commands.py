@@ -42,7 +42,7 @@ def video(tmp_path_factory):
 
 @pytest.fixture
 def command(monkeypatch, tmp_path, capsys):
-    for module in ("run", "tune.samples", "tune.tuning"):
+    for module in ("evaluate.samples", "detect.models"):
         monkeypatch.setattr(f"counter.{module}.load_model", stand_in)
     monkeypatch.chdir(tmp_path)
     Path("site.yaml").write_text(SITE)

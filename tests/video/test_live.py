@@ -11,8 +11,8 @@ import av
 import pytest
 
 import counter
-from counter.job import make_job
-from counter.run import Run
+from counter.runs.job import make_job
+from counter.runs.opening import open_run
 from counter.video import recorder
 from counter.video.frame import Frame
 from counter.video.live import LiveSource
@@ -43,7 +43,10 @@ def media_server(program, tmp_path):
 
 def test_l1_l2_a_slow_detector_drops_frames_but_not_time(blobs, tmp_path):
     blobs.delay_s = 0.2
-    with Camera(busy_street, fps=30) as camera, Run(make_job(camera.url, MIDDLE, output=tmp_path, duration=5)) as run:
+    with (
+        Camera(busy_street, fps=30) as camera,
+        open_run(make_job(camera.url, MIDDLE, output=tmp_path, duration=5)) as run,
+    ):
         shown = []
         run.viewers.append(lambda image, frame: shown.append(frame.time_s))
         run.execute()
@@ -190,7 +193,7 @@ def test_passwords_work_escaped_or_not(typed, sent):
 
 
 def test_time_in_which_the_loop_was_held_up_is_a_gap(blobs, tmp_path):
-    with Camera(busy_street) as camera, Run(make_job(camera.url, output=tmp_path, duration=5, video=False)) as run:
+    with Camera(busy_street) as camera, open_run(make_job(camera.url, output=tmp_path, duration=5, video=False)) as run:
         holds_s = [2.5]
         run.execute(lambda time_s: time_s > 1 and holds_s and time.sleep(holds_s.pop()))
     assert any(to_s - from_s > 2 for from_s, to_s in stored(tmp_path, lambda run: run.gaps()))

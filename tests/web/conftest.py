@@ -14,13 +14,13 @@ from tests.footage import MIDDLE, BlobBackend, traffic, wait_until, write_video
 
 @pytest.fixture
 def serve(blobs, monkeypatch, tmp_path):
-    """Starts `counter serve` in this process, and gives a client for it, with `url`, `desk` and `stop`."""
+    """Starts `counter serve` in this process, and gives a client for it, with `url`, `workspace` and `stop`."""
     started, serving = [], server.serving
 
     @contextmanager
-    def noting(desk, *rest):
-        with serving(desk, *rest) as address:
-            started.append((desk, address))
+    def noting(workspace, *rest):
+        with serving(workspace, *rest) as address:
+            started.append((workspace, address))
             yield address
 
     def start(*arguments):
@@ -29,10 +29,10 @@ def serve(blobs, monkeypatch, tmp_path):
         assert started, command.result()
         found = started.pop()
         client = stack.enter_context(httpx.Client(base_url=found[1], trust_env=False, timeout=60))
-        client.desk, client.url = found
+        client.workspace, client.url = found
 
         def stop():
-            client.desk.stop()
+            client.workspace.stop()
             assert command.result(60) == 0
 
         client.stop = stop
@@ -55,7 +55,7 @@ def street_video(tmp_path_factory):
 @pytest.fixture(scope="session")
 def counted_street(street_video):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("counter.run.load_model", lambda *args, **kwargs: BlobBackend().model())
+        patch.setattr("counter.detect.models.load_model", lambda *args, **kwargs: BlobBackend().model())
         return counter.count(street_video, MIDDLE, output=street_video.with_name("run")).folder
 
 

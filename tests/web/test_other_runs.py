@@ -1,11 +1,11 @@
 """Runs that were not counted in one go can be recounted and served as any other."""
 
 from counter.config import load_site
-from counter.job import make_job
 from counter.recount import recount
-from counter.run import describe
+from counter.runs.job import make_job
+from counter.runs.opening import describe
+from counter.runs.pieces import count_piece, cut
 from counter.survey.batch import finish_site
-from counter.survey.pieces import count_piece, cut
 from counter.video.recording import Recording
 from tests.footage import MIDDLE, traffic, wait_until, write_video
 from tests.runs import read_table

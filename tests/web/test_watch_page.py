@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from counter.sitewriter import write_site
+from counter.config.writer import write_site
 from counter.store.reader import StoredRun
 from tests.footage import MIDDLE, traffic, wait_until
 from tests.streams import Camera
@@ -51,7 +51,7 @@ def test_a_camera_is_watched_tuned_lost_and_found(serve, visit, camera, tmp_path
     expect(page.locator("#conf-value")).to_have_text("0.70")
     page.locator("#conf").fill("0.95")
     expect(page.locator("#changes li")).to_have_count(2)
-    assert client.desk.counting.run.controls.rules.conf.tolist() == [0.95] * 3
+    assert client.workspace.counting.run.controls.rules.conf.tolist() == [0.95] * 3
     assert client.post("/api/thresholds", json={"iou": 7}).status_code == 400
 
     camera.working.clear()
@@ -74,7 +74,7 @@ def test_a_camera_is_watched_tuned_lost_and_found(serve, visit, camera, tmp_path
 def test_counting_waits_for_no_browser_and_draws_for_none_that_has_left(serve, camera, monkeypatch):
     monkeypatch.setattr("counter.web.counting.WATCHED_S", 0.5)
     client = serve("--source", camera.url, "--no-video")
-    run = client.desk.counting.run
+    run = client.workspace.counting.run
     with socket.socket() as stuck:  # asks for picture after picture, and reads none
         stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         stuck.connect((client.base_url.host, client.base_url.port))

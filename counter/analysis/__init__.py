@@ -1,0 +1,1 @@
+"""The numbers of a stored run: intervals, peaks and cautions, with no layout."""

@@ -1,0 +1,105 @@
+"""A run's time cut into intervals on the clock, and its peak hours."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from counter.core.boxes import Array
+from counter.core.clock import Clock, Span
+
+COMPLETE = 0.99  # the coverage from which an interval counts as whole
+QUARTER_S = 900
+
+
+class Timeline:
+    """Which seconds of a run were observed, and what the clock said."""
+
+    def __init__(self, clock: Clock, length_s: float, spans: Sequence[Span]) -> None:
+        self.clock, self.length_s = clock, length_s
+        self._edges_s = np.append(0, np.ravel(spans))
+        steps = np.diff(self._edges_s)
+        steps[::2] = 0
+        self._observed_s = np.append(0, steps.cumsum())
+
+    def observed_s(self, until_s: Array | float) -> Array:
+        return np.interp(until_s, self._edges_s, self._observed_s)
+
+    def intervals(self, step_s: float) -> "Intervals":
+        """Cut in real seconds, so that a change of daylight saving neither loses nor doubles one."""
+        start = self.clock.at(0)
+        late_s = (start.hour * 3600 + start.minute * 60 + start.second + start.microsecond / 1e6) if start else 0
+        late_s %= step_s
+        count = max(1, math.ceil((late_s + self.length_s - 1e-3) / step_s))
+        edges_s = np.arange(count + 1) * step_s - late_s
+        if start and start.tzinfo and step_s > 3600:  # but a day runs from midnight to midnight, however long that is
+            walls = (start + timedelta(seconds=step * step_s - late_s) for step in range(count + 2))
+            edges_s = np.array([wall.timestamp() for wall in walls]) - start.timestamp()
+            edges_s = edges_s[: max(1, int(np.searchsorted(edges_s, self.length_s - 1e-3))) + 1]
+        return Intervals(self.clock, step_s, edges_s, np.round(np.diff(self.observed_s(edges_s)) / np.diff(edges_s), 4))
+
+
+@dataclass(frozen=True)
+class Intervals:
+    clock: Clock
+    step_s: float
+    edges_s: Array  # one more than there are intervals; the first may be before the footage starts
+    coverage: Array
+
+    def __len__(self) -> int:
+        return len(self.coverage)
+
+    @cached_property
+    def moments(self) -> list[datetime | None]:
+        """The clock at each edge."""
+        return [self.clock.at(edge_s) for edge_s in self.edges_s.tolist()]
+
+    @cached_property
+    def complete(self) -> Array:
+        return self.coverage >= COMPLETE
+
+    def count(self, times_s: Array) -> Array:
+        """How many of these sorted times fall in each interval."""
+        return np.diff(np.searchsorted(times_s, self.edges_s[1:-1]), prepend=0, append=len(times_s))
+
+
+class Peak(NamedTuple):
+    period: str  # morning, evening, or with no clock, overall
+    day: date | None
+    from_s: float
+    volume: int
+    busiest_quarter: int
+
+    @property
+    def to_s(self) -> float:
+        return self.from_s + 4 * QUARTER_S
+
+    @property
+    def factor(self) -> float:
+        return self.volume / (4 * self.busiest_quarter)
+
+
+def peak_hours(quarters: Intervals, volumes: Array) -> list[Peak]:
+    """The busiest four complete quarter hours in a row that start in each morning, and in each evening (from noon)."""
+    peaks: dict[tuple[str, date | None], Peak] = {}
+    counts, complete = volumes.tolist(), quarters.complete.tolist()
+    for first, start in enumerate(quarters.moments[:-4]):
+        hour = counts[first : first + 4]
+        key = ("overall", None) if start is None else ("morning" if start.hour < 12 else "evening", start.date())
+        if all(complete[first : first + 4]) and sum(hour) > (peaks[key].volume if key in peaks else 0):
+            peaks[key] = Peak(key[0], key[1], float(quarters.edges_s[first]), sum(hour), max(hour))
+    return list(peaks.values())
+
+
+def why_no_peak(quarters: Intervals) -> str:
+    longest = run = 0
+    for complete in quarters.complete.tolist():
+        run = run + 1 if complete else 0
+        longest = max(longest, run)
+    if longest >= 4:
+        return "Nothing was counted in any complete hour."
+    return f"A peak hour needs four complete quarter hours in a row, and this count has {longest or 'none'}."

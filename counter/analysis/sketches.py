@@ -1,0 +1,45 @@
+"""A sample of a run's tracks, each cut down to what the report draws and the cautions measure."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from counter.core.boxes import Array, extents
+from counter.counting.paths import box_sizes, evenly_spaced, whole_tracks
+from counter.store.reader import StoredRun
+
+MOST_SKETCHES = 500
+MOVES = 1.0  # box sizes from its start, which no parked car's jitter reaches
+
+
+class Sketch(NamedTuple):
+    name: str
+    path: Array  # places
+    ends: Array  # its first and last points
+    moves: bool
+    height: float  # its box's usual longer side, in pixels
+    sightings: int
+    step_s: float  # the usual time between two
+    stride: float  # its usual step between two sightings, in its own widths or heights
+
+
+def sketches(run: StoredRun) -> list[Sketch]:
+    """Spread evenly over the run."""
+    every = max(1, math.ceil(sum(run.totals().values()) / MOST_SKETCHES))
+    classes = {user.id: user.name for user in run.road_users() if user.id % every == 0}
+    found = []
+    for track, points in whole_tracks(run.batches(), every):
+        if track in classes:
+            xyxy = points["xyxy"].astype(float)
+            path, sides = evenly_spaced(xyxy, 20)[0], extents(xyxy).clip(1)
+            moves = bool(abs(path - path[0]).max() > MOVES * box_sizes(xyxy).mean())
+            strides = (abs(np.diff(xyxy[:, :2] + xyxy[:, 2:], axis=0)) / 2 / sides[1:]).max(axis=1)
+            steps = (np.diff(points["time_s"]), strides)
+            step_s, stride = np.median(steps, axis=1).tolist() if len(strides) else (0.0, 0.0)
+            found.append(
+                Sketch(
+                    classes[track], path, points[[0, -1]], moves, sides.mean(axis=0).max(), len(points), step_s, stride
+                )
+            )
+    return found

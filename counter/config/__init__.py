@@ -1,0 +1,225 @@
+"""The site file, validated and frozen. A flag beats the site file, which beats the scenario."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+from zoneinfo import available_timezones
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from counter.config.shapes import Line, Polygon
+from counter.config.yaml_file import read_yaml
+from counter.core.errors import InputError, suggestion
+
+MAX_SHAPES = 64  # of each kind
+MOVING_CONF = 0.01  # what a vehicle at night may score
+ROAD_USERS = ("car", "truck", "bus", "motorcycle", "bicycle", "pedestrian")
+VEHICLES = ("car", "truck", "bus")
+TWO_WHEELERS = ("motorcycle", "bicycle")
+PEOPLE = ("pedestrian", "person")
+COMPASS = {"north": "N", "east": "E", "south": "S", "west": "W"}
+
+
+def _keyword(text: Any) -> Any:
+    """`Rush Hour` and `rush_hour` are both `rush-hour`."""
+    return re.sub(r"[\s_-]+", "-", text.strip().lower()) if isinstance(text, str) else text
+
+
+def _name(text: str) -> str:
+    if not 0 < len(text.strip()) <= 80 or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
+        raise ValueError("a name is one line of 1 to 80 characters")
+    return text
+
+
+def _compass(text: Any) -> Any:
+    return COMPASS.get(text.strip().lower(), text.strip().upper()) if isinstance(text, str) else text
+
+
+def _threshold(value: float) -> float:
+    if not 0 < value <= 1:
+        raise ValueError(f"must be above 0 and at most 1, not {value:g}")
+    return value
+
+
+Name = Annotated[str, AfterValidator(_name)]
+ClassName = Annotated[Name, AfterValidator(lambda name: name.strip().lower())]
+Threshold = Annotated[float, AfterValidator(_threshold)]
+
+
+class Settings(BaseModel):
+    """Settings as people type them: keys in any case, an empty value as good as none, no unknown key."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        settings = {}
+        for typed, value in given.items():
+            key = _keyword(str(typed)).replace("-", "_")
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {typed!r}; {suggestion(key, cls.model_fields)}")
+            if key in settings:
+                raise ValueError(f"the key {typed!r} is used twice")
+            settings[key] = value
+        return {key: value for key, value in settings.items() if value is not None}
+
+
+class Thresholds(Settings):
+    conf: Threshold
+    iou: Threshold
+
+
+class ClassThresholds(Settings):
+    conf: Threshold | None = None
+    iou: Threshold | None = None
+
+
+SCENARIOS = {name: Thresholds(**row) for name, row in read_yaml(Path(__file__).with_name("scenarios.yaml")).items()}
+
+
+class Site(Settings):
+    title: Name | None = None
+    source: str | None = Field(None, exclude=True, repr=False)  # may hold a password, so it is never stored
+    certificate: str | None = Field(None, exclude=True)  # a camera's SHA-256; a run carries on when it is renewed
+    scenario: Annotated[str, BeforeValidator(_keyword)] = "street"
+    conf: Threshold | None = None
+    iou: Threshold | None = None
+    moving_conf: Threshold | None = None  # as `conf`, for a box that motion vouches for
+    thresholds: dict[ClassName, ClassThresholds] = {}
+    groups: tuple[tuple[ClassName, ...], ...] = (VEHICLES, TWO_WHEELERS)
+    model: str = "yolov8n"
+    classes: dict[ClassName, ClassName] = {}  # the model's name: ours
+    input_size: int | None = Field(None, ge=64, le=4096)
+    detections_per_second: float | None = Field(None, ge=1, le=240)
+    lines: dict[Name, Line] = Field({}, max_length=MAX_SHAPES)
+    zones: dict[Name, Polygon] = Field({}, max_length=MAX_SHAPES)
+    ignore: tuple[Polygon, ...] = Field((), max_length=MAX_SHAPES)
+    legs: dict[Name, Annotated[Literal["N", "E", "S", "W"], BeforeValidator(_compass)]] = {}  # line: compass point
+    interval_minutes: int = Field(15, ge=1, le=60)
+    timezone: str | None = None
+    blur: bool = False
+    video_size: int = Field(1280, ge=160, le=7680)
+    keep_recordings_days: float | None = Field(None, gt=0)
+
+    @field_validator("scenario")
+    @classmethod
+    def _known_scenario(cls, name: str) -> str:
+        if name not in SCENARIOS:
+            raise ValueError(f"unknown scenario {name!r}; {suggestion(name, SCENARIOS)}")
+        return name
+
+    @field_validator("certificate")
+    @classmethod
+    def _fingerprint(cls, typed: str) -> str:
+        if not re.fullmatch("[0-9a-f]{64}", digits := re.sub(r"[\s:]", "", typed.lower())):
+            raise ValueError("must be a SHA-256 fingerprint of 64 hex digits, as the refusal of the camera gives it")
+        return digits
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _list_keeps_names(cls, classes: Any) -> Any:
+        return {str(name): name for name in classes} if isinstance(classes, list | tuple) else classes
+
+    @field_validator("interval_minutes")
+    @classmethod
+    def _divides_the_hour(cls, minutes: int) -> int:
+        if 60 % minutes:
+            raise ValueError(f"must divide an hour evenly, as 5, 15 and 60 do; {minutes} does not")
+        return minutes
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_timezone(cls, name: str) -> str:
+        zones = {zone.lower(): zone for zone in sorted(available_timezones())}
+        if (key := name.strip().lower().replace(" ", "_")) not in zones:
+            raise ValueError(f"unknown time zone {name!r}; give a name such as Europe/Berlin or America/Chicago")
+        return zones[key]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name in self.lines.keys() & self.zones.keys():
+            raise ValueError(f"the name {name!r} is used twice, for a line and for a zone")
+        for name in self.legs.keys() - self.lines.keys():
+            raise ValueError(f"legs: there is no line {name!r}; {suggestion(name, self.lines)}")
+        if len(set(self.legs.values())) < len(self.legs):
+            raise ValueError("legs: two legs have the same compass point")
+        grouped = [name for group in self.groups for name in group]
+        if len(set(grouped)) < len(grouped):
+            raise ValueError("groups: a class can be in one group only")
+        if self.classes or re.fullmatch("yolov8[nsmlx]", self.model):  # otherwise only the model knows its classes
+            self.check_classes(tuple(self.classes.values()) or ROAD_USERS)
+        return self
+
+    def check_classes(self, counted: tuple[str, ...]) -> None:
+        grouped = [name for group in self.groups for name in group if name not in ROAD_USERS]
+        for key, names in (("thresholds", self.thresholds), ("groups", grouped)):
+            for name in set(names) - set(counted):
+                raise InputError(f"{key}: {name!r} is not a counted class; {suggestion(name, counted)}")
+
+    def thresholds_for(self, name: str | None = None) -> Thresholds:
+        """The thresholds in force for one class, or for the classes that have none of their own."""
+        own, scenario = self.thresholds.get(name or "", ClassThresholds()), SCENARIOS[self.scenario]
+        return Thresholds(conf=own.conf or self.conf or scenario.conf, iou=own.iou or self.iou or scenario.iou)
+
+    def moving_conf_for(self, name: str | None = None) -> float:
+        """Motion lowers `conf` by default only: whoever sets it, or picks a scenario, gets what they asked for."""
+        conf = self.thresholds_for(name).conf
+        if self.thresholds.get(name or "", ClassThresholds()).conf:
+            return conf
+        return min(conf, self.moving_conf or (MOVING_CONF if self.scenario == "street" and not self.conf else conf))
+
+    def settled(self) -> "Site":
+        """With the scenario's numbers written out, for the record: a later release may change them."""
+        return self.model_copy(update=self.thresholds_for().model_dump() | {"moving_conf": self.moving_conf_for()})
+
+    def with_flags(self, **flags: Any) -> "Site":
+        """This site under command-line flags, of which None means not given."""
+        flags = {key: value for key, value in flags.items() if value is not None}
+        settings = {**self.model_dump(), "source": self.source, "certificate": self.certificate}
+        for key in ("conf", "iou"):
+            if key in flags or "scenario" in flags:
+                for scope in (settings, *settings["thresholds"].values()):
+                    scope[key] = None
+        if settings["conf"] is None and flags.keys() & {"conf", "scenario"}:
+            settings["moving_conf"] = None
+        return validated(Site, settings | flags, "--")
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def validated(kind: type[S], settings: Mapping[str, Any], prefix: str = "") -> S:
+    """Validate, or raise one line that names the first bad key."""
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        key = ".".join(part for part in error["loc"] if isinstance(part, str) and part != "[key]")
+        message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        message = message.replace("a valid tuple", "a list in square brackets")
+        message = re.sub("a valid dictionary.*", "`name: value` lines, indented under it", message)
+        if error["type"].endswith("_parsing") and key != "source":
+            message = f"{message.partition(', unable')[0]}, not {error['input']!r}"
+        raise InputError(f"{prefix}{key}: {message}" if key else f"{prefix.removeprefix('--')}{message}") from None
+
+
+def load_site(config: str | Path | Mapping[str, Any] | Site | None) -> Site:
+    """A site from its file, from a mapping of the same keys, or with every default."""
+    if isinstance(config, Site):
+        return config
+    if config is None or isinstance(config, Mapping):
+        return validated(Site, config or {})
+    return validated(Site, read_yaml(Path(config)), f"{config}: ")

@@ -1,0 +1,125 @@
+"""Change some keys of a site file, and leave the rest of its text as the user typed it."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from counter.config import Site, validated
+from counter.config.yaml_file import MAX_BYTES, read_yaml
+from counter.core.errors import InputError
+from counter.core.files import cause_of, replacing
+
+Edit = tuple[int, int, str]  # a stretch of the text, and what replaces it
+
+
+def write_site(path: Path, changes: Mapping[str, Any], based_on: Path | None = None) -> None:
+    """Write `based_on` (by default the file itself, if it exists) with these top-level keys replaced.
+
+    None removes a key. The result is checked as a site file, and appears whole or not at all.
+    """
+    base = based_on or path
+    old = read_yaml(base) if based_on or base.exists() else {}
+    data = base.read_bytes() if base.exists() else b""
+    text = data.decode(yaml.reader.Reader(data).encoding or "utf-8").removeprefix("\ufeff")
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as read_yaml took it
+    spelling = {key.strip().lower().replace("-", "_").replace(" ", "_"): key for key in old}
+    changed = {spelling.get(key, key): value for key, value in changes.items()}
+    new = {key: value for key, value in (old | changed).items() if value is not None or key not in changed}
+    validated(Site, new)
+    edited = _edited(re.sub("\r\n?", "\n", text).rstrip("\n") + "\n" if text.strip() else "", old, new)
+    data = edited.replace("\n", "\r\n" if "\r\n" in text else "\n").encode()
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: would be larger than {MAX_BYTES // 1024} kB, the limit for a settings file")
+    try:
+        _replace(path.resolve(), data, base)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {cause_of(error)}") from None
+
+
+def _replace(path: Path, data: bytes, like: Path) -> None:
+    if path.exists() and not os.access(path, os.W_OK):
+        raise OSError(0, "it is read-only")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        draft.touch(0o600 if like.exists() else 0o666)  # a file that holds a password stays private throughout
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if like.exists():
+            shutil.copymode(like, draft)
+
+
+def _edited(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
+    root = yaml.compose(text, yaml.BaseLoader)
+    if not old or root is None:
+        edited = text + _block(new, 0)
+    else:
+        edited = text
+        for start, end, replacement in sorted(_edits(text, root, old, new), reverse=True):
+            edited = edited[:start] + replacement + edited[end:]
+    with suppress(yaml.YAMLError):
+        if _plain(yaml.load(edited, yaml.BaseLoader) or {}) == _plain(new):
+            return edited
+    return _block(new, 0)  # anchors, or braces around the whole file: the settings are kept, but not the comments
+
+
+def _edits(text: str, node: yaml.Node, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Edit]:
+    line_end = indent = 0
+    for key, value in node.value:
+        name, start, indent = key.value, key.start_mark.index, key.start_mark.column
+        end = len(text[: _last(value).end_mark.index].rstrip("\n"))
+        line_end = text.index("\n", end) + 1
+        if name not in new:
+            yield start - indent, line_end, ""
+        elif _plain(old[name]) == _plain(new[name]):
+            continue
+        elif isinstance(value, yaml.MappingNode) and not value.flow_style and isinstance(new[name], dict) and new[name]:
+            yield from _edits(text, value, old[name], new[name])
+        else:
+            yield start, end, _block({name: new[name]}, indent).strip()
+    yield line_end, line_end, _block({name: value for name, value in new.items() if name not in old}, indent)
+
+
+def _last(node: yaml.Node) -> yaml.Node:
+    """A block's own end lies past the comments that follow it."""
+    if isinstance(node, yaml.ScalarNode) or getattr(node, "flow_style", False):
+        return node
+    return _last(node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1])
+
+
+def _block(settings: Mapping[str, Any], indent: int) -> str:
+    """A line for each key, name or area."""
+    margin, text = " " * indent, ""
+    for key, value in settings.items():
+        text += f"{margin}{_flow(key)}:"
+        if isinstance(value, dict) and value:
+            text += "\n" + _block(value, indent + 2)
+        elif not indent and isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple):
+            text += "\n" + "".join(f"  - {_flow(item)}\n" for item in value)
+        else:
+            text += f" {_flow(value)}\n"
+    return text
+
+
+def _flow(value: Any) -> str:
+    return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=MAX_BYTES, sort_keys=False)[1:-2]
+
+
+def _plain(value: Any) -> Any:
+    """Equal for the same setting, whether it was read as text or given as a number."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, bool):
+        return str(value).lower()
+    with suppress(TypeError, ValueError):
+        return repr(float(value))
+    return None if value in ("", "~", "null") else value

@@ -1,0 +1,1 @@
+"""What every layer shares: boxes, the clock, errors, files and the machine."""

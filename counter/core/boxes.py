@@ -1,0 +1,108 @@
+"""The columnar types that pass between stages. Boxes are xyxy, in pixels of the upright frame."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from counter.core.stored import AS_NPY
+
+Array = Annotated[NDArray[Any], AS_NPY]
+Image = Array  # BGR, 8 bits
+Size = tuple[int, int]  # width, height
+
+# Where a road user was at one moment. Counting sees nothing else, so a recount equals a fresh run.
+POINT = np.dtype([("track", "<u4"), ("time_s", "<f8"), ("xyxy", "<f4", 4)])
+
+
+@dataclass(frozen=True)
+class Detections:
+    xyxy: Array
+    score: Array
+    class_id: Array  # an index into the run's class names
+    colour: Array  # one row a box: see detect.colour
+
+    @classmethod
+    def none(cls) -> "Detections":
+        return cls(np.empty((0, 4)), np.empty(0), np.empty(0, int), np.empty((0, 12)))
+
+    def __add__(self, other: "Detections") -> "Detections":
+        return Detections(*(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values())))
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    def __getitem__(self, rows: Array) -> "Detections":
+        return Detections(self.xyxy[rows], self.score[rows], self.class_id[rows], self.colour[rows])
+
+
+def extents(xyxy: Array) -> Array:
+    """Width and height."""
+    return xyxy[..., 2:] - xyxy[..., :2]
+
+
+def centres(xyxy: Array) -> Array:
+    return (xyxy[..., :2] + xyxy[..., 2:]) / 2
+
+
+def ground_points(xyxy: Array) -> Array:
+    """The middle of each box's bottom edge, which stands for the object's place."""
+    return np.stack([(xyxy[..., 0] + xyxy[..., 2]) / 2, xyxy[..., 3]], axis=-1)
+
+
+def areas(xyxy: Array) -> Array:
+    return (xyxy[..., 2] - xyxy[..., 0]) * (xyxy[..., 3] - xyxy[..., 1])
+
+
+def grown(xyxy: Array, share: float) -> Array:
+    """With `share` of each box's width and height added on every side."""
+    margin = share * extents(xyxy)
+    return np.concatenate([xyxy[..., :2] - margin, xyxy[..., 2:] + margin], axis=-1)
+
+
+def intersections(ours: Array, theirs: Array) -> Array:
+    """The area that each of our boxes, a row, shares with each of theirs, a column."""
+    left, top, right, bottom = ours.T[:, :, None]
+    width = np.minimum(right, theirs[:, 2]) - np.maximum(left, theirs[:, 0])
+    return np.maximum(width, 0) * np.maximum(np.minimum(bottom, theirs[:, 3]) - np.maximum(top, theirs[:, 1]), 0)
+
+
+def holds(xyxy: Array, points: Array) -> Array:
+    """Whether each box, a row, holds each point, a column."""
+    (left, top, right, bottom), (x, y) = xyxy.T[:, :, None], points.T
+    return (left <= x) & (x <= right) & (top <= y) & (y <= bottom)
+
+
+def iou(ours: Array, theirs: Array) -> Array:
+    """As supervision's, which takes half a second to import."""
+    shared = intersections(ours, theirs)
+    return shared / np.maximum(areas(ours)[:, None] + areas(theirs) - shared, 1e-9)
+
+
+def inside_polygon(points: Array, polygon: Array) -> Array:
+    """Even-odd rule, for many points at once."""
+    x, y = points[:, :1], points[:, 1:]
+    (ax, ay), (bx, by) = polygon.T, np.concatenate([polygon[1:], polygon[:1]]).T
+    spans = (ay > y) != (by > y)
+    left = ((bx - ax) * (y - ay) > (by - ay) * (x - ax)) == (by > ay)
+    return (spans & left).sum(axis=1) % 2 == 1
+
+
+def area_in_pixels(polygon: tuple[tuple[float, float], ...], size: Size) -> Array:
+    """An area drawn up to the frame's edge goes on beyond it, as do the boxes that the frame cuts."""
+    corners = np.array(polygon)
+    beyond = np.where(corners <= 0.005, -1.0, np.where(corners >= 0.995, 2.0, corners))
+    outline = []
+    for index, corner in enumerate(corners):
+        outline.append(corner)
+        following = (index + 1) % len(corners)
+        if ((beyond[index] == beyond[following]) & (beyond[index] != corner)).any():  # this side lies on an edge
+            outline += [beyond[index], beyond[following]]
+    return np.array(outline) * size
+
+
+def fitted(size: Size, longest: int) -> Size:
+    """`size` shrunk so that neither side exceeds `longest`. Never enlarged."""
+    scale = min(1.0, longest / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))

@@ -1,0 +1,52 @@
+"""Clock time for a run's seconds."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from counter.core.errors import InputError
+
+YEARS = range(1900, 3000)  # spreadsheets know none earlier, and Windows' clock none much later
+
+Span = tuple[float, float]  # from and to, in seconds of a run
+
+
+@dataclass(frozen=True)
+class Clock:
+    start: datetime | None  # of the first frame; None where it is unknown
+    timezone: str | None = None
+
+    def at(self, time_s: float) -> datetime | None:
+        if self.start is None:
+            return None
+        start, elapsed = in_zone(self.start, self.timezone), timedelta(seconds=time_s)
+        if start.tzinfo is None:
+            return start + elapsed
+        return (start.astimezone(UTC) + elapsed).astimezone(start.tzinfo)  # local sums skip daylight saving
+
+
+def in_zone(moment: datetime, timezone: str | None) -> datetime:
+    """A time without an offset is the site's own clock; one with an offset is converted to it."""
+    if timezone is None:
+        return moment
+    return moment.astimezone(ZoneInfo(timezone)) if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(timezone))
+
+
+def parse_start(start: str | datetime) -> datetime:
+    moment = start if isinstance(start, datetime) else _typed_moment(start)
+    if moment.year not in YEARS:
+        raise InputError(f"--start: the year must be from {YEARS[0]} to {YEARS[-1]}, not {moment.year}")
+    return moment
+
+
+def _typed_moment(text: str) -> datetime:
+    with suppress(ValueError):
+        if len(text.strip()) > len("2026-03-10"):
+            return datetime.fromisoformat(text.strip())
+    raise InputError(f'--start: {text!r} is not a date and time; write it as "2026-03-10 07:15:00"')
+
+
+def elapsed_text(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"

@@ -1,0 +1,41 @@
+"""A site's thresholds, groups and ignored areas, applied to the network's candidates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from counter.config import Site
+from counter.core.boxes import Array, Detections, Size, area_in_pixels, ground_points, inside_polygon
+from counter.detect.nms import nms
+
+WEAKEST = 0.05  # boxes from here up to `conf` can keep a track alive, but not start one
+
+
+def group_ids(names: Sequence[str], groups: Sequence[Sequence[str]]) -> Array:
+    """For each class, a number that it shares with the classes of its group and with no other."""
+    grouped = {name: len(names) + index for index, group in enumerate(groups) for name in group}
+    return np.array([grouped.get(name, index) for index, name in enumerate(names)])
+
+
+class BoxFilter:
+    def __init__(self, site: Site, names: Sequence[str], size: Size) -> None:
+        self.conf = np.array([site.thresholds_for(name).conf for name in names])
+        self.iou = np.array([site.thresholds_for(name).iou for name in names])
+        self.group = group_ids(names, site.groups)
+        self.moving_conf = np.array([site.moving_conf_for(name) for name in names])
+        self.floor = min(WEAKEST, float(self.moving_conf.min()))
+        self._ignored = [area_in_pixels(polygon, size) for polygon in site.ignore]
+
+    def select(self, candidates: Detections) -> Detections:
+        classes = candidates.class_id
+        # A box that can start a track outranks one that cannot, or a class with a high `conf` could
+        # silence the rest of its group.
+        rank = candidates.score + (candidates.score >= self.conf[classes])
+        kept = candidates[nms(candidates.xyxy, rank, self.group[classes], self.iou[classes])]
+        return kept[~self.ignores(kept.xyxy)]
+
+    def ignores(self, xyxy: Array) -> Array:
+        ground, ignored = ground_points(xyxy), np.zeros(len(xyxy), bool)
+        for polygon in self._ignored:
+            ignored |= inside_polygon(ground, polygon)
+        return ignored

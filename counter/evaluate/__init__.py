@@ -1,0 +1,1 @@
+"""Measure boxes against labels, and counts against a manual count."""

@@ -1,0 +1,65 @@
+"""Compare counted crossings with a manual count, cell by cell."""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from counter.counting.movements import CROSSING
+from counter.evaluate.headings import BOTH, members
+from counter.evaluate.manual import Cell
+
+TOLERANCE = 0.05
+
+
+class Counted(NamedTuple):
+    time_s: float
+    kind: str
+    name: str
+    direction: str
+    class_name: str
+
+
+class Compared(NamedTuple):
+    cell: Cell
+    counted: int
+
+    @property
+    def manual(self) -> int:
+        return min(max(self.counted, self.cell.manual), self.cell.manual + self.cell.unsure)
+
+    @property
+    def difference(self) -> int:
+        return self.counted - self.manual
+
+    @property
+    def passes(self) -> bool:
+        return abs(self.difference) <= TOLERANCE * self.manual
+
+    @property
+    def geh(self) -> float:
+        """The traffic engineer's measure of fit. It is defined on hourly volumes, so both counts are scaled."""
+        hourly = 3600 / (self.cell.to_s - self.cell.from_s)
+        return math.sqrt(2 * hourly * self.difference**2 / max(1, self.counted + self.manual))
+
+
+def compare(cells: Iterable[Cell], events: Iterable[Counted], classes: Sequence[str]) -> list[Compared]:
+    times_s = defaultdict(list)
+    for event in events:
+        if event.direction != CROSSING:  # a walker's movement has its leg's name, and repeats the line's crossing
+            for direction in (event.direction, BOTH):
+                times_s[event.name, direction, event.class_name].append(event.time_s)
+    for times in times_s.values():
+        times.sort()
+    compared = []
+    for cell in cells:
+        flows = [times_s[cell.name, cell.direction, name] for name in members(cell.label, classes)]
+        counted = sum(bisect_left(times, cell.to_s) - bisect_left(times, cell.from_s) for times in flows)
+        compared.append(Compared(cell, counted))
+    return compared
+
+
+def count_error(compared: Sequence[Compared]) -> float:
+    """Miscounts over the manual total. An excess in one cell cannot cancel a shortfall in another."""
+    return sum(abs(row.difference) for row in compared) / max(1, sum(row.cell.manual for row in compared))

@@ -1,0 +1,26 @@
+"""Where a run's results go. A new output is one class with these methods; it need define only those that it uses."""
+
+from typing import Protocol
+
+from counter.pipeline.scene import Update
+from counter.video.frame import Frame
+
+
+class Sink(Protocol):
+    """Called on the counting thread, so it must not wait for anything slow."""
+
+    @property
+    def wants_every_frame(self) -> bool:
+        """If no sink does, frames that will not be looked at may never be decoded."""
+        return False
+
+    def add(self, update: Update, frames: list[Frame]) -> None:
+        """After each look. `frames` are those since the last, its own last of all."""
+        return None
+
+    def pause(self) -> None:
+        """Between one second of footage and the next, and while a live source is idle.
+
+        These are the moments from which a run can be taken up again with the same result.
+        """
+        return None

@@ -1,0 +1,92 @@
+"""Put a run together from a job. All that can be checked is, the quick things first."""
+
+import logging
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from tzlocal import get_localzone_name
+
+from counter.core.clock import in_zone
+from counter.core.errors import InputError
+from counter.detect.detector import Detector
+from counter.detect.models import open_detector
+from counter.draw.painter import Painter
+from counter.pipeline.scene import Scene
+from counter.runs.job import Job
+from counter.runs.record import Record
+from counter.runs.run import Run
+from counter.runs.viewers import Drawing, WindowSink
+from counter.store.checkpoint import resumed
+from counter.store.folder import claimed, run_to_resume
+from counter.store.format import RunInfo
+from counter.store.writer import RunWriter
+from counter.video.encoder import video_size
+from counter.video.frame import Source
+from counter.video.recorder import Recorder
+from counter.video.sources import open_source
+from counter.video.window import Window, display_works
+
+log = logging.getLogger(__name__)
+
+
+def open_run(job: Job, source: Source | None = None, detector: Detector | None = None) -> Run:
+    """`source` is the job's, if the caller has opened it. A `detector` that is given may serve other runs too."""
+    site = job.site
+    with ExitStack() as stack:
+        source = stack.enter_context(
+            closing(source or open_source(job.sources, job.site.timezone, job.site.certificate))
+        )
+        folder: Path = stack.enter_context(claimed(job.output, source.name))
+        asked = describe(job, source)
+        info = run_to_resume(folder, asked) or asked
+        info.site, source.size = asked.site, info.size  # a camera may have come back at another size
+        window = stack.enter_context(closing(Window())) if _wants_window(job, source) else None
+        detector = detector or stack.enter_context(closing(open_detector(site, job.device, source.live)))
+        if info.model not in ("", detector.model.description):
+            raise InputError(f"{folder}: holds a run of another model; give another --output")
+        info.model, info.classes = detector.model.description, detector.names
+        writer = stack.enter_context(closing(RunWriter(folder, info)))
+        fresh = Scene(site, info.classes, info.size).state
+        fresh.time_s = job.from_s - 1e-3
+        scene = Scene(site, info.classes, info.size, resumed(fresh, writer, folder))
+        painter = Painter(site, info.classes, info.size, video_size(info.size, site.video_size))
+        drawing, recorder = Drawing(painter, scene, lambda: info.clock), None
+        if job.video:
+            recorder = stack.enter_context(closing(Recorder(folder, source.live, site.keep_recordings_days)))
+            drawing.viewers.append(recorder.write)
+        run = Run(job, folder, source, detector, scene, Record(writer, recorder, source, scene, painter), drawing)
+        if window:
+            drawing.viewers.append(lambda image, frame: window.show(image))
+            run.sinks.append(WindowSink(window, run.stop))
+        run.resources = stack.pop_all()
+    return run
+
+
+def describe(job: Job, source: Source) -> RunInfo:
+    site = job.site
+    if job.start and source.live:
+        raise InputError("--start: a live source takes its time from this computer's clock")
+    start = job.start or source.start
+    site = site.settled()
+    if site.timezone is None and (source.live or (start and start.tzinfo and not job.start)):
+        site = site.with_flags(timezone=get_localzone_name())  # metadata is in UTC, and no street is
+    return RunInfo(
+        source=source.name,
+        identity=source.identity,
+        live=source.live,
+        size=source.size,
+        start=in_zone(start, site.timezone) if start else None,
+        start_from="--start" if job.start else source.start_from,
+        site=site,
+        device=job.device,
+        video=job.video,
+        duration_s=job.duration_s,
+    )
+
+
+def _wants_window(job: Job, source: Source) -> bool:
+    if not (job.show or (job.show is None and source.name.startswith("webcam") and source.live)):
+        return False
+    if not (works := display_works()):
+        log.warning("There is no display, so no window is shown.")
+    return works

@@ -1,0 +1,103 @@
+"""Count the road users in a single picture."""
+
+import hashlib
+import os
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image as Pillow
+from PIL import UnidentifiedImageError
+
+from counter.core.boxes import POINT, Detections, Image, fitted
+from counter.core.errors import InputError
+from counter.counting.crossings import Crossings
+from counter.detect.filter import WEAKEST, BoxFilter
+from counter.detect.models import open_detector
+from counter.draw.blur import blurred
+from counter.draw.overlay import Overlay
+from counter.pipeline.pace import largest_size, size_for_picture
+from counter.runs.job import Job
+from counter.store.folder import claimed, require_unused
+from counter.store.format import RunInfo
+from counter.store.writer import RunWriter
+from counter.track.flow import Flow
+from counter.track.roles import Roles
+from counter.track.sightings import sightings
+from counter.track.tracker import RoadUser, Shown, Tracked
+from counter.video.frame import MAX_SIDE, check_size
+from counter.video.sources import existing
+
+PICTURE = "annotated.jpg"
+
+
+def read_picture(path: Path) -> Image:
+    """Upright, by its EXIF tag."""
+    try:
+        with Pillow.open(existing(path)) as header:  # its size, before any pixel is decoded
+            check_size(str(path), *header.size)
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    except Pillow.DecompressionBombError:
+        raise InputError(f"{path}: is past the limit of {MAX_SIDE} pixels a side") from None
+    except (UnidentifiedImageError, OSError, ImportError):  # Ultralytics makes Pillow look for a plug-in
+        image = None
+    if image is None:
+        raise InputError(f"{path}: not a picture, or damaged")
+    return image
+
+
+def count_picture(job: Job) -> Path:
+    """Leave a run folder with annotated.jpg, and return it."""
+    path, site = Path(job.sources[0]), job.site
+    image = read_picture(path)
+    size = image.shape[1], image.shape[0]
+    with claimed(job.output, path.name) as folder:
+        require_unused(folder)
+        with closing(open_detector(site, job.device, live=True)) as detector:
+            names, box_filter = detector.names, BoxFilter(site, detector.names, size)
+            roles = Roles(names, box_filter.group)
+
+            def detect(longest: int) -> Detections:
+                shrunk = cv2.resize(image, detector.picture_size(size, longest), interpolation=cv2.INTER_AREA)
+                return box_filter.select(
+                    detector.submit(shrunk, size, float(min(WEAKEST, box_filter.conf.min()))).result()
+                )
+
+            found = detect(largest_size(size, site.input_size))
+            strong = found[found.score >= box_filter.conf[found.class_id]]
+            input_size = size_for_picture(size, site.input_size, strong.xyxy, roles.person[strong.class_id])
+            found = detect(input_size)
+        seen = sightings(found, Flow.none(), box_filter, roles, size, np.empty((0, 4)))
+        rows = np.flatnonzero(seen.strong & ~seen.nested)
+        shown = [Shown(number, roles.vote(seen.votes[row]), seen.xyxy[row]) for number, row in enumerate(rows, 1)]
+        points = np.array([(user.id, 0, user.xyxy) for user in shown], POINT)
+        users = [RoadUser(user.id, user.name, 0, 0, float(seen.score[row]), 1, 0) for user, row in zip(shown, rows)]
+        events = Crossings(site, size).update(points)
+        image = blurred(image, found.xyxy, size) if site.blur else image
+        info = RunInfo(
+            source=os.fsencode(path.name).decode(errors="replace"),
+            identity=hashlib.sha256(path.read_bytes()).hexdigest(),
+            live=False,
+            size=size,
+            start=job.start,
+            start_from="--start" if job.start else "",
+            site=site.settled(),
+            device=job.device,
+            model=detector.model.description,
+            classes=names,
+            status="finished",
+            looks_by_size={input_size: 1},
+        )
+        with closing(RunWriter(folder, info)) as writer:
+            small = cv2.resize(image, fitted(size, site.video_size), interpolation=cv2.INTER_AREA)
+            writer.still = cv2.imencode(".jpg", small)[1].tobytes()
+            writer.add(Tracked(points, users), events)
+            writer.save()
+        overlay, counts = Overlay(site, names, size, size), Counter(user.name for user in shown)
+        overlay.road_users(image, shown)
+        overlay.site(image, {zone: f"now {sum(event.name == zone for event in events)}" for zone in site.zones})
+        overlay.panel(image, "picture", counts, counts)
+        cv2.imencode(".jpg", image)[1].tofile(folder / PICTURE)
+    return folder

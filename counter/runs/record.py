@@ -1,0 +1,104 @@
+"""The sink that keeps a run on disk. It alone changes the run's `RunInfo`."""
+
+import math
+import time
+
+import cv2
+
+from counter.core.machine import return_freed_memory
+from counter.draw.painter import Painter
+from counter.pipeline.scene import Scene, Update
+from counter.pipeline.sink import Sink
+from counter.store.checkpoint import checkpoint_of
+from counter.store.format import ThresholdChange
+from counter.store.writer import RunWriter
+from counter.video.frame import Frame, Source
+from counter.video.recorder import Recorder
+
+SAVE_EVERY_S = 0.9
+LIVE_DELAY_S = 2.0  # silence for longer than this is on record as a gap
+
+
+class Record(Sink):
+    """Saves the video first and then the counts, so that the video never ends before the checkpoint."""
+
+    def __init__(
+        self, writer: RunWriter, recorder: Recorder | None, source: Source, scene: Scene, painter: Painter
+    ) -> None:
+        self.info = writer.info
+        self._writer, self._recorder, self._source, self._scene, self._painter = (
+            writer,
+            recorder,
+            source,
+            scene,
+            painter,
+        )
+        self._saved_at = 0.0
+        self._dropped_saved = 0
+        self._end_s = scene.time_s  # of the latest frame
+        self._still_wanted = True
+
+    def begin(self) -> bool:
+        """False if nothing is left to count: the run was killed after its last frame, before its tables."""
+        if self._recorder and self.info.status == "finished":
+            self._recorder.drop_parts()
+        elif self._recorder:
+            self._recorder.rewind(self._scene.time_s)
+        if self.info.status != "finished":
+            self.info.status = "running"
+        return self.info.status == "running"
+
+    def note_change(self, change: ThresholdChange) -> None:
+        self.info.changes.append(change)
+
+    def add(self, update: Update, frames: list[Frame]) -> None:
+        info, last = self.info, frames[-1]
+        self._end_s = last.time_s + last.shown_s
+        info.start, info.frame_s = info.start or self._source.start, last.shown_s
+        info.length_s = max(info.length_s, self._end_s)
+        self._writer.add(update.tracked, update.events, update.spans, update.sight)
+        if update.spans and self._still_wanted:
+            self._writer.still = cv2.imencode(".jpg", self._painter.plain(last, self._scene.boxes))[1].tobytes()
+            self._still_wanted = False
+
+    def pause(self) -> None:
+        if time.monotonic() - self._saved_at >= SAVE_EVERY_S:
+            self._save()
+
+    def finish(self, whole: bool) -> None:
+        """`whole` is for a file that was counted to its end."""
+        info, length_s = self.info, self._source.length_s
+        if not whole:
+            self._save()
+        elif (declared_s := min(length_s or 0, info.duration_s or math.inf)) > info.length_s + 1:
+            info.length_s = declared_s
+            if declared_s == length_s:
+                self._note("The file is cut off: it ends before the length that it declares.")
+        if self._recorder:
+            self._recorder.finish()
+        update = self._scene.finish(self._end_s)
+        self._writer.add(update.tracked, update.events, update.spans, update.sight)
+        self._gather()
+        info.status = "finished" if whole else "stopped"
+        self._writer.save()
+        if whole and self._recorder:
+            self._recorder.drop_parts()
+
+    def _save(self) -> None:
+        self._saved_at = time.monotonic()
+        if self._recorder:
+            self._recorder.save()
+        if self._source.live and (start := self.info.start):
+            self.info.length_s = max(self.info.length_s, time.time() - start.timestamp() - LIVE_DELAY_S)
+        self._gather()
+        self._writer.save(checkpoint_of(self._scene.state))
+        return_freed_memory()
+
+    def _gather(self) -> None:
+        self.info.looks_by_size = dict(self._scene.state.looks_by_size)
+        self.info.dropped_frames += self._source.dropped - self._dropped_saved
+        self._dropped_saved = self._source.dropped
+        self._note(*self._source.notes, *(self._recorder.notes if self._recorder else ()))
+
+    def _note(self, *notes: str) -> None:
+        self.info.notes += [note for note in notes if note not in self.info.notes]

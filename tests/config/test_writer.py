@@ -1,0 +1,62 @@
+import shutil
+
+import pytest
+
+from counter.config import load_site
+from counter.config.writer import write_site
+from counter.core.errors import InputError
+from tests.footage import ROOT
+
+LINE = [[0.1, 0.2], [0.3, 0.4]]
+AREA = [[0, 0], [1, 0], [1, 0.1]]
+
+
+def test_only_what_changed_is_rewritten(tmp_path):
+    path = shutil.copy(ROOT / "configs/car-park.yaml", tmp_path / "site.yaml")
+    path.chmod(0o600)
+    before, site = path.read_text(), load_site(path)
+
+    zones = {"back-row": site.zones["back-row"]}
+    write_site(path, {"lines": {"gate": LINE, "exit": LINE}, "zones": zones, "ignore": [AREA], "legs": None})
+
+    expected = (
+        before.replace("[[0.05, 0.75], [0.35, 0.75]]", str(LINE))
+        .replace("on the screen\n", f"on the screen\n  exit: {LINE}\n")
+        .replace("  front-row: [[0.40, 0.55], [0.98, 0.55], [0.98, 0.90], [0.40, 0.90]]\n", "")
+    )
+    assert path.read_text() == f"{expected}ignore:\n  - {AREA}\n"
+    assert (path.stat().st_mode & 0o777, list(tmp_path.iterdir())) == (0o600, [path])
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        b"source: ${CAMERA}\nconf: 0.4",
+        b"\xef\xbb\xbfsource: ${CAMERA}\r\nConf: 0.4\r\nLines:\r\n",
+        "source: ${CAMERA}\nconf: 0.4\nlines: {}\n".encode("utf-16"),
+        "source:\N{NO-BREAK SPACE}${CAMERA}\nconf: 0.4\n".encode(),
+        b'{"source": "${CAMERA}", "conf": 0.4, "lines": {"a": [[0, 0], [1, 1]]}}',
+        b"---\n  lines:\n     a:\n     - [0, 0]\n     - - 1\n       - 1\n#\n  source: ${CAMERA}\n  conf: .4\n...\n",
+        b"lines:\n  a: &a [[0, 0], [1, 1]]\n  b: *a\nsource: ${CAMERA}\nconf: 0.4\n",
+    ],
+)
+def test_settings_and_names_survive_any_way_of_typing(tmp_path, typed):
+    (path := tmp_path / "site.yaml").write_bytes(typed)
+    names = ["=1+1", "<b>x</b>", "no", "007", "null", "Straße", "شارع", "a: b # c", "'", "- x", "${HOME}"]
+    write_site(path, {"lines": dict.fromkeys(names, LINE), "legs": {"no": "N"}})
+
+    site = load_site(path)
+    assert (list(site.lines), site.legs, site.source, site.conf) == (names, {"no": "N"}, "${CAMERA}", 0.4)
+
+
+def test_a_new_file_can_start_from_another(tmp_path):
+    write_site(tmp_path / "new/site.yaml", {"conf": 0.25, "zones": None}, based_on=ROOT / "configs/sample.yaml")
+    expected = load_site(ROOT / "configs/sample.yaml").model_copy(update={"conf": 0.25, "zones": {}})
+    assert load_site(tmp_path / "new/site.yaml") == expected
+
+
+def test_a_bad_change_leaves_the_file_alone(tmp_path):
+    (path := tmp_path / "site.yaml").write_text("conf: 0.4\n")
+    with pytest.raises(InputError, match="no length"):
+        write_site(path, {"lines": {"dot": [[0.5, 0.5], [0.5, 0.5]]}})
+    assert path.read_text() == "conf: 0.4\n"

@@ -1,0 +1,174 @@
+from datetime import datetime, time
+
+import openpyxl
+import pytest
+
+from counter import InputError
+from counter.config import ROAD_USERS, load_site
+from counter.core.clock import Clock
+from counter.evaluate.comparison import Compared, Counted, compare, count_error
+from counter.evaluate.manual import Cell, read_manual
+from counter.evaluate.times import read_times
+from counter.tune.sweep import split
+
+LINES = {"north": [[0.1, 0.3], [0.9, 0.3]], "Mill Road": [[0.1, 0.8], [0.9, 0.8]]}
+SITE = load_site({"lines": LINES, "legs": {"north": "N", "Mill Road": "S"}})
+CLOCK = Clock(datetime(2026, 3, 10, 7))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, length_s=1800, period=None):
+        path = tmp_path / "count.csv"
+        if isinstance(content, list):
+            book = openpyxl.Workbook()
+            book.active["A1"] = "Notes"
+            sheet = book.create_sheet()
+            for row in content:
+                sheet.append(row)
+            book.save(path := tmp_path / "count.xlsx")
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_manual(path, SITE, ROAD_USERS, CLOCK, length_s, period)
+
+    return read
+
+
+def nonzero(count):
+    return {cell[:6] for cell in count.cells if cell.manual}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "line,direction,class,count\nnorth,in,car,1204\nnorth,out,pedestrian,7\n",
+        "\ufeffCount ; Line;Dir;Vehicle type;Notes\r\n1.204;North;IN;Cars;wet\r\n;;;;\r\n7;north ;Out;people;\r\n",
+        'Mill Road survey\nDate,2026-03-10\n\nLine,Direction,Cars,Peds,Total\nnorth,in,"1,204",,1204\n,out,-,7,7\n'
+        "Total,,1204,7,1211\nCounted from the bridge\n",
+        "class\tnorth in\tnorth out\ncar\t1204\t0\nperson\t0\t7\n",
+        [["Survey"], [], ["Line", "Class", "In", "Out"], ["north", "car", 1204.0, None], [None, "pedestrian", 0, 7]],
+    ],
+)
+def test_totals_as_people_type_them(content, read):
+    assert nonzero(read(content)) == {
+        (0, 1800, "north", "in", "car", 1204),
+        (0, 1800, "north", "out", "pedestrian", 7),
+    }
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "start,end,line,count\n07:00,07:15,north,5\n07:15,07:30,north,6\n",
+        "time,line,count\n7:00 AM,north,5\n7:15 AM,north,6\n",
+        "interval,north\n07:00-07:15,5\n07:15 - 07:30,6\n",
+        "date,start,line,count\n2026-03-10,7:00,north,5\n,7:15,north,6\n",
+        "from,line,count\n0:00:00,north,5\n0:15:00,north,6\n",
+        [["start", "north"], [time(7), 5], [time(7, 15), 6]],
+    ],
+)
+def test_intervals(content, read):
+    assert nonzero(read(content)) == {(0, 900, "north", "both", "all", 5), (900, 1800, "north", "both", "all", 6)}
+
+
+def test_a_timed_count_watches_both_directions_within_its_period(read):
+    count = read(
+        "time,line,direction,class\n0:05,north,in,car\n1:23,north,in,car\n9:00,north,in,car\n", 600, ["0", "120"]
+    )
+    assert [cell[:6] for cell in count.cells] == [(0, 120, "north", "in", "car", 2), (0, 120, "north", "out", "car", 0)]
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("83,5", 83.5), ("1:23", 83), ("1:23.5", 83.5), ("0:01:23", 83), ("07:01:23", 83), ("2026-03-10 07:01:23", 83)],
+)
+def test_times(text, seconds):
+    assert read_times([text], CLOCK, 300) == [seconds]
+
+
+def test_the_footage_settles_whether_the_day_or_the_month_comes_first():
+    texts = ["10/03/2026 07:01", "3/10/26 7:01:00 AM", "10.03.2026 07:01", "2026/03/10 07:01", "2026-03-10T07:01"]
+    assert read_times(texts, CLOCK, 300) == [60] * 5
+    with pytest.raises(InputError, match="the day or the month first"):
+        read_times(texts, CLOCK, 365 * 86400)
+
+
+def test_clock_times_cross_midnight_and_daylight_saving():
+    clock = Clock(datetime(2026, 3, 28, 23), "Europe/Berlin")
+    assert read_times(["23:30:00", "03:30:00"], clock, 5 * 3600) == [1800, 3.5 * 3600]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no row of headings"),
+        ("line,count\n", "holds no counts"),
+        ("line,count\nnorht,4\n", "row 2: there is no line 'norht'; did you mean 'north'"),
+        ("direction,count\nin,4\n", "the line is missing"),
+        ("line,direction,count\nnorth,left,4\n", "no direction 'left'"),
+        ("line,cars,vans\nnorth,4,2\n", "the column 'vans' holds numbers"),
+        ("line,count\nnorth,4.5\n", "not a whole number"),
+        ("line,count\nnorth,-4\n", "not a whole number"),
+        ("line,count\nnorth,1,204\n", "under no heading"),
+        ("line,count\nnorth,12.000\n", "could be 12 or 12000"),
+        ("line,class,count\nnorth,car,\n", "count is missing"),
+        ("line,class,count\nnorth,car,4\nnorth,vehicles,5\n", "car on 'north' is counted twice"),
+        ("time,line\n7:10,north\n", "could be minutes and seconds or the time of day"),
+        ("time,line\n5,north\n2000,north\n", "'2000' is outside the footage, which lasts 0:30:00"),
+        ("time,line\n11/03/2026 07:10,north\n", "outside the footage"),
+        ("time,line\nnoon,north\n", "'noon' is not a time"),
+        ("start,line,count\n07:10:00,north,1\n07:25:00,north,1\n", "row 3: the footage covers only part"),
+        ("line,count\nStraße,4\n".encode("cp1252"), "save it as UTF-8"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(content, message, read):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_cells_gather_classes_directions_and_movements(read):
+    cells = read("line,class,count\nnorth,vehicles,3\nnorth,pedestrian,2\nsbt,car,1\n").cells
+    events = [
+        Counted(1, "line", "north", "in", "car"),
+        Counted(1, "movement", "SBT", "through", "car"),
+        Counted(2, "line", "north", "out", "bus"),
+        Counted(3, "line", "north", "out", "pedestrian"),
+        Counted(3, "movement", "north", "crossing", "pedestrian"),
+        Counted(4, "line", "Mill Road", "in", "car"),
+    ]
+    assert [row.counted for row in compare(cells, events, ROAD_USERS)] == [2, 1, 1]
+
+
+def quarter_hour(manual, counted, unsure=0):
+    return Compared(Cell(0, 900, "north", "in", "car", manual, unsure), counted)
+
+
+def test_geh_is_on_hourly_volumes():
+    assert quarter_hour(250, 275).geh == pytest.approx((2 * 100**2 / 2100) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    ("row", "passes"), [((100, 105), True), ((100, 94), False), ((0, 0), True), ((0, 1), False), ((10, 12, 2), True)]
+)
+def test_five_per_cent(row, passes):
+    assert quarter_hour(*row).passes == passes
+
+
+def test_errors_do_not_cancel():
+    assert count_error([quarter_hour(100, 110), quarter_hour(100, 90)]) == 0.1
+
+
+@pytest.mark.parametrize(
+    ("content", "way", "totals"),
+    [
+        ("time,line\n" + "".join(f"{10 * n},north\n" for n in range(1, 9)), "stretch of time", [4, 4]),
+        ("start,north\n0,5\n900,6\n", "interval", [5, 6]),
+        ("line,in,out\nnorth,1,2\nMill Road,4,8\n", "direction", [5, 10]),
+        ("line,in,out\nnorth,1,0\nMill Road,4,0\n", "line", [4, 1]),
+        ("line,in,out\nnorth,9,0\n", "cannot be split", [9, 0]),
+    ],
+)
+def test_the_halves_share_no_crossing(content, way, totals, read):
+    *halves, words = split(read(content))
+    assert way in words
+    assert [sum(cell.manual for cell in half) for half in halves] == totals
