@@ -12,6 +12,7 @@ SAMPLES, SAMPLE_EVERY_S = 5, 0.5  # so whatever stands for 1.5 s is background
 NOISE_TIMES = 4.0  # the median difference, which is noise unless half of the picture moves
 LEAST_CONTRAST = (5.0, 12.0)  # grey levels, in a dark picture and a bright one; compression gives less
 SPREAD_TIMES = 2.5  # how much the samples differ at a place, which is high for leaves and for trembling edges
+MOST_NOISE, MOST_SLACK = 40, 70  # grey levels: more is a change of light, which must not blind it
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -31,11 +32,13 @@ class Background:
         layers = layers[: len(layers) - 1 + len(layers) % 2]  # an odd number
         median = _median(list(layers))
         spread = _median([difference(layer, median) for layer in layers])
-        slack = cv2.convertScaleAbs(cv2.blur(cv2.dilate(spread, NEIGHBOURS), (3, 3)), alpha=SPREAD_TIMES)
+        slack = cv2.convertScaleAbs(cv2.blur(cv2.dilate(spread, NEIGHBOURS), (3, 3)), alpha=SPREAD_TIMES).clip(
+            max=MOST_SLACK
+        )
         return cls(samples, aims, time_s, median, slack)
 
     def after(self, picture: Image, aim: Array, time_s: float) -> Self:
-        if time_s - self.sampled_s < SAMPLE_EVERY_S - 1e-3:
+        if time_s // SAMPLE_EVERY_S == self.sampled_s // SAMPLE_EVERY_S:
             return self
         return self.of((*self.samples, picture)[-SAMPLES:], (*self.aims, aim)[-SAMPLES:], time_s)
 
@@ -59,7 +62,7 @@ def differing(picture: Image, other: Image, slack: Array | None = None) -> Array
     """A mask of the pixels that differ by more than noise."""
     apart = difference(picture, other)
     least = np.clip(picture[::8, ::8, 1].mean() / 8, *LEAST_CONTRAST)
-    limit = max(float(least), NOISE_TIMES * _middle(apart[::8, ::8]))
+    limit = min(max(float(least), NOISE_TIMES * _middle(apart[::8, ::8])), MOST_NOISE)
     mask: Array = cv2.threshold(apart, limit, 1, cv2.THRESH_BINARY)[1]
     return mask if slack is None else mask & (apart > slack)
 

@@ -21,7 +21,7 @@ from counter.video.frame import Frame
 HURRY_S = 0.2  # of looking more often, after something has leapt
 LONGEST_STEP = 0.12  # of the picture's longer side, that optical flow may show between two looks
 WHOLE_EVERY_S = (2.0, 10.0)  # between looks at the whole picture, while anything in it changes and while nothing does
-COMPARE_EVERY = 5  # looks
+COMPARE_EVERY_S = 1 / 3
 FOREGROUND = 0.2  # of a box, for it to be worth keeping at any score
 NEVER_S = -1e9
 
@@ -33,7 +33,6 @@ class LookoutState:
     motion: MotionModel
     seen: Image  # the motion picture, each part as it was when the network last saw it
     candidates: Detections  # filled in when the look's result comes
-    count: int = 0  # of looks
     whole_s: float = NEVER_S  # when the network last saw the whole picture
     probed_s: float = NEVER_S
     hurry: tuple[float, float] = (NEVER_S, 0)  # until when, and at what rate
@@ -125,16 +124,21 @@ class Lookout:
         flow = replace(flow, travels=travels, unfollowed=flow.unfollowed[~box_filter.ignores(flow.unfollowed)])
         changes = changed_parts(motion, last.motion.mask, last.seen, flow, plan.boxes)
         changes = changes[~box_filter.ignores(changes)]
-        whole = time_s - last.whole_s >= WHOLE_EVERY_S[not len(changes)] or bool(frame.gap_s)
-        probe = whole and time_s - last.probed_s >= plan.probe_every_s and (bool(len(changes)) or not last.count)
-        enhance = plan.compare and not probe and plan.enhance != (last.count % COMPARE_EVERY == 0)
+        whole = _is_new_period(WHOLE_EVERY_S[not len(changes)], last.whole_s, time_s) or bool(frame.gap_s)
+        probe = (
+            whole
+            and _is_new_period(plan.probe_every_s, last.probed_s, time_s)
+            and (len(changes) > 0 or not self._state)
+        )
+        enhance = (
+            plan.compare and not probe and plan.enhance != _is_new_period(COMPARE_EVERY_S, last.motion.time_s, time_s)
+        )
         keyframe = next((one.checksum() for one in reversed(frames) if one.picture.key_frame), None)
         longest = self._pace.sizes[-1] if probe else plan.size
         look = Look(time_s, frame.gap_s, motion.thumbnail, keyframe, longest, last.candidates, flow, enhance, probe)
         state = replace(
             last,
             motion=motion,
-            count=last.count + 1,
             whole_s=time_s if whole else last.whole_s,
             probed_s=time_s if probe else last.probed_s,
             mean=last.mean if plan.compare else None,
@@ -174,3 +178,8 @@ class Lookout:
 
 def _next_rate(rate: float) -> float:
     return next((higher for higher in RATES if higher > rate), RATES[-1])
+
+
+def _is_new_period(period_s: float, last_s: float, time_s: float) -> bool:
+    """Periods lie on a fixed grid, so that a run which starts part-way soon does as an unbroken one does."""
+    return time_s // period_s != last_s // period_s

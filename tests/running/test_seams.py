@@ -1,10 +1,10 @@
 import pytest
 
 import counter
+from counter.runs import pieces
 from counter.runs.job import make_job
 from counter.runs.opening import describe
 from counter.runs.seams import join
-from counter.survey import pieces
 from counter.video.sources import open_source
 from tests.footage import MIDDLE, stored, traffic, write_video
 
