@@ -12,7 +12,7 @@ def timeline(start, length_s, spans=None, timezone=None):
     return Timeline(Clock(start and datetime.fromisoformat(start), timezone), length_s, spans or [(0, length_s)])
 
 
-def test_s3_peak_hour_and_its_factor():
+def test_peak_hour_and_its_factor():
     quarters = timeline("2026-03-10 06:45", 6 * 900).intervals(900)
     (peak,) = peak_hours(quarters, np.array([300, 900, 1000, 1200, 850, 400]))
     assert (peak.period, peak.from_s, peak.volume, round(peak.factor, 2)) == ("morning", 900, 3950, 0.82)
@@ -39,7 +39,7 @@ def test_a_partial_quarter_is_in_no_peak_however_busy():
         (None, 20, None, "this count has none"),
     ],
 )
-def test_s4_no_peak_without_four_complete_quarters_in_a_row(start, length_s, spans, reason):
+def test_no_peak_without_four_complete_quarters_in_a_row(start, length_s, spans, reason):
     quarters = timeline(start, length_s, spans).intervals(900)
     assert peak_hours(quarters, np.full(len(quarters), 10)) == []
     assert reason in why_no_peak(quarters)

@@ -1,4 +1,4 @@
-"""L6: wherever an address is given, its password is in no message and no file."""
+"""Wherever an address is given, its password is in no message and no file."""
 
 import sqlite3
 import subprocess

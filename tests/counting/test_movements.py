@@ -31,13 +31,13 @@ def counted(tmp_path):
     return count
 
 
-def test_s1_one_car_for_each_of_sixteen_movements(counted):
+def test_one_car_for_each_of_sixteen_movements(counted):
     movements, found_by = counted([turning(*way, LATER_S + number) for number, way in enumerate(WAYS)])
     assert [name for name, _ in movements] == list(WAYS.values())
     assert found_by == {"whole": 16}
 
 
-def test_s5_from_the_north_and_right_is_southbound_right(counted):
+def test_from_the_north_and_right_is_southbound_right(counted):
     assert counted([turning("N", "W", LATER_S)])[0] == [("SBR", "right")]
 
 

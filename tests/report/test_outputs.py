@@ -43,7 +43,7 @@ def cars_in(run):
     return [row for row in rows if (row["direction"], row["class"]) == ("in", "car")]
 
 
-def test_s2_intervals_are_on_the_clock_and_marked_partial(run):
+def test_intervals_are_on_the_clock_and_marked_partial(run):
     write_outputs(store_run(run, [passing(5), passing(15)], GATE, 20, "2026-03-10 07:14:50"))
     assert [(row["start"], row["end"], row["count"], row["coverage"]) for row in cars_in(run)] == [
         ("2026-03-10T07:00:00", "2026-03-10T07:15:00", "1", "0.0111"),
@@ -55,7 +55,7 @@ def test_s2_intervals_are_on_the_clock_and_marked_partial(run):
 
 
 @pytest.mark.parametrize("minutes", [5, 15, 60])
-def test_s3_the_peak_hour_is_in_every_output_whatever_the_interval(run, minutes, capsys):
+def test_the_peak_hour_is_in_every_output_whatever_the_interval(run, minutes, capsys):
     times_s = [np.linspace(2, 898, count) + 900 * quarter for quarter, count in enumerate([18, 20, 24, 17])]
     trips = [*map(passing, np.concatenate(times_s)), passing(100, "pedestrian")]
     summary = write_outputs(store_run(run, trips, GATE | {"interval_minutes": minutes}, 3600, "2026-03-10 17:00:00"))
@@ -73,7 +73,7 @@ def test_s3_the_peak_hour_is_in_every_output_whatever_the_interval(run, minutes,
     assert "79 line crossings by motor vehicles, factor 0.82" in capsys.readouterr().out
 
 
-def test_s4_the_report_says_why_there_is_no_peak_hour(run):
+def test_the_report_says_why_there_is_no_peak_hour(run):
     summary = write_outputs(store_run(run, [passing(5)], GATE, 2700, "2026-03-10 07:00:00"))
     assert summary["peak_hours"] == []
     assert "four complete quarter hours" in summary["no_peak_hour"]
@@ -81,7 +81,7 @@ def test_s4_the_report_says_why_there_is_no_peak_hour(run):
 
 
 @pytest.mark.parametrize(("start", "hours"), [("2026-03-29 01:00:00", "01 03 04"), ("2026-10-25 01:00:00", "01 02 02")])
-def test_s6_daylight_saving_loses_and_doubles_no_interval(run, start, hours):
+def test_daylight_saving_loses_and_doubles_no_interval(run, start, hours):
     trips = [passing(450 + 900 * quarter) for quarter in range(12)]
     write_outputs(store_run(run, trips, GATE | {"timezone": "Europe/Berlin"}, 3 * 3600, start))
     rows = cars_in(run)
@@ -93,7 +93,7 @@ def test_s6_daylight_saving_loses_and_doubles_no_interval(run, start, hours):
 
 
 @pytest.mark.parametrize("name", ["=1+1", "<b>x</b>", "no", "Straße", "شارع", '[red]a, "b"', "#N/A"])
-def test_s7_a_name_stays_that_text(run, name, capsys):
+def test_a_name_stays_that_text(run, name, capsys):
     lines = {name if line == "north" else line: ends for line, ends in CROSSROADS["lines"].items()}
     site = {"title": name, "lines": lines, "legs": dict(zip(lines, "NESW"))}
     summary = write_outputs(store_run(run, [turning("N", "S", 1)], site))
@@ -121,7 +121,7 @@ def test_without_a_start_no_date_is_invented(run):
     assert not re.search(r"\b(19|20)\d\d\b", words(run))
 
 
-def test_s1_movements_in_every_table(run):
+def test_movements_are_in_every_table(run):
     trips = [turning(*way, 10 * number) for number, way in enumerate(product("NESW", repeat=2))]
     trips += [turning("N", "W", 200, "bicycle"), turning("N", "W", 1000, "truck"), turning("N", "S", 1850)]
     summary = write_outputs(store_run(run, trips, CROSSROADS, 1900, "2026-03-10 07:00:00"))

@@ -136,9 +136,7 @@ def test_when_the_disk_runs_low_recording_stops_and_counting_goes_on(blobs, clip
     assert "Recording stopped because the disk has only 100 MB free" in caplog.text
 
 
-def test_l7_a_full_disk_is_a_clear_error_and_the_run_carries_on_later(
-    blobs, clip, start_counter, middle_file, tmp_path
-):
+def test_a_full_disk_is_a_clear_error_and_the_run_carries_on_later(blobs, clip, start_counter, middle_file, tmp_path):
     output = tmp_path / "run"
     process = start_counter("--source", clip, "--config", middle_file, "--output", output, "--no-video", delay_s=0.1)
     wait_until(lambda: stored(output, lambda run: list(run.events())))

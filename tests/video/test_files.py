@@ -64,7 +64,7 @@ def check_video(run, seconds, size=SIZE):
 
 
 @pytest.mark.parametrize(("degrees", "turn"), [(90, "transpose=1"), (180, "hflip,vflip"), (270, "transpose=2")])
-def test_v1_a_rotation_tag(clip, ffmpeg, count, degrees, turn):
+def test_a_rotation_tag_is_obeyed(clip, ffmpeg, count, degrees, turn):
     run = count(
         ffmpeg(ffmpeg(clip, "turned.mp4", f"-vf {turn}"), "tagged.mp4", f"-c copy -metadata:s:v rotate={degrees}")
     )
@@ -73,7 +73,7 @@ def test_v1_a_rotation_tag(clip, ffmpeg, count, degrees, turn):
     assert np.median(abs(read_video(run.folder / "annotated.mp4")[0][1].astype(int) - street(0))) < 8
 
 
-def test_v2_a_frame_rate_that_changes(tmp_path, count):
+def test_a_frame_rate_that_changes_keeps_true_time(tmp_path, count):
     times_s = np.concatenate([np.arange(300) / 30, 10 + np.arange(50) / 5])
     run = count(write_video(tmp_path / "varying.mp4", traffic(5, 15), times_s=times_s, fps=5))
     assert crossing_times(run) == [5, 15]
@@ -84,37 +84,37 @@ def test_v2_a_frame_rate_that_changes(tmp_path, count):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        pytest.param("late.ts", "-c copy -output_ts_offset 582", id="v3 starts at 582 s"),
-        pytest.param("false.mkv", "-c copy -r 90 -bsf:v h264_metadata=tick_rate=180", id="v3 false rate"),
-        pytest.param("deep.mp4", "-pix_fmt yuv420p10le", id="v4 10-bit"),
-        pytest.param("fields.ts", "-flags +ilme+ildct -top 1", id="v4 interlaced"),
-        pytest.param("narrow.mp4", "-vf scale=160:240,setsar=2", id="v4 non-square pixels"),
-        pytest.param("hevc.mp4", "-c:v libx265 -preset ultrafast -x265-params log-level=none", id="v4 H.265"),
-        pytest.param("jpeg.avi", "-c:v mjpeg -q:v 3", id="v4 MJPEG"),
-        pytest.param("b-frames.avi", "-c:v libx264 -bf 3", id="v4 H.264 AVI"),
-        pytest.param("sound.mov", "-f lavfi -i sine=d=6 -c:v copy", id="v4 MOV with audio"),
+        pytest.param("late.ts", "-c copy -output_ts_offset 582", id="starts at 582 s"),
+        pytest.param("false.mkv", "-c copy -r 90 -bsf:v h264_metadata=tick_rate=180", id="false rate"),
+        pytest.param("deep.mp4", "-pix_fmt yuv420p10le", id="10-bit"),
+        pytest.param("fields.ts", "-flags +ilme+ildct -top 1", id="interlaced"),
+        pytest.param("narrow.mp4", "-vf scale=160:240,setsar=2", id="non-square pixels"),
+        pytest.param("hevc.mp4", "-c:v libx265 -preset ultrafast -x265-params log-level=none", id="H.265"),
+        pytest.param("jpeg.avi", "-c:v mjpeg -q:v 3", id="MJPEG"),
+        pytest.param("b-frames.avi", "-c:v libx264 -bf 3", id="H.264 AVI"),
+        pytest.param("sound.mov", "-f lavfi -i sine=d=6 -c:v copy", id="MOV with audio"),
         pytest.param("raw.h264", "-r 20", id="no timestamps"),
     ],
 )
-def test_v3_v4_other_formats_count_the_same(clip, ffmpeg, count, name, options):
+def test_other_formats_count_the_same(clip, ffmpeg, count, name, options):
     run = count(ffmpeg(clip, name, options))
     assert crossing_times(run) == CROSSINGS_S
     assert run.gaps() == []
     check_video(run, 6)
 
 
-def test_v3_a_camera_clock_that_is_reset(clip, ffmpeg, count, tmp_path):
+def test_time_runs_on_when_the_camera_clock_is_reset(clip, ffmpeg, count, tmp_path):
     (joined := tmp_path / "joined.ts").write_bytes(ffmpeg(clip, "one.ts", "-c copy").read_bytes() * 2)
     assert crossing_times(count(joined)) == [*CROSSINGS_S, *(6 + time_s for time_s in CROSSINGS_S)]
 
 
-def test_v4_odd_sides(clip, ffmpeg, count):
+def test_odd_width_and_height_count_the_same(clip, ffmpeg, count):
     run = count(ffmpeg(clip, "odd.mp4", "-vf scale=321:241 -pix_fmt yuv444p"))
     assert crossing_times(run) == CROSSINGS_S
     check_video(run, 6, (322, 242))
 
 
-def test_v4_grey(weights, ffmpeg, tmp_path):
+def test_grey_video_is_counted(weights, ffmpeg, tmp_path):
 
     grey = ffmpeg(SAMPLE, "grey.mp4", "-t 6 -pix_fmt gray -preset ultrafast")
     options = {"config": ROOT / "configs/sample.yaml", "duration": 6, "video": False}
@@ -123,7 +123,7 @@ def test_v4_grey(weights, ffmpeg, tmp_path):
     assert lines["east"]["out"]["pedestrian"] > 0
 
 
-def test_v5_any_name(clip, count, tmp_path):
+def test_any_file_name_works(clip, count, tmp_path):
     (folder := tmp_path / "路口 é [1]").mkdir()
     (source := folder / "早 %d: 100%.mp4").write_bytes(clip.read_bytes())
     run = count(source, output=folder / "結果 #1?")
@@ -132,7 +132,7 @@ def test_v5_any_name(clip, count, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "options"), [("a.mp4", "-c copy -movflags faststart"), ("a.mkv", "-c copy")])
-def test_v6_a_file_that_is_cut_off(clip, ffmpeg, count, name, options):
+def test_a_file_that_is_cut_off_counts_what_decodes(clip, ffmpeg, count, name, options):
     path = ffmpeg(clip, name, options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     run = count(path)
@@ -143,7 +143,7 @@ def test_v6_a_file_that_is_cut_off(clip, ffmpeg, count, name, options):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.mkv"])
 @pytest.mark.parametrize("video", [True, False])
-def test_v6_damage_in_the_middle(tmp_path, ffmpeg, count, name, video):
+def test_damage_in_the_middle_shows_as_a_gap(tmp_path, ffmpeg, count, name, video):
     path = ffmpeg(write_video(tmp_path / "long.mp4", traffic(2, 13), seconds=15), name, "-c copy")
     data = bytearray(path.read_bytes())
     data[len(data) * 4 // 10 : len(data) // 2] = bytes(len(data) // 2 - len(data) * 4 // 10)
@@ -154,7 +154,7 @@ def test_v6_damage_in_the_middle(tmp_path, ffmpeg, count, name, video):
     assert 5.5 < gaps[0][0] < 6.5 and 7 < gaps[-1][1] < 10
 
 
-def test_v7_what_is_not_a_video(clip, tmp_path):
+def test_what_is_not_a_video_is_refused_with_the_cause(clip, tmp_path):
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "notes.txt").write_text("Counts for Tuesday\n" * 400)
     (tmp_path / "notes.mp4").write_text("Counts for Tuesday\n" * 400)
@@ -185,7 +185,7 @@ def test_a_frame_past_the_limit_is_refused(clip, ffmpeg):
 
 
 @pytest.mark.parametrize("names", [("clip2", "clip10"), ("cam_2020-02-20_13-11-00", "cam_2020-02-20_13-11-03")])
-def test_v9_a_recording_cut_in_mid_crossing(clip, count, tmp_path, names):
+def test_a_recording_cut_in_mid_crossing_counts_as_the_whole(clip, count, tmp_path, names):
     for name, from_s in zip(names, (0, 3)):
         write_video(tmp_path / f"day/{name}.mp4", traffic(*CROSSINGS_S), seconds=3, from_s=from_s)
     cut, whole = count(tmp_path / "day"), count(clip)
@@ -230,7 +230,7 @@ def test_files_of_two_cameras_are_refused(tmp_path, names, other, cause):
         ["z_2020-02-20_23-59-00", "a_2020-02-21_00-00-00"],
     ],
 )
-def test_v10_order(names):
+def test_files_are_read_in_recording_order(names):
     assert [path.stem for path in in_recording_order([Path(f"{name}.MP4") for name in reversed(names)])] == names
 
 
@@ -246,11 +246,11 @@ def test_v10_order(names):
         ("2024-03-10", None),
     ],
 )
-def test_v11_start_times_in_names(name, start):
+def test_the_start_time_is_read_from_the_name(name, start):
     assert start_in_name(Path(f"{name}.mp4")) == (start and datetime.fromisoformat(start))
 
 
-def test_v11_the_flag_beats_the_name_which_beats_the_metadata(clip, ffmpeg, count):
+def test_the_start_flag_beats_the_name_which_beats_the_metadata(clip, ffmpeg, count):
     stamp = "-t 1 -c copy -metadata creation_time=2021-06-01T10:00:00Z"
     named, unnamed = ffmpeg(clip, "cam_2020-02-20_13-11-00.mp4", stamp), ffmpeg(clip, "cam.mp4", stamp)
 
@@ -305,7 +305,7 @@ def test_files_stamped_at_their_ends_lose_no_footage(ffmpeg, count, tmp_path):
     assert crossing_times(count(parts)) == [2, 9, 11]
 
 
-def test_v6_a_damaged_timestamp(clip, ffmpeg, count):
+def test_a_damaged_timestamp_does_not_stretch_the_video(clip, ffmpeg, count):
     path = ffmpeg(clip, "a.mkv", "-c copy -cluster_time_limit 1000")
     data = bytearray(path.read_bytes())
     cluster = [match.end() for match in re.finditer(b"\x1f\x43\xb6\x75", data)][2]
@@ -325,7 +325,7 @@ def test_a_file_with_no_index_is_not_decoded_from_its_start_to_reach_its_end(ffm
 
 
 @pytest.mark.parametrize("name", ["20260310", os.fsdecode(b"Stra\xdfe.mp4")], ids=["digits", "Latin-1"])
-def test_v5_names_that_are_not_what_they_seem(clip, blobs, tmp_path, monkeypatch, name):
+def test_a_file_named_like_another_kind_of_source_is_read_as_a_file(clip, blobs, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     Path(name).write_bytes(clip.read_bytes())
     assert counter.count(name, video=False).totals["car"] == 3

@@ -41,7 +41,7 @@ def media_server(program, tmp_path):
         yield server
 
 
-def test_l1_l2_a_slow_detector_drops_frames_but_not_time(blobs, tmp_path):
+def test_a_slow_detector_drops_frames_but_not_time(blobs, tmp_path):
     blobs.delay_s = 0.2
     with (
         Camera(busy_street, fps=30) as camera,
@@ -56,7 +56,7 @@ def test_l1_l2_a_slow_detector_drops_frames_but_not_time(blobs, tmp_path):
     assert stored(tmp_path, lambda run: run.gaps()) == []
 
 
-def test_l2_sixty_seconds_with_dropped_frames_are_a_sixty_second_recording(tmp_path):
+def test_sixty_seconds_with_dropped_frames_are_a_sixty_second_recording(tmp_path):
     writer = recorder.Recorder(tmp_path, live=True)
     for frame in [*range(0, 600, 3), *range(600, 1800, 11), 1799]:
         writer.write(street(frame, size=(64, 48)), Frame(None, frame / 30, 1 / 30))
@@ -77,7 +77,7 @@ def test_old_segments_go_only_if_the_site_asks(tmp_path, keep_days):
     assert [from_s for from_s, _ in recorder.videos(tmp_path)] == ([900, 1800] if keep_days else [0, 900, 1800])
 
 
-def test_l3_a_stream_that_stalls_dies_and_returns_at_another_size(media_server, start_counter, tmp_path):
+def test_a_stream_that_stalls_dies_and_returns_at_another_size(media_server, start_counter, tmp_path):
     output = tmp_path / "run"
     process = start_counter("--source", media_server.rtsp_url, "--output", output)
 
@@ -113,7 +113,7 @@ def test_the_real_model_counts_a_real_stream(weights, media_server, tmp_path, pr
     assert sum(to_s - from_s for from_s, to_s in stored(result.folder, lambda run: run.coverage())) > 3
 
 
-def test_l4_a_killed_live_run_carries_on(start_counter, middle_file, tmp_path):
+def test_a_killed_live_run_carries_on(start_counter, middle_file, tmp_path):
     output = tmp_path / "run"
     with Camera(busy_street) as camera:
         arguments = ("--source", camera.url, "--config", middle_file, "--output", output)
@@ -136,7 +136,7 @@ def test_l4_a_killed_live_run_carries_on(start_counter, middle_file, tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
-def test_l5_l6_a_signal_in_an_outage_finishes_every_output(start_counter, tmp_path, number):
+def test_a_signal_in_an_outage_finishes_every_output(start_counter, tmp_path, number):
     (site := tmp_path / "site.yaml").write_text("source: ${CAMERA}\nlines: {middle: [[0.5, 1], [0.5, 0]]}")
     with Camera(busy_street, password=PASSWORD) as camera:
         process = start_counter("--config", site, env={"CAMERA": camera.url}, cwd=tmp_path)
@@ -153,7 +153,7 @@ def test_l5_l6_a_signal_in_an_outage_finishes_every_output(start_counter, tmp_pa
         assert "ss#w" not in text and "ss%23w" not in text
 
 
-def test_l6_a_source_that_never_opens(media_server, start_counter, tmp_path):
+def test_a_source_that_never_opens_is_reported_without_its_password(media_server, start_counter, tmp_path):
     with Camera(busy_street, password="right") as camera, socket.create_server(("127.0.0.1", 0)) as silent:
         causes = {
             media_server.rtsp_url.replace("s3cret", "hunter2"): "password was refused",
@@ -174,7 +174,7 @@ def test_l6_a_source_that_never_opens(media_server, start_counter, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
-def test_l6_no_traceback_holds_the_password():
+def test_no_traceback_holds_the_password():
     with pytest.raises(counter.InputError) as failure:
         open_source([f"rtsp://me:{'hunter' + '2'}@127.0.0.1:{free_port()}/live"])
     assert "hunter2" not in str(failure.getrepr(style="native"))

@@ -39,7 +39,7 @@ def test_the_window_opens_and_q_stops_the_run(display, start_counter, tmp_path, 
 
 
 @pytest.mark.parametrize("name", ["", ":987"], ids=["none", "stale"])
-def test_v8_with_no_working_display_the_run_still_finishes(start_counter, tmp_path, name):
+def test_with_no_working_display_the_run_still_finishes(start_counter, tmp_path, name):
     video = write_video(tmp_path / "a.mp4", traffic(1), 2)
     process = start_counter(
         "--source", video, "--show", "--output", tmp_path / "run", env={"DISPLAY": name, "WAYLAND_DISPLAY": ""}
