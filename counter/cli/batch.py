@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 
@@ -9,6 +10,7 @@ def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("survey", type=Path, metavar="SURVEY.yaml", help="the sites, each with its footage and site file")
     add("--output", type=Path, metavar="DIR", help="the survey's folder (default: runs/ and the survey file's name)")
+    add("--device", default="cpu", metavar="cpu|cuda|mps", help="where the network runs (default: cpu)")
     add("--cluster", metavar="ADDRESS", help="a Ray cluster's head node, as host:port")
 
 
@@ -21,12 +23,15 @@ def main(options: Namespace) -> int:
     from counter.survey.overview import INDEX, WORKBOOK, write_overview
 
     survey = load_survey(options.survey, options.output)
+    survey = replace(survey, jobs={name: replace(job, device=options.device) for name, job in survey.jobs.items()})
     with claimed(survey.output, "") as output, ExitStack() as stack:
-        check_models(survey)  # a first run has a bar of its own
+        check_models(survey, "cpu" if options.cluster else options.device)  # a first run has a bar of its own
         progress = stack.enter_context(survey_progress(len(survey.jobs)))
         sites = [progress.add(prepare(survey, name)) for name in survey.jobs]
         task_count = sum(not piece.done for work in sites for piece in work.pieces)
-        with cluster_workers(options.cluster) if options.cluster else local_workers(task_count) as submit:
+        with (
+            cluster_workers(options.cluster, options.device) if options.cluster else local_workers(task_count) as submit
+        ):
             count_sites(sites, submit, progress.update)
         rows = write_overview(survey.title, sites, output)
     for row in rows:

@@ -22,6 +22,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("--show", action=BooleanOptionalAction, help="open a live window (default: for a webcam)")
     add("--start", metavar="TIME", help='clock time of the first frame, as "2026-03-10 07:15:00"')
     add("--duration", type=float, metavar="SECONDS", help="stop after this much footage")
+    add("--scores", action="store_true", default=None, help="label each box with its confidence, not its id")
     add("--blur", action="store_true", default=None, help="make people and vehicles unidentifiable in every picture")
 
 
@@ -29,7 +30,7 @@ def job_from(options: Namespace) -> "Job":
     """The job that the options of `add_options` ask for."""
     from counter.runs.job import make_job
 
-    names = "source config scenario conf iou model device output video show start duration blur"
+    names = "source config scenario conf iou model device output video show start duration scores blur"
     return make_job(**{name: getattr(options, name) for name in names.split()})
 
 
@@ -38,7 +39,7 @@ def main(options: Namespace) -> int:
 
     from counter.cli.progress import announce, progress_of
     from counter.core.signals import stopped_by_signals
-    from counter.runs.opening import open_run
+    from counter.runs.long_run import open_count
     from counter.runs.picture import count_picture
     from counter.video.sources import is_picture
 
@@ -46,7 +47,7 @@ def main(options: Namespace) -> int:
         announce(job.site)
         _report(count_picture(job))
     else:
-        with open_run(job) as run, stopped_by_signals(run.stop):
+        with open_count(job) as run, stopped_by_signals(run.stop):
             announce(job.site, run)
             with progress_of(run) as on_progress:
                 run.execute(on_progress)

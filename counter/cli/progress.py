@@ -11,6 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from counter.config import Site
 from counter.core.clock import elapsed_text
 from counter.counting.borders import unworkable_lines
+from counter.runs.long_run import LongRun
 from counter.runs.run import Run
 
 LOG_EVERY_S = 60.0  # where stderr is a file or a service's log
@@ -18,7 +19,7 @@ LOG_EVERY_S = 60.0  # where stderr is a file or a service's log
 log = logging.getLogger(__name__)
 
 
-def announce(site: Site, run: Run | None = None) -> None:
+def announce(site: Site, run: Run | LongRun | None = None) -> None:
     usual = site.thresholds_for()
     own = "".join(
         f"; {name}: conf {site.thresholds_for(name).conf:g}, iou {site.thresholds_for(name).iou:g}"
@@ -33,21 +34,21 @@ def announce(site: Site, run: Run | None = None) -> None:
         log.info("It starts at %s, by %s.", f"{start:%Y-%m-%d %H:%M:%S %Z}".strip(), info.start_from)
     elif not info.live:
         log.info("Its start time is unknown, so times are elapsed; --start gives clock times.")
-    if run.scene.time_s >= 0:
-        log.info("Carrying on from %s.", elapsed_text(run.scene.time_s))
+    if run.time_s >= 0:
+        log.info("Carrying on from %s.", elapsed_text(run.time_s))
     for warning in unworkable_lines(site):
         log.warning(warning)
 
 
 @contextmanager
-def progress_of(run: Run) -> Iterator[Callable[[float], None]]:
+def progress_of(run: Run | LongRun) -> Iterator[Callable[[float], None]]:
     length_s = min(filter(None, (run.source.length_s, run.job.duration_s)), default=None)
-    from_s, began = max(0.0, run.scene.time_s), time.monotonic()
+    from_s, began = max(0.0, run.time_s), time.monotonic()
     logged = began - LOG_EVERY_S + 2
     console = Console(stderr=True)
 
     def status(time_s: float) -> str:
-        if run.source.live:
+        if isinstance(run, Run) and run.source.live:
             seen = sum(run.scene.tally.totals.values())
             return (
                 f"{elapsed_text(time.monotonic() - began)} live, {seen} road users, {run.source.dropped} frames dropped"
@@ -70,6 +71,6 @@ def progress_of(run: Run) -> Iterator[Callable[[float], None]]:
     ) as bar:
         task = bar.add_task("", total=None if run.source.live else length_s)
         yield on_progress
-    log.info(status(max(0, run.scene.time_s)).removesuffix(", 0:00:00 left"))
+    log.info(status(max(0, run.time_s)).removesuffix(", 0:00:00 left"))
     if run.info.status == "stopped" and not run.source.live:
         log.warning("Stopped before the end. The same command with --output %s carries on.", run.folder)

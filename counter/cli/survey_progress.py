@@ -55,7 +55,7 @@ class SurveyProgress:
 
 
 def _counted_s(work: SiteWork) -> float:
-    return sum(max(0, min(piece.reached_s(), piece.to_s, work.length_s) - piece.from_s) for piece in work.pieces)
+    return sum(piece.done_s(work.length_s) for piece in work.pieces)
 
 
 @contextmanager

@@ -111,6 +111,7 @@ class Site(Settings):
     interval_minutes: int = Field(15, ge=1, le=60)
     timezone: str | None = None
     blur: bool = False
+    scores: bool = False  # label boxes with their confidence, not their id
     video_size: int = Field(1280, ge=160, le=7680)
     keep_recordings_days: float | None = Field(None, gt=0)
 

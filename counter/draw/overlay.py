@@ -3,15 +3,18 @@
 import math
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from counter.config import Site
-from counter.core.boxes import Array, Image, Size
+from counter.core.boxes import Array, Image, Size, areas, intersections
+from counter.counting.directions import direction_word
+from counter.counting.junction import POINTS, TURNS, Movement, possible_movements
+from counter.draw.playback import Figure
 from counter.draw.text import GREY, INK, WHITE, Colour, label, paste, table
-from counter.track.tracker import Shown
 
 CLASS_COLOURS = {
     "car": (250, 190, 70),
@@ -24,6 +27,9 @@ CLASS_COLOURS = {
 LINE_COLOUR, ZONE_COLOUR = (60, 220, 255), (255, 225, 190)
 ALWAYS_LISTED = ("car", "pedestrian")
 MOST_LISTED = 8
+HIDDEN = 0.2  # of another box or label, that a label may cover
+SHOW_THROUGH = 0.22
+STEADY = np.zeros(4)
 SUBPIXEL = 4  # bits, so that slow movement does not jerk from pixel to pixel
 
 
@@ -35,60 +41,98 @@ class Overlay:
     """Draws in place on pictures of `size`, from boxes in pixels of `frame_size`."""
 
     def __init__(self, site: Site, names: Sequence[str], frame_size: Size, size: Size) -> None:
-        import supervision as sv  # slow, and a report does without it
-
         self._site, self._names, self._size = site, list(names), size
         self._scale = np.array(size) / frame_size
-        self._pixels = max(10, round(math.sqrt(size[0] * size[1]) / 52))
-        self._stroke = max(1, round(self._pixels / 7.5))
-        palette = sv.ColorPalette([sv.Color.from_bgr_tuple(class_colour(name)) for name in names])
-        self._boxes, self._detections = sv.BoxAnnotator(palette, self._stroke), sv.Detections
+        self._pixels = max(10, round(math.sqrt(size[0] * size[1]) / 52))  # the height of text
+        self._stroke = max(1, round(self._pixels / 9))
+        self._movements = possible_movements(site)
 
-    def road_users(self, image: Image, users: Sequence[Shown], trails: Iterable[Array] = ()) -> None:
-        if not users:
+    def road_users(self, image: Image, figures: Sequence[Figure], offset: Array = STEADY) -> None:
+        if not figures:
             return
-        for user, trail in zip(users, trails):
-            self._path(image, trail * self._scale, class_colour(user.name))
-        xyxy = np.array([user.xyxy for user in users]) * np.tile(self._scale, 2)
-        self._boxes.annotate(
-            image, self._detections(xyxy, class_id=np.array([self._names.index(u.name) for u in users]))
-        )
-        pixels = max(9, round(self._pixels * 0.75))
-        for user, (left, top, right, _) in zip(users, xyxy.tolist()):
-            if user.id:
-                tag = label(f"{user.name} {user.id}", pixels, INK, class_colour(user.name))
-                if tag.shape[1] > 1.3 * (right - left):  # the colour tells the class; a crowd must stay visible
-                    tag = label(str(user.id), pixels, INK, class_colour(user.name))
-                paste(image, tag, left - self._stroke // 2, top - tag.shape[0])
+        xyxy = (np.array([one.xyxy for one in figures]) + offset) * np.tile(self._scale, 2)
+        for one, (left, top, right, bottom) in zip(figures, xyxy.round().astype(int).tolist()):
+            colour = class_colour(one.name)
+            if len(one.trail) > 1:
+                self._path(image, (one.trail + offset[:2]) * self._scale, colour, max(1, self._stroke - 1))
+            if one.crossing and (inside := image[max(0, top) : max(0, bottom), max(0, left) : max(0, right)]).size:
+                inside[:] = cv2.addWeighted(inside, 0.6, np.full_like(inside, LINE_COLOUR), 0.4, 0)
+            stroke = self._stroke if one.id and min(right - left, bottom - top) > self._pixels else 1
+            cv2.rectangle(image, (left, top), (right, bottom), colour, stroke)
+        self._labels(image, figures, xyxy)
 
-    def site(self, image: Image, captions: Mapping[str, str]) -> None:
-        """The lines and areas, each with its name and its caption if it has one."""
+    def site(self, image: Image, crossed: Collection[str] = ()) -> None:
+        """The lines and areas. A line that is being `crossed` lights up."""
         for polygon in self._site.ignore:
-            cv2.polylines(image, [np.int32(np.array(polygon) * self._size)], True, GREY, 1)  # type: ignore[list-item]
+            self._path(image, np.array(polygon) * self._size, GREY, 1, closed=True)
+        for polygon in self._site.zones.values():
+            self._path(image, np.array(polygon) * self._size, ZONE_COLOUR, self._stroke, closed=True)
+        for name, (ends, arrow) in self._lines.items():
+            colour, stroke = (WHITE, self._stroke + 1) if name in crossed else (LINE_COLOUR, self._stroke)
+            self._path(image, ends, colour, stroke)
+            self._path(image, arrow, colour, stroke)
+
+    def captions(self, image: Image, captions: Mapping[str, str]) -> None:
+        """The name of each line and zone, with its caption if it has one."""
         for name, polygon in self._site.zones.items():
             corners = np.array(polygon) * self._size
-            self._path(image, corners, ZONE_COLOUR, closed=True)
             self._caption(image, name, captions, corners[(corners[:, 1] - corners[:, 0] / 4).argmax()], ZONE_COLOUR)
-        for name, line in self._site.lines.items():
-            start, end = np.array(line) * self._size
-            along = (end - start) / math.dist(start, end) * self._pixels / 2
-            middle, inward = (start + end) / 2, np.array([-along[1], along[0]])
-            self._path(image, np.array([start, end]), LINE_COLOUR)
-            self._path(image, np.array([middle - along, middle + 1.4 * inward, middle + along]), LINE_COLOUR)
-            steep = abs(along[1]) > abs(along[0])
-            self._caption(image, name, captions, max(start, end, key=lambda p: p[1] if steep else -p[0]), LINE_COLOUR)
+        for name, (ends, _) in self._lines.items():
+            across, down = abs(ends[1] - ends[0])
+            self._caption(
+                image, name, captions, ends[(ends[:, 1] if down > across else -ends[:, 0]).argmax()], LINE_COLOUR
+            )
 
     def panel(self, image: Image, heading: str, in_view: Counter[str], totals: Counter[str]) -> None:
-        listed = [name for name in self._names if name in ALWAYS_LISTED or totals[name] or in_view[name]]
-        rows = [((heading, GREY), ("now", GREY), ("total", GREY))] + [
-            ((name, class_colour(name)), (str(in_view[name]), WHITE), (str(totals[name]), WHITE))
+        listed = [name for name in self._names if name in ALWAYS_LISTED or totals[name]]
+        listed.sort(key=lambda name: name not in ALWAYS_LISTED)
+        small, large = round(0.85 * self._pixels), round(1.25 * self._pixels)
+        rows = [(small, ((heading, GREY), ("in view", GREY), ("so far", GREY)))] + [
+            (
+                large if name in ALWAYS_LISTED else small,
+                ((name, class_colour(name)), (str(in_view[name]), GREY), (f"{totals[name]:,}", WHITE)),
+            )
             for name in listed[:MOST_LISTED]
         ]
-        paste(image, table(tuple(rows), self._pixels), self._pixels // 2, self._pixels // 2, show_through=0.22)
+        paste(image, table(tuple(rows)), self._pixels // 2, self._pixels // 2, SHOW_THROUGH)
 
-    def _path(self, image: Image, points: Array, colour: Colour, closed: bool = False) -> None:
+    def turns(self, image: Image, turns: Counter[Movement]) -> None:
+        rows = [(("whole turns", GREY), *((word, GREY) for word in (*TURNS[1:], "U")))]
+        for entry in dict.fromkeys(movement.entry for movement in self._movements):
+            counts = {way.turn: str(turns[way]) for way in self._movements if way.entry == entry}
+            cells = ((counts.get(turn, "-"), WHITE) for turn in (*TURNS[1:], TURNS[0]))
+            rows.append(((f"from {POINTS[entry]}", LINE_COLOUR), *cells))
+        picture = table(tuple((round(0.85 * self._pixels), row) for row in rows))
+        paste(image, picture, image.shape[1] - picture.shape[1] - self._pixels // 2, self._pixels // 2, SHOW_THROUGH)
+
+    @cached_property
+    def _lines(self) -> dict[str, tuple[Array, Array]]:
+        """Each line's ends, and the arrow that points the way that people read as `in`."""
+        lines = {}
+        for name, line in self._site.lines.items():
+            start, end = ends = np.array(line) * self._size
+            along = (end - start) / math.dist(start, end) * self._pixels / 2
+            inward = np.array([-along[1], along[0]]) * (1.4 if direction_word(self._site, name, "in") == "in" else -1.4)
+            lines[name] = ends, (start + end) / 2 + np.array([-along, inward, along])
+        return lines
+
+    def _labels(self, image: Image, figures: Sequence[Figure], xyxy: Array) -> None:
+        """A label sits on its box only if it fits there and hides nobody. The colour tells the class."""
+        pixels, taken = max(9, round(self._pixels * 0.62)), xyxy
+        for row in np.argsort(-areas(xyxy)).tolist():
+            one, (left, top, right, _) = figures[row], xyxy[row].tolist()
+            text = f"{one.score:.2f}" if self._site.scores else f"#{one.id}"
+            if not one.id or right - left < (1.2 if self._site.scores else 2) * pixels:
+                continue
+            tag = label(text, pixels, INK, class_colour(one.name))
+            place = np.array([[left, top - tag.shape[0], left + tag.shape[1], top]])
+            if (intersections(place, taken)[0] < HIDDEN * np.minimum(areas(taken), 2 * areas(place))).all():
+                paste(image, tag, left - self._stroke // 2, top - tag.shape[0])
+                taken = np.vstack([taken, place])
+
+    def _path(self, image: Image, points: Array, colour: Colour, stroke: int, closed: bool = False) -> None:
         fixed_point = (points * (1 << SUBPIXEL)).astype(np.int32)
-        cv2.polylines(image, [fixed_point], closed, colour, self._stroke, cv2.LINE_AA, SUBPIXEL)
+        cv2.polylines(image, [fixed_point], closed, colour, stroke, cv2.LINE_AA, SUBPIXEL)
 
     def _caption(self, image: Image, name: str, captions: Mapping[str, str], at: Array, colour: Colour) -> None:
         x, y = at

@@ -25,16 +25,17 @@ def label(text: str, pixels: int, ink: Colour, paper: Colour) -> Image:
     return (cover * np.array(ink) + (1 - cover) * np.array(paper)).astype(np.uint8)
 
 
-@lru_cache(maxsize=4)
-def table(rows: tuple[tuple[tuple[str, Colour], ...], ...], pixels: int) -> Image:
-    """On black. The first column is set left and the others right."""
-    cells = [[label(text, pixels, ink, BLACK) for text, ink in row] for row in rows]
-    widths = [max(cell.shape[1] for cell in column) + pixels // 2 for column in zip(*cells)]
-    height, pad = cells[0][0].shape[0], pixels // 3
-    picture = np.zeros((height * len(rows) + 2 * pad, sum(widths) + 2 * pad, 3), np.uint8)
-    for index, row in enumerate(cells):
+@lru_cache(maxsize=8)
+def table(rows: tuple[tuple[int, tuple[tuple[str, Colour], ...]], ...]) -> Image:
+    """Each row has its size of text and its cells. On black; the first column is set left and the others right."""
+    cells = [[label(text, pixels, ink, BLACK) for text, ink in row] for pixels, row in rows]
+    pad = rows[0][0] // 3
+    widths = [max(cell.shape[1] for cell in column) + pad for column in zip(*cells)]
+    tops = np.cumsum([pad, *(row[0].shape[0] for row in cells)])
+    picture = np.zeros((tops[-1] + pad, sum(widths) + 2 * pad, 3), np.uint8)
+    for top, row in zip(tops, cells):
         for column, (cell, right) in enumerate(zip(row, np.cumsum(widths))):
-            paste(picture, cell, pad + (right - cell.shape[1] if column else 0), pad + index * height)
+            paste(picture, cell, pad + (right - cell.shape[1] if column else 0), top)
     return picture
 
 

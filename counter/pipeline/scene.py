@@ -16,7 +16,7 @@ from counter.pipeline.look import Look
 from counter.pipeline.lookout import LookoutState
 from counter.pipeline.pace import Pace
 from counter.pipeline.sight import Sight
-from counter.track.tracker import Shown, Tracked, Tracker
+from counter.track.tracker import Tracked, Tracker
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Scene:
         )
         self.pace, self.tracker, self.tally = self.state.pace, self.state.tracker, self.state.tally
         self.boxes = np.empty((0, 4))  # that NMS kept at the latest look, weak ones included
-        self._shake = np.zeros(4)
+        self.offset = np.zeros(4)  # of the picture at that look from where the camera was aimed
         self._crossings = Crossings(site, size, self.state.crossings)
 
     @property
@@ -66,7 +66,7 @@ class Scene:
         tracked = self.tracker.update(look.time_s, found, look.flow, box_filter, look.gap_s)
         events = self._count(tracked)
         state = self.state
-        state.time_s, self.boxes, self._shake = look.time_s, found.xyxy, look.flow.shake
+        state.time_s, self.boxes, self.offset = look.time_s, found.xyxy, look.flow.shake
         state.looks_by_size[look.input_size] = state.looks_by_size.get(look.input_size, 0) + 1
         self.pace.observe(look, found, found.score >= box_filter.conf[found.class_id], self.tracker)
         spans = state.coverage.update(look.time_s, look.gap_s, look.thumbnail, look.keyframe, self.tracker.any_moving())
@@ -78,10 +78,6 @@ class Scene:
         tracked = self.tracker.finish()
         sight = self.state.sight._replace(unexplained=self.state.sight.unexplained + tracked.unexplained)
         return Update(tracked, self._count(tracked), self.state.coverage.close(end_s), sight)
-
-    def shown(self) -> dict[int, Shown]:
-        """The road users in view, where they are in the picture."""
-        return {key: user._replace(xyxy=user.xyxy + self._shake) for key, user in self.tracker.shown().items()}
 
     def occupancy(self) -> Counter[str]:
         present = (track.id for track in self.tracker.tracks if track.parked or track.missing_s < 1)

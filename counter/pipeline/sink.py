@@ -24,3 +24,7 @@ class Sink(Protocol):
         These are the moments from which a run can be taken up again with the same result.
         """
         return None
+
+    def end(self, update: Update) -> None:
+        """After the last look, with the tracks that were still open."""
+        return None

@@ -14,13 +14,13 @@ from counter.draw.painter import Painter
 from counter.pipeline.scene import Scene
 from counter.runs.job import Job
 from counter.runs.record import Record
+from counter.runs.redraw import draw_stored
 from counter.runs.run import Run
-from counter.runs.viewers import Drawing, WindowSink
+from counter.runs.viewers import DELAY_S, Drawing, WindowSink
 from counter.store.checkpoint import resumed
 from counter.store.folder import claimed, run_to_resume
 from counter.store.format import RunInfo
 from counter.store.writer import RunWriter
-from counter.video.encoder import video_size
 from counter.video.frame import Source
 from counter.video.recorder import Recorder
 from counter.video.sources import open_source
@@ -29,37 +29,56 @@ from counter.video.window import Window, display_works
 log = logging.getLogger(__name__)
 
 
+def open_footage(job: Job) -> Source:
+    return open_source(job.sources, job.site.timezone, job.site.certificate)
+
+
 def open_run(job: Job, source: Source | None = None, detector: Detector | None = None) -> Run:
     """`source` is the job's, if the caller has opened it. A `detector` that is given may serve other runs too."""
     site = job.site
     with ExitStack() as stack:
-        source = stack.enter_context(
-            closing(source or open_source(job.sources, job.site.timezone, job.site.certificate))
-        )
+        source = stack.enter_context(closing(source or open_footage(job)))
         folder: Path = stack.enter_context(claimed(job.output, source.name))
         asked = describe(job, source)
         info = run_to_resume(folder, asked) or asked
         info.site, source.size = asked.site, info.size  # a camera may have come back at another size
         window = stack.enter_context(closing(Window())) if _wants_window(job, source) else None
         detector = detector or stack.enter_context(closing(open_detector(site, job.device, source.live)))
-        if info.model not in ("", detector.model.description):
-            raise InputError(f"{folder}: holds a run of another model; give another --output")
-        info.model, info.classes = detector.model.description, detector.names
+        require_same_model(info, detector, folder)
         writer = stack.enter_context(closing(RunWriter(folder, info)))
         fresh = Scene(site, info.classes, info.size).state
         fresh.time_s = job.from_s - 1e-3
         scene = Scene(site, info.classes, info.size, resumed(fresh, writer, folder))
-        painter = Painter(site, info.classes, info.size, video_size(info.size, site.video_size))
-        drawing, recorder = Drawing(painter, scene, lambda: info.clock), None
+        painter = Painter(site, info.classes, info.size)
+        drawing, recorder = Drawing(painter, scene, lambda: info.clock, source.live), None
         if job.video:
             recorder = stack.enter_context(closing(Recorder(folder, source.live, site.keep_recordings_days)))
             drawing.viewers.append(recorder.write)
+        if info.status != "finished" and scene.time_s > job.from_s:
+            _catch_up(painter, scene, source, recorder, folder)
         run = Run(job, folder, source, detector, scene, Record(writer, recorder, source, scene, painter), drawing)
         if window:
             drawing.viewers.append(lambda image, frame: window.show(image))
             run.sinks.append(WindowSink(window, run.stop))
         run.resources = stack.pop_all()
     return run
+
+
+def require_same_model(info: RunInfo, detector: Detector, folder: Path) -> None:
+    """A new run takes the detector's."""
+    if info.model not in ("", detector.model.description):
+        raise InputError(f"{folder}: holds a run of another model; give another --output")
+    info.model, info.classes = detector.model.description, detector.names
+
+
+def _catch_up(painter: Painter, scene: Scene, source: Source, recorder: Recorder | None, folder: Path) -> None:
+    """Bring the drawing to where a run carries on. A file's last frames may not have been drawn when it was killed."""
+    if recorder and not source.live:
+        recorder.rewind(from_s := scene.time_s - DELAY_S - 1)
+        draw_stored(folder, source, painter, recorder.write, from_s, scene.time_s + 1e-6, scene.tracker.road_users())
+    else:
+        crossings = ((name, way, count) for (name, way, _), count in scene.tally.crossings.items())
+        painter.playback.already(scene.tally.totals, crossings, scene.tracker.road_users())
 
 
 def describe(job: Job, source: Source) -> RunInfo:

@@ -18,6 +18,7 @@ from counter.detect.filter import WEAKEST, BoxFilter
 from counter.detect.models import open_detector
 from counter.draw.blur import blurred
 from counter.draw.overlay import Overlay
+from counter.draw.playback import Figure
 from counter.pipeline.pace import largest_size, size_for_picture
 from counter.runs.job import Job
 from counter.store.folder import claimed, require_unused
@@ -26,7 +27,7 @@ from counter.store.writer import RunWriter
 from counter.track.flow import Flow
 from counter.track.roles import Roles
 from counter.track.sightings import sightings
-from counter.track.tracker import RoadUser, Shown, Tracked
+from counter.track.tracker import RoadUser, Tracked
 from counter.video.frame import MAX_SIDE, check_size
 from counter.video.sources import existing
 
@@ -71,7 +72,10 @@ def count_picture(job: Job) -> Path:
             found = detect(input_size)
         seen = sightings(found, Flow.none(), box_filter, roles, size, np.empty((0, 4)))
         rows = np.flatnonzero(seen.strong & ~seen.nested)
-        shown = [Shown(number, roles.vote(seen.votes[row]), seen.xyxy[row]) for number, row in enumerate(rows, 1)]
+        shown = [
+            Figure(number, roles.vote(seen.votes[row]), seen.xyxy[row], float(seen.score[row]))
+            for number, row in enumerate(rows, 1)
+        ]
         points = np.array([(user.id, 0, user.xyxy) for user in shown], POINT)
         users = [RoadUser(user.id, user.name, 0, 0, float(seen.score[row]), 1, 0) for user, row in zip(shown, rows)]
         events = Crossings(site, size).update(points)
@@ -96,8 +100,9 @@ def count_picture(job: Job) -> Path:
             writer.add(Tracked(points, users), events)
             writer.save()
         overlay, counts = Overlay(site, names, size, size), Counter(user.name for user in shown)
+        overlay.site(image)
         overlay.road_users(image, shown)
-        overlay.site(image, {zone: f"now {sum(event.name == zone for event in events)}" for zone in site.zones})
+        overlay.captions(image, {zone: f"now {sum(event.name == zone for event in events)}" for zone in site.zones})
         overlay.panel(image, "picture", counts, counts)
         cv2.imencode(".jpg", image)[1].tofile(folder / PICTURE)
     return folder

@@ -20,7 +20,7 @@ LIVE_DELAY_S = 2.0  # silence for longer than this is on record as a gap
 
 
 class Record(Sink):
-    """Saves the video first and then the counts, so that the video never ends before the checkpoint."""
+    """Saves the video first and then the counts, so that the video lacks no more than the frames that wait."""
 
     def __init__(
         self, writer: RunWriter, recorder: Recorder | None, source: Source, scene: Scene, painter: Painter
@@ -42,8 +42,6 @@ class Record(Sink):
         """False if nothing is left to count: the run was killed after its last frame, before its tables."""
         if self._recorder and self.info.status == "finished":
             self._recorder.drop_parts()
-        elif self._recorder:
-            self._recorder.rewind(self._scene.time_s)
         if self.info.status != "finished":
             self.info.status = "running"
         return self.info.status == "running"
@@ -65,19 +63,23 @@ class Record(Sink):
         if time.monotonic() - self._saved_at >= SAVE_EVERY_S:
             self._save()
 
-    def finish(self, whole: bool) -> None:
-        """`whole` is for a file that was counted to its end."""
-        info, length_s = self.info, self._source.length_s
+    def last_update(self, whole: bool) -> Update:
+        """`whole` is for a file that was counted to its end. Any other run may carry on, from just before this."""
         if not whole:
             self._save()
-        elif (declared_s := min(length_s or 0, info.duration_s or math.inf)) > info.length_s + 1:
+        return self._scene.finish(self._end_s)
+
+    def end(self, update: Update) -> None:
+        self._writer.add(update.tracked, update.events, update.spans, update.sight)
+
+    def finish(self, whole: bool) -> None:
+        info, length_s = self.info, self._source.length_s
+        if whole and (declared_s := min(length_s or 0, info.duration_s or math.inf)) > info.length_s + 1:
             info.length_s = declared_s
             if declared_s == length_s:
                 self._note("The file is cut off: it ends before the length that it declares.")
         if self._recorder:
             self._recorder.finish()
-        update = self._scene.finish(self._end_s)
-        self._writer.add(update.tracked, update.events, update.spans, update.sight)
         self._gather()
         info.status = "finished" if whole else "stopped"
         self._writer.save()

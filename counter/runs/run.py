@@ -47,6 +47,11 @@ class Run:
     def __exit__(self, *failure: object) -> None:
         self.resources.close()
 
+    @property
+    def time_s(self) -> float:
+        """How far it has come; below 0 before the first frame."""
+        return self.scene.time_s
+
     def stop(self) -> None:
         """Finish within a second of footage. Safe from any thread, and from a signal."""
         self._controls.stopping = True
@@ -70,4 +75,7 @@ class Run:
             self.change_thresholds(None, None, None)  # a restart goes back to the site file's
         sinks = [*self.sinks, _Progress(on_progress)]
         whole = run_frames(source, self._detector, self.scene, sinks, self._controls, until_s)
-        self._record.finish(whole and not source.live)
+        update = self._record.last_update(whole := whole and not source.live)
+        for sink in self.sinks:
+            sink.end(update)
+        self._record.finish(whole)

@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def same_tracks(before: Array, after: Array, seam_s: float) -> dict[int, int]:
     return {int(theirs[column]): int(ours[row]) for row, column in pairs(-agreement, 0)}
 
 
-def join(pieces: list[Piece], info: RunInfo, folder: Path) -> None:
+def join(pieces: list[Piece], info: RunInfo, folder: Path, status: Literal["finished", "stopped"] = "finished") -> None:
     """Write the whole run's run.sqlite in `folder`. One piece is in memory at a time."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -99,7 +100,7 @@ def join(pieces: list[Piece], info: RunInfo, folder: Path) -> None:
                 writer.add(Tracked(), spans=[span])
             writer.save()
             before, open_before = points, wholes
-        info.status = "finished"
+        info.status = status
         writer.save()
 
 

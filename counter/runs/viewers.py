@@ -1,10 +1,17 @@
 """The sink that draws, and those that it shows its pictures to: the video, the window and the browser."""
 
+import math
+from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 
-from counter.core.boxes import Image
+import av
+import numpy as np
+
+from counter.core.boxes import Array, Image
 from counter.core.clock import Clock
 from counter.draw.painter import Painter
+from counter.draw.playback import Figure
 from counter.pipeline.scene import Scene, Update
 from counter.pipeline.sink import Sink
 from counter.video.frame import Frame
@@ -13,22 +20,51 @@ from counter.video.window import Window
 Viewer = Callable[[Image, Frame], None]
 
 
+# A file's frames wait until the tracks on them have been confirmed or rejoined. A camera's cannot.
+DELAY_S = 1.5
+MOST_WAITING_BYTES = 80_000_000
+NO_PICTURE = av.VideoFrame(2, 2)  # in place of a waiting frame's own, which may be far larger than its image
+
+
 class Drawing(Sink):
     """Annotates each frame once, however many are watching, and not at all if none is."""
 
-    def __init__(self, painter: Painter, scene: Scene, clock: Callable[[], Clock]) -> None:
+    def __init__(self, painter: Painter, scene: Scene, clock: Callable[[], Clock], live: bool) -> None:
         self.viewers: list[Viewer] = []
-        self._painter, self._scene, self._clock = painter, scene, clock
+        self._painter, self._scene, self._clock, self._live = painter, scene, clock, live
+        self._waiting: deque[tuple[Image, Frame, Array]] = deque()
+        self._last = -1.0, scene.offset, scene.boxes
 
     @property
     def wants_every_frame(self) -> bool:
         return bool(self.viewers)
 
     def add(self, update: Update, frames: list[Frame]) -> None:
-        if self.viewers:
-            for image, frame in self._painter.paint(frames, self._scene, self._clock()):
-                for viewer in self.viewers:
-                    viewer(image, frame)
+        scene, (last_s, last_offset, last_boxes) = self._scene, self._last
+        self._painter.playback.add(update.tracked, update.events)
+        self._last = scene.time_s, scene.offset, scene.boxes
+        if not (self.viewers or self._waiting):
+            return self._painter.playback.advance(scene.time_s - DELAY_S)
+        private = np.vstack([last_boxes, scene.boxes])
+        for frame in frames:
+            offset = last_offset + (scene.offset - last_offset) * (frame.time_s - last_s) / (scene.time_s - last_s)
+            image = self._painter.plain(frame, private)
+            self._waiting.append((image, frame if self._live else replace(frame, picture=NO_PICTURE), offset))
+            self._show(math.inf if self._live else frame.time_s - DELAY_S, MOST_WAITING_BYTES // image.nbytes)
+
+    def end(self, update: Update) -> None:
+        self._painter.playback.add(update.tracked, update.events)
+        self._show(math.inf, 0)
+
+    def _show(self, until_s: float, most_waiting: int) -> None:
+        while self._waiting and (self._waiting[0][1].time_s <= until_s or len(self._waiting) > most_waiting):
+            image, frame, offset = self._waiting.popleft()
+            figures = self._painter.playback.figures(frame.time_s)
+            if self._live:  # those on trial too, which have no id and are in no count
+                figures += [Figure(*one) for one in self._scene.tracker.shown().values() if not one.id]
+            self._painter.annotate(image, figures, frame.time_s, self._clock(), offset)
+            for viewer in self.viewers:
+                viewer(image, frame)
 
 
 class WindowSink(Sink):

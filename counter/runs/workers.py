@@ -1,18 +1,21 @@
 """Where pieces are counted: processes on this machine, or a Ray cluster. Neither needs a scheduler of ours."""
 
-import multiprocessing
 import os
+import pickle
 import signal
+import subprocess
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
-from multiprocessing.connection import Connection
 from typing import Any
 
 from counter.core.errors import InputError, RunError
-from counter.core.machine import usable_cores
+from counter.core.machine import tune_process, usable_cores
 
+GPU_SHARE = 0.125  # decoding is the limit, so several pieces share a card
 RETRIES = 3  # after a worker is killed; it carries on from its last save
 Submit = Callable[..., Future[None]]  # takes a function and its arguments
 
@@ -22,42 +25,54 @@ def _attempt(cores: int, work: Callable[..., None], *arguments: Any) -> None:
     work(*arguments)
 
 
-def _child(answer: Connection, *task: Any) -> None:
+def _serve() -> None:
+    """A worker's whole life: a task on stdin, and its error or None on stdout."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends this process
+    tune_process()
+    answer = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)  # libraries print
+    task, error = pickle.load(sys.stdin.buffer), None
+
+    def end_with_the_parent() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    threading.Thread(target=end_with_the_parent, daemon=True).start()
     try:
         _attempt(*task)
-        answer.send(None)
-    except Exception as error:
-        answer.send(error)
+    except Exception as raised:
+        error = raised
+    answer.write(pickle.dumps(error))
 
 
 @contextmanager
 def local_workers(task_count: int) -> Iterator[Submit]:
-    """Each task gets a process, so that a file which crashes the decoder takes no other task with it."""
-    workers = max(1, min(usable_cores(), task_count))
-    context, running, closed = multiprocessing.get_context("spawn"), set(), False
+    """Each task gets a process, so that a file which crashes the decoder takes no other task with it.
+
+    They are not multiprocessing's, which would run the script that called `counter.count` again.
+    """
+    workers, running, closed = max(1, min(usable_cores(), task_count)), set(), False
+    command = [sys.executable, "-P", "-c", f"import {__name__} as workers; workers._serve()"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
 
     def in_own_process(*task: Any) -> None:
         for _ in range(1 + RETRIES):
-            ours, theirs = context.Pipe(duplex=False)
-            process = context.Process(target=_child, args=(theirs, usable_cores() // workers, *task))
-            with ours, theirs:
-                process.start()
+            with subprocess.Popen(
+                command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+            ) as process:
+                assert process.stdin and process.stdout
                 running.add(process)
-                theirs.close()
-                try:
-                    if closed:
-                        process.kill()
-                    if error := ours.recv():
-                        raise error
-                    return
-                except EOFError:
-                    if closed:
-                        break
-                finally:
-                    process.join()
-                    running.discard(process)
-        raise RunError(f"its worker kept dying, last with status {process.exitcode}")
+                if closed:
+                    process.kill()
+                with suppress(OSError):  # it has died already
+                    pickle.dump((usable_cores() // workers, *task), process.stdin)
+                answer = process.stdout.read()
+            running.discard(process)
+            if answer and (error := pickle.loads(answer)):
+                raise error
+            if answer or closed:
+                return
+        raise RunError(f"its worker kept dying, last with status {process.returncode}")
 
     pool = ThreadPoolExecutor(workers)
     try:
@@ -71,7 +86,7 @@ def local_workers(task_count: int) -> Iterator[Submit]:
 
 
 @contextmanager
-def cluster_workers(address: str) -> Iterator[Submit]:
+def cluster_workers(address: str, device: str = "cpu") -> Iterator[Submit]:
     """Every node needs counter installed, and the footage and the output at the same paths."""
     if not find_spec("ray"):
         raise InputError('--cluster needs Ray: run `pip install ".[ray]"` in counter\'s folder')
@@ -83,7 +98,7 @@ def cluster_workers(address: str) -> Iterator[Submit]:
         ray.init(address=address, log_to_driver=False, logging_level="ERROR")
     except (ConnectionError, ValueError, OSError):
         raise InputError(f"--cluster: no Ray cluster answers at {address}") from None
-    remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_attempt)
+    remote = ray.remote(num_cpus=1, num_gpus=GPU_SHARE * (device == "cuda"), max_retries=RETRIES)(_attempt)
     try:
         yield lambda *task: remote.remote(1, *task).future()
     finally:

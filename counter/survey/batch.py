@@ -10,12 +10,11 @@ from pathlib import Path
 
 from counter.core.errors import InputError
 from counter.core.files import put_in_place
-from counter.detect.detector import Detector
-from counter.detect.models import load_model
+from counter.detect.models import open_detector
 from counter.report.outputs import write_outputs
 from counter.runs.job import Job
 from counter.runs.opening import describe
-from counter.runs.pieces import Piece, count_piece, cut
+from counter.runs.pieces import WORK, Piece, count_piece, cut
 from counter.runs.seams import join
 from counter.runs.workers import Submit
 from counter.store.folder import require_same_job
@@ -25,7 +24,6 @@ from counter.survey.file import Survey
 from counter.video.recording import Recording
 from counter.video.sources import video_files
 
-WORK = ".pieces"
 POLL_S = 0.5
 
 
@@ -45,13 +43,13 @@ class SiteWork:
         self.error = self.error or " ".join(str(cause).split()) or type(cause).__name__
 
 
-def check_models(survey: Survey) -> None:
+def check_models(survey: Survey, device: str) -> None:
     """Also converts each model once, before the workers all want it."""
     classes: dict[str, tuple[str, ...]] = {}
     for name, job in survey.jobs.items():
         try:
             if (key := f"{job.site.model} {job.site.classes}") not in classes:
-                with closing(Detector(load_model(job.site.model, job.site.classes), job.site.classes)) as detector:
+                with closing(open_detector(job.site, device)) as detector:
                     classes[key] = detector.names
             job.site.check_classes(classes[key])
         except InputError as error:

@@ -4,7 +4,7 @@ import logging
 import math
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -36,12 +36,12 @@ class Recorder:
         self._piece_from_s = 0.0
         self._paused = False
         self._outdated: set[Path] = set()  # parts that could not be deleted
-        self._parts_wanted = False
+        self.parts_wanted = False
         self._kept_segments: set[Path] = set()
 
     def rewind(self, time_s: float) -> None:
         """Forget the parts that start after `time_s`, from where a file run carries on."""
-        for from_s, part in _parts(self._folder):
+        for from_s, part in _parts(self._folder / PARTS):
             if from_s > time_s and not deleted(part):
                 self._outdated.add(part)
 
@@ -78,21 +78,24 @@ class Recorder:
         if encoder:
             encoder.close()
 
-    def finish(self) -> None:
+    def finish(self, others: Sequence[Path] = ()) -> None:
+        """`others` are more folders of parts, which come after its own."""
         self.save()
         self.close()
-        if not (parts := [(from_s, part) for from_s, part in _parts(self._folder) if part not in self._outdated]):
+        found = (part for folder in (self._folder / PARTS, *others) for part in _parts(folder))
+        if not (parts := [(from_s, part) for from_s, part in found if part not in self._outdated]):
             return
         try:
             self._join(parts)
         except (OSError, av.FFmpegError) as error:
-            self._note(f"The video could not be joined ({error.strerror}). Its parts are in {PARTS}, and play in VLC.")
-            self._parts_wanted = True
+            place = parts[0][1].parents[2].name if others else PARTS
+            self._note(f"The video could not be joined ({error.strerror}). Its parts are in {place}, and play in VLC.")
+            self.parts_wanted = True
             deleted(self._folder / VIDEO)  # from an earlier stop, and so too short
 
     def drop_parts(self) -> None:
         """Only once the run is on record as finished: until then a restart joins them again."""
-        if (self._folder / VIDEO).exists() and not self._parts_wanted:
+        if (self._folder / VIDEO).exists() and not self.parts_wanted:
             shutil.rmtree(self._folder / PARTS, ignore_errors=True)
 
     def _join(self, parts: list[tuple[float, Path]]) -> None:
@@ -140,7 +143,7 @@ def videos(folder: Path) -> list[tuple[float, Path]]:
 
 
 def _parts(folder: Path) -> list[tuple[float, Path]]:
-    return sorted((int(path.stem) / TICKS, path) for path in (folder / PARTS).glob("*.ts") if path.stat().st_size)
+    return sorted((int(path.stem) / TICKS, path) for path in folder.glob("*.ts") if path.stat().st_size)
 
 
 def join(parts: list[tuple[float, Path]], target: Path) -> None:

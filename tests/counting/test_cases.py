@@ -36,7 +36,7 @@ def test_a_car_that_waits_on_the_line_counts_once(height):
 @pytest.mark.parametrize("height", [30, 80])
 def test_a_car_parked_on_the_line_never_crosses(offset, height):
     run = Replay(ACROSS).play(lambda t: [box("car", *((600, 360 + offset) + jitter(t)), 1.3 * height, height)], 30)
-    assert len(run.scene.shown()) == 1
+    assert len(run.scene.tracker.shown()) == 1
     assert (run.finish().crossings, run.totals) == ({}, {"car": 1})
 
 
@@ -101,7 +101,7 @@ def test_a_parked_car_keeps_its_id_behind_a_passing_one():
         return [box("car", 500, 300, score=0.7)] * (abs(x - 500) > 60) + [box("car", x, 315)] * (t > 3)
 
     run = Replay(UPRIGHT).play(boxes, 10)
-    assert [user.id for user in run.scene.shown().values() if abs(user.xyxy[0] - 450) < 5] == [1]
+    assert [user.id for user in run.scene.tracker.shown().values() if abs(user.xyxy[0] - 450) < 5] == [1]
     assert (run.finish().crossings, run.totals) == (ONE_CAR_IN, {"car": 2})
 
 

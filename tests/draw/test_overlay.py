@@ -6,11 +6,16 @@ import pytest
 
 import counter
 from counter.config import ROAD_USERS, load_site
+from counter.counting.crossings import Event
+from counter.counting.directions import direction_word
 from counter.draw.overlay import Overlay, class_colour
+from counter.draw.playback import Figure, Playback
 from counter.draw.text import BLACK, WHITE, label
 from counter.runs.job import make_job
 from counter.runs.opening import open_run
+from counter.track.tracker import RoadUser, Tracked
 from tests.footage import MIDDLE, read_video, stored, street, traffic, write_video
+from tests.runs import CROSSROADS
 
 
 def painted(image, name):
@@ -77,3 +82,53 @@ def test_drawing_changes_no_count(blobs, tmp_path):
     ]
     assert len({(folder / "events.csv").read_text() for folder in folders}) == 1
     assert not (folders[1] / "annotated.mp4").exists()
+
+
+def shown(video, site, folder):
+    """For each frame: its time, its picture, and the totals on its panel."""
+    frames = []
+    with open_run(make_job(video, site, output=folder, video=False)) as run:
+        playback = run.sinks[1]._painter.playback
+        run.viewers.append(lambda image, frame: frames.append((frame.time_s, image, +playback.totals)))
+        run.execute()
+    return frames
+
+
+def test_a_car_has_its_box_from_its_first_sighting_and_the_box_keeps_up(blobs, tmp_path):
+    frames = shown(write_video(tmp_path / "a.mp4", traffic(3), 5, fps=20), None, tmp_path / "run")
+    for time_s, image, totals in frames:
+        if 1.6 <= time_s <= 4.3:
+            sides = np.flatnonzero(painted(image, "car")[135])[[0, -1]]
+            assert sides - (160 + 90 * (time_s - 3)) == pytest.approx([-25, 25], abs=5)
+            assert totals == {"car": 1}
+    assert not frames[10][2]
+
+
+def test_a_crossing_lights_its_line_as_it_happens(blobs, tmp_path):
+    frames = shown(write_video(tmp_path / "a.mp4", traffic(2), 4, fps=10), MIDDLE, tmp_path / "run")
+    lit = [time_s for time_s, image, _ in frames if image[80, 160].min() > 200]
+    assert [lit[0], lit[-1]] == pytest.approx([2.05, 2.45], abs=0.11)
+
+
+def test_a_label_hides_no_other_road_user():
+    def label_pixels(*others):
+        image, near = np.zeros((720, 1280, 3), np.uint8), Figure(22, "car", np.array([600, 400, 760, 520]))
+        Overlay(load_site(None), ROAD_USERS, (1280, 720), (1280, 720)).road_users(image, [near, *others])
+        return painted(image, "car")[:398].sum()
+
+    assert label_pixels() > 100
+    assert label_pixels(Figure(23, "bus", np.array([605, 384, 621, 396]))) == 0
+
+
+def test_turns_are_counted_as_vehicles_leave_and_in_means_into_the_junction():
+    site = load_site(CROSSROADS)
+    playback, (north, west) = Playback(site), ({point: name for name, point in site.legs.items()}[key] for key in "NW")
+    ways = [(north, 1.0, "in"), (west, 3.0, "out")]
+    events = [
+        Event(time_s, 1, "line", leg, direction_word(site, leg, word), (0, 0, 1, 1)) for leg, time_s, word in ways
+    ]
+    playback.add(Tracked(users=[RoadUser(1, "car", 0, 4, 0.8, 1, 0)]), events)
+    playback.advance(2)
+    assert (playback.crossed, playback.turns) == ({(north, "in"): 1}, {})
+    playback.advance(3)
+    assert [movement.code for movement in playback.turns] == ["SBR"]

@@ -1,0 +1,133 @@
+"""Play a run's record back: who is where at a moment, and the counts up to it.
+
+The video is drawn from this, so it shows what the tables hold and nothing else.
+"""
+
+import heapq
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from counter.config import PEOPLE, Site
+from counter.core.boxes import Array, ground_points
+from counter.counting.crossings import Event
+from counter.counting.directions import direction_word
+from counter.counting.junction import Movement
+from counter.track.tracker import RoadUser, Tracked
+
+TRAIL_S = 1.2
+FLASH_S = 0.5  # for which a crossing is marked
+BRIDGED_S = 1.0  # a road user unseen for longer is not drawn meanwhile
+HELD_S = 0.25  # after its latest point
+
+
+class Figure(NamedTuple):
+    """A road user as it is drawn."""
+
+    id: int
+    name: str
+    xyxy: Array
+    score: float = 0.0
+    trail: Array = np.empty((0, 2))
+    crossing: bool = False
+
+
+@dataclass
+class _Way:
+    user: RoadUser
+    times_s: list[float] = field(default_factory=list)
+    boxes: list[list[float]] = field(default_factory=list)
+    counted: bool = False
+    ended: bool = False
+    entered_by: str = ""  # the compass point of a junction's leg
+
+
+class Playback:
+    """Give it the record as it comes, and ask for moments in order."""
+
+    def __init__(self, site: Site) -> None:
+        self.totals: Counter[str] = Counter()  # by class
+        self.crossed: Counter[tuple[str, str]] = Counter()  # by line or zone, and the direction that people read
+        self.turns: Counter[Movement] = Counter()  # of the vehicles that were tracked from one leg to another
+        self.flashes: list[Event] = []
+        self._site = site
+        self._words = {(leg, way): direction_word(site, leg, way) for leg in site.legs for way in ("in", "out")}
+        self._ways: dict[int, _Way] = {}
+        self._events: list[Event] = []  # a heap of those to come
+
+    def already(self, totals: Counter[str], crossings: Iterable[tuple[str, str, int]], users: list[RoadUser]) -> None:
+        """What was counted before the first moment. `users` are those of `totals` that may still be seen."""
+        self.totals.update(totals)
+        for name, direction, count in crossings:
+            self.crossed[name, self._words.get((name, direction), direction)] += count
+        self._ways.update((user.id, _Way(user, counted=True)) for user in users)
+
+    def add(self, tracked: Tracked, events: Iterable[Event]) -> None:
+        for user in tracked.users:
+            way = self._ways.setdefault(user.id, _Way(user))
+            if way.counted:  # its class may have changed
+                self.totals[way.user.name] -= 1
+                self.totals[user.name] += 1
+            way.user = user
+        for track, time_s, xyxy in zip(*(tracked.points[column].tolist() for column in ("track", "time_s", "xyxy"))):
+            if way_so_far := self._ways.get(track):
+                way_so_far.times_s.append(time_s)
+                way_so_far.boxes.append(xyxy)
+        for track in self._ways.keys() & tracked.ended:
+            self._ways[track].ended = True
+        for event in events:
+            heapq.heappush(self._events, event)
+
+    def advance(self, time_s: float) -> None:
+        """Bring the counts up to this moment."""
+        self.flashes = [event for event in self.flashes if event.time_s > time_s - FLASH_S]
+        while self._events and self._events[0].time_s <= time_s:
+            self._count(event := heapq.heappop(self._events))
+            self.flashes += [event] * (event.kind == "line" and event.time_s > time_s - FLASH_S)
+        for track, way in list(self._ways.items()):
+            if not way.counted and way.user.first_s <= time_s:
+                way.counted = True
+                self.totals[way.user.name] += 1
+            stale = max(0, bisect_left(way.times_s, time_s - TRAIL_S) - 1)
+            del way.times_s[:stale], way.boxes[:stale]
+            if way.ended and way.user.last_s < time_s - TRAIL_S:
+                del self._ways[track]
+
+    def figures(self, time_s: float) -> list[Figure]:
+        self.advance(time_s)
+        crossing, figures = {event.track for event in self.flashes}, []
+        for track, way in self._ways.items():
+            if way.counted and (xyxy := _box_at(way, time_s)) is not None:
+                past = way.boxes[bisect_left(way.times_s, time_s - TRAIL_S) : bisect_left(way.times_s, time_s)]
+                trail = ground_points(np.array([*past, xyxy]))
+                figures.append(Figure(track, way.user.name, np.array(xyxy), way.user.score, trail, track in crossing))
+        return figures
+
+    def _count(self, event: Event) -> None:
+        word = self._words.get((event.name, event.direction), event.direction)
+        self.crossed[event.name, word] += 1
+        way, leg = self._ways.get(event.track), self._site.legs.get(event.name)
+        if way and leg and way.user.name not in PEOPLE:
+            if word == "out" and way.entered_by:
+                self.turns[Movement(way.entered_by, leg)] += 1
+            way.entered_by = leg if word == "in" else ""
+
+
+def _box_at(way: _Way, time_s: float) -> list[float] | None:
+    row = bisect_left(way.times_s, time_s)
+    if row < len(way.times_s) and way.times_s[row] == time_s:
+        return way.boxes[row]
+    if not row:
+        return None
+    before_s = way.times_s[row - 1]
+    if row == len(way.times_s) or way.times_s[row] - before_s > BRIDGED_S:
+        # It goes on as it was going: a box that stood still would lag behind a fast car.
+        if time_s - before_s > HELD_S or row < 2 or (way.ended and row == len(way.times_s)):
+            return None
+        row -= 1
+    share = (time_s - way.times_s[row - 1]) / max(way.times_s[row] - way.times_s[row - 1], 1e-6)
+    return [first + share * (second - first) for first, second in zip(way.boxes[row - 1], way.boxes[row])]

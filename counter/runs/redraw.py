@@ -1,0 +1,41 @@
+"""Draw a stretch of a run's video from what the run has stored."""
+
+from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from counter.core.boxes import grown
+from counter.counting.crossings import Event
+from counter.draw.overlay import STEADY
+from counter.draw.painter import Painter
+from counter.draw.playback import TRAIL_S
+from counter.runs.viewers import Viewer
+from counter.store.reader import StoredRun
+from counter.track.tracker import RoadUser, Tracked
+from counter.video.frame import Source
+
+
+def draw_stored(
+    folder: Path,
+    source: Source,
+    painter: Painter,
+    viewer: Viewer,
+    from_s: float,
+    to_s: float,
+    unended: Collection[RoadUser] = (),
+) -> None:
+    """The frames from `from_s` to just before `to_s`. The painter can then go on with the `unended` road users."""
+    with StoredRun(folder) as run:
+        clock, users, going_on = run.info.clock, list(run.tracks(0, to_s)), {user.id for user in unended}
+        ended = [user.id for user in users if user.last_s < to_s and user.id not in going_on]
+        events = [Event._make((*event[:2], *event[3:])) for event in run.original_events(0, to_s)]
+        painter.playback.add(Tracked(run.points(from_s - TRAIL_S, to_s + TRAIL_S), users, ended), events)
+    painter.playback.advance(from_s)
+    with closing(source.frames(from_s - 1e-4, to_s, None)) as frames:
+        for frame in filter(None, frames):
+            figures = painter.playback.figures(frame.time_s)
+            image = painter.plain(frame, grown(np.reshape([one.xyxy for one in figures], (-1, 4)), 0.1))
+            painter.annotate(image, figures, frame.time_s, clock, STEADY)
+            viewer(image, frame)
