@@ -35,6 +35,8 @@ class BoxFilter:
         return kept[~self.ignores(kept.xyxy)]
 
     def ignores(self, xyxy: Array) -> Array:
+        if not self._ignored or not len(xyxy):
+            return np.zeros(len(xyxy), bool)
         ground, ignored = ground_points(xyxy), np.zeros(len(xyxy), bool)
         for polygon in self._ignored:
             ignored |= inside_polygon(ground, polygon)

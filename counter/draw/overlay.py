@@ -97,13 +97,14 @@ class Overlay:
         paste(image, table(tuple(rows)), self._pixels // 2, self._pixels // 2, SHOW_THROUGH)
 
     def turns(self, image: Image, turns: Counter[Movement]) -> None:
-        rows = [(("whole turns", GREY), *((word, GREY) for word in (*TURNS[1:], "U")))]
+        rows = [(("turns", GREY), *((word, GREY) for word in (*TURNS[1:], "U")))]
         for entry in dict.fromkeys(movement.entry for movement in self._movements):
             counts = {way.turn: str(turns[way]) for way in self._movements if way.entry == entry}
             cells = ((counts.get(turn, "-"), WHITE) for turn in (*TURNS[1:], TURNS[0]))
             rows.append(((f"from {POINTS[entry]}", LINE_COLOUR), *cells))
         picture = table(tuple((round(0.85 * self._pixels), row) for row in rows))
-        paste(image, picture, image.shape[1] - picture.shape[1] - self._pixels // 2, self._pixels // 2, SHOW_THROUGH)
+        x, y = np.subtract(self._size, picture.shape[1::-1]) - self._pixels // 2
+        paste(image, picture, x, y, SHOW_THROUGH)
 
     @cached_property
     def _lines(self) -> dict[str, tuple[Array, Array]]:
@@ -120,9 +121,9 @@ class Overlay:
         """A label sits on its box only if it fits there and hides nobody. The colour tells the class."""
         pixels, taken = max(9, round(self._pixels * 0.62)), xyxy
         for row in np.argsort(-areas(xyxy)).tolist():
-            one, (left, top, right, _) = figures[row], xyxy[row].tolist()
+            one, (left, top, right, bottom) = figures[row], xyxy[row].tolist()
             text = f"{one.score:.2f}" if self._site.scores else f"#{one.id}"
-            if not one.id or right - left < (1.2 if self._site.scores else 2) * pixels:
+            if not one.id or max(right - left, (bottom - top) / 2) < (1.2 if self._site.scores else 3.4) * pixels:
                 continue
             tag = label(text, pixels, INK, class_colour(one.name))
             place = np.array([[left, top - tag.shape[0], left + tag.shape[1], top]])

@@ -27,8 +27,11 @@ class Painter:
         image = frame.image(self.size)
         return blurred(image, private, self._frame_size) if self._site.blur else image
 
-    def annotate(self, image: Image, figures: list[Figure], time_s: float, clock: Clock, offset: Array) -> None:
-        """`offset` is the picture's from where the camera was aimed, to add to an xyxy box."""
+    def annotate(
+        self, image: Image, figures: list[Figure], time_s: float, clock: Clock, offset: Array, more: Counter[str]
+    ) -> None:
+        """`offset` is the picture's from where the camera was aimed, to add to an xyxy box. `more` are
+        road users to count that are not on record yet."""
         playback, crossed, moment = self.playback, self.playback.crossed, clock.at(time_s)
         captions = {name: f"in {crossed[name, 'in']}   out {crossed[name, 'out']}" for name in self._site.lines}
         for name in self._site.zones:
@@ -37,6 +40,8 @@ class Painter:
         self._overlay.road_users(image, figures, offset)
         self._overlay.captions(image, captions)
         heading = f"{moment:%H:%M:%S}" if moment else elapsed_text(time_s // 1)
-        self._overlay.panel(image, heading, Counter(one.name for one in figures if one.id), playback.totals)
+        self._overlay.panel(
+            image, heading, Counter(one.name for one in figures if one.id) + more, playback.totals + more
+        )
         if self._site.legs:
             self._overlay.turns(image, playback.turns)

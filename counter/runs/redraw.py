@@ -1,5 +1,6 @@
 """Draw a stretch of a run's video from what the run has stored."""
 
+from collections import Counter
 from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
@@ -37,5 +38,5 @@ def draw_stored(
         for frame in filter(None, frames):
             figures = painter.playback.figures(frame.time_s)
             image = painter.plain(frame, grown(np.reshape([one.xyxy for one in figures], (-1, 4)), 0.1))
-            painter.annotate(image, figures, frame.time_s, clock, STEADY)
+            painter.annotate(image, figures, frame.time_s, clock, STEADY, Counter())
             viewer(image, frame)

@@ -1,7 +1,7 @@
 """The sink that draws, and those that it shows its pictures to: the video, the window and the browser."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -33,7 +33,7 @@ class Drawing(Sink):
         self.viewers: list[Viewer] = []
         self._painter, self._scene, self._clock, self._live = painter, scene, clock, live
         self._waiting: deque[tuple[Image, Frame, Array]] = deque()
-        self._last = -1.0, scene.offset, scene.boxes
+        self._last = scene.time_s, scene.offset, scene.boxes
 
     @property
     def wants_every_frame(self) -> bool:
@@ -50,19 +50,23 @@ class Drawing(Sink):
             offset = last_offset + (scene.offset - last_offset) * (frame.time_s - last_s) / (scene.time_s - last_s)
             image = self._painter.plain(frame, private)
             self._waiting.append((image, frame if self._live else replace(frame, picture=NO_PICTURE), offset))
-            self._show(math.inf if self._live else frame.time_s - DELAY_S, MOST_WAITING_BYTES // image.nbytes)
+            if self._live or last_s < 0:  # the first frame comes at once, so that a window opens
+                self._show(math.inf, 0, on_trial=True)
+            self._show(frame.time_s - DELAY_S, MOST_WAITING_BYTES // image.nbytes)
 
     def end(self, update: Update) -> None:
         self._painter.playback.add(update.tracked, update.events)
         self._show(math.inf, 0)
 
-    def _show(self, until_s: float, most_waiting: int) -> None:
+    def _show(self, until_s: float, most_waiting: int, on_trial: bool = False) -> None:
         while self._waiting and (self._waiting[0][1].time_s <= until_s or len(self._waiting) > most_waiting):
             image, frame, offset = self._waiting.popleft()
             figures = self._painter.playback.figures(frame.time_s)
-            if self._live:  # those on trial too, which have no id and are in no count
+            if on_trial:  # these have no id, and are in no count
                 figures += [Figure(*one) for one in self._scene.tracker.shown().values() if not one.id]
-            self._painter.annotate(image, figures, frame.time_s, self._clock(), offset)
+            # No table can be ahead of the first frame, and one with boxes and a count of 0 would look wrong.
+            first = Counter(one.name for one in figures if not one.id and not frame.time_s)
+            self._painter.annotate(image, figures, frame.time_s, self._clock(), offset, first)
             for viewer in self.viewers:
                 viewer(image, frame)
 

@@ -132,7 +132,7 @@ class Tracker:
             track.key: Shown(track.id, self._class_of(track), np.array(track.xyxy))
             for track in self.tracks
             if track.missing_s <= (1 if track.parked else SHOWN_S)
-            and (track.attached <= duplicates.ATTACHED if track.id else self._is_real(track, 2))
+            and (track.attached <= duplicates.ATTACHED if track.id else self._is_real(track, 1))
         }
 
     def _predict(self, time_s: float, flow: Flow, gap_s: float) -> dict[Track, Array]:
