@@ -2,19 +2,15 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-import numpy as np
-
 from counter.config import Site
-from counter.core.boxes import POINT, Array, Size
 from counter.core.clock import elapsed_text, in_zone, parse_start
 from counter.core.errors import InputError, RunError
 from counter.core.files import cause_of, replacing
-from counter.counting.crossings import Crossings, Event
+from counter.counting.stored_tracks import recounted_events
 from counter.report.outputs import write_outputs
 from counter.store.checks import carry_over
 from counter.store.folder import claimed, require_unused
@@ -64,20 +60,6 @@ def recounted_folder(
                 with closing(RunWriter(folder, info)) as writer:
                     writer.save()
     return folder
-
-
-def recounted_events(site: Site, size: Size, batches: Iterable[tuple[Array, list[int]]]) -> Iterator[Event]:
-    """The line and zone events that a fresh run under `site` would store, given `StoredRun.batches()`.
-
-    They are not in time order, and nothing is written.
-    """
-    crossings = Crossings(site, size)
-    unended: set[int] = set()
-    for points, ended in batches:
-        yield from crossings.update(points, ended)
-        unended.update(np.unique(points["track"]).tolist())
-        unended.difference_update(ended)
-    yield from crossings.update(np.empty(0, POINT), remaining=sorted(unended))
 
 
 def recounted_site(info: RunInfo, asked: Site) -> Site:

@@ -1,4 +1,4 @@
-"""A sample of a run's tracks, each cut down to what the report draws and the cautions measure."""
+"""A sample of a run's tracks, each cut down to what the report, the cautions and a proposal need."""
 
 import math
 from typing import NamedTuple
@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.core.boxes import Array, extents
-from counter.counting.paths import box_sizes, evenly_spaced, whole_tracks
+from counter.counting.paths import box_sizes, evenly_spaced, places, whole_tracks
 from counter.store.reader import StoredRun
 
 MOST_SKETCHES = 500
+WAYPOINTS = 32
 MOVES = 1.0  # box sizes from its start, which no parked car's jitter reaches
 
 
@@ -22,6 +23,7 @@ class Sketch(NamedTuple):
     sightings: int
     step_s: float  # the usual time between two
     stride: float  # its usual step between two sightings, in its own widths or heights
+    waypoints: Array  # its time and box, at equal steps along its path
 
 
 def sketches(run: StoredRun) -> list[Sketch]:
@@ -37,9 +39,15 @@ def sketches(run: StoredRun) -> list[Sketch]:
             strides = (abs(np.diff(xyxy[:, :2] + xyxy[:, 2:], axis=0)) / 2 / sides[1:]).max(axis=1)
             steps = (np.diff(points["time_s"]), strides)
             step_s, stride = np.median(steps, axis=1).tolist() if len(strides) else (0.0, 0.0)
-            found.append(
-                Sketch(
-                    classes[track], path, points[[0, -1]], moves, sides.mean(axis=0).max(), len(points), step_s, stride
-                )
-            )
+            measures = moves, sides.mean(axis=0).max(), len(points), step_s, stride
+            found.append(Sketch(classes[track], path, points[[0, -1]], *measures, _waypoints(points["time_s"], xyxy)))
     return found
+
+
+def _waypoints(times_s: Array, xyxy: Array) -> Array:
+    """Steps are in box sizes, so the far end of a road gets its share. Standing and jitter take up none."""
+    path, sizes = places(xyxy), box_sizes(xyxy)
+    rows = np.append(np.sort(np.unique(np.round(path * 4 / np.median(sizes)), return_index=True)[1]), -1)
+    travelled = np.append(0, (abs(np.diff(path[rows])) / sizes[rows[1:]]).cumsum())
+    steps = np.linspace(0, travelled[-1], WAYPOINTS)
+    return np.transpose([np.interp(steps, travelled, column[rows]) for column in (times_s, *xyxy.T)])

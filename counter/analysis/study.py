@@ -14,6 +14,7 @@ from counter.analysis.movements import movements_of
 from counter.analysis.visits import Visits
 from counter.config import PEOPLE
 from counter.core.boxes import Array
+from counter.counting.directions import direction_word
 from counter.counting.junction import possible_movements
 from counter.counting.movements import CROSSING, UNASSIGNED
 from counter.store.reader import StoredRun
@@ -95,6 +96,15 @@ class Study:
         """The busiest morning and the busiest evening of the whole count."""
         by_period = ([peak for peak in self.peaks if peak.period == name] for name in ("morning", "evening", "overall"))
         return [max(peaks, key=lambda peak: peak.volume) for peaks in by_period if peaks]
+
+    @property
+    def lines_as_read(self) -> list[Flow]:
+        """`lines`, with the direction that reads as `in` first."""
+        return [flow._replace(direction=self.word(flow)) for flow in self.lines]
+
+    def word(self, flow: Flow) -> str:
+        """What people read for its direction."""
+        return direction_word(self.site, flow.name, flow.direction)
 
     def classes_of(self, flow: Flow) -> tuple[str, ...]:
         if flow.kind != "movement":

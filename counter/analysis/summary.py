@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from counter.analysis.intervals import Peak
+from counter.analysis.proposal import Proposal
 from counter.analysis.study import Flow, Study
+from counter.counting.directions import reversed_lines
 
 
 def summarise(study: Study) -> dict[str, Any]:
@@ -30,6 +32,7 @@ def summarise(study: Study) -> dict[str, Any]:
         ],
         "totals": study.totals,
         "lines": {name: {way: study.by_class(Flow("line", name, way)) for way in ("in", "out")} for name in site.lines},
+        "reversed_lines": reversed_lines(site),
         "zones": {name: _zone(study, name) for name in site.zones},
         "movements": {flow.name: study.by_class(flow) for flow in study.turns.values()},
         "pedestrian_crossings": {flow.name: study.total([flow]) for flow in study.crosswalks},
@@ -41,6 +44,15 @@ def summarise(study: Study) -> dict[str, Any]:
         "settings": site.model_dump(mode="json") | site.thresholds_for().model_dump(),
         "threshold_changes": [change.model_dump() for change in info.changes],
     }
+
+
+def summarise_proposal(proposal: Proposal | None, edited: bool) -> dict[str, Any]:
+    """`edited` is whether the user has made the proposal's file their own."""
+    if proposal is None:
+        return {"proposed_lines": {}, "proposal": None}
+    site = proposal.site.model_dump(mode="json", include={"lines", "legs"})
+    about = {**site, "directions": proposal.directions, "note": proposal.note, "file_edited": edited}
+    return {"proposed_lines": proposal.counts, "proposal": about}
 
 
 def _zone(study: Study, name: str) -> dict[str, Any]:

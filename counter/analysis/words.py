@@ -8,6 +8,7 @@ CLASSES_NOTE = (
     "COCO's classes cannot tell a pickup from a heavy truck: both are truck, and a van may be car or truck. "
     "Do not take the truck count for a share of heavy vehicles."
 )
+LEGS_NOTE = "On a leg, “in” is into the junction. The CSV files and summary.json go by the way its line was drawn."
 BOUND = {"N": "Northbound", "S": "Southbound", "E": "Eastbound", "W": "Westbound"}
 
 

@@ -10,8 +10,10 @@ from rich.table import Column, Table
 
 from counter.analysis.words import BOUND, duration
 from counter.core.clock import elapsed_text
+from counter.core.commands import command_line
 from counter.counting.junction import TURNS
 from counter.report.outputs import OutputsError, write_outputs
+from counter.report.proposed_site import PROPOSED_SITE
 from counter.video.recorder import videos
 
 FILES = ("annotated.jpg", "report.html", "counts.xlsx", "counts.csv", "utdf.csv", "events.csv", "summary.json")
@@ -32,32 +34,63 @@ def write_and_print_results(folder: Path) -> None:
 
 def print_results(folder: Path, summary: dict[str, Any]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
-    for table in (_counts(summary), _movements(summary), _zones(summary)):
+    for table in (_counts(summary), _proposed(summary), _movements(summary), _zones(summary)):
         if table.row_count:
             console.print(table)
     for line in (*_remarks(summary), *summary["statements"]):
         console.print(line, soft_wrap=True)
     for warning in summary["warnings"]:
         log.warning("Caution: %s", warning)
-    files = [video.name for _, video in videos(folder)[:1]] + [name for name in FILES if (folder / name).exists()]
+    files = [video.name for _, video in videos(folder)[:1]] + [
+        name for name in (*FILES, PROPOSED_SITE) if (folder / name).exists()
+    ]
     console.print(f"Files are in {folder}: {', '.join(files)}", soft_wrap=True)
+    if summary["proposal"]:
+        for line in _next_steps(folder, summary):
+            console.print(line, soft_wrap=True)
+
+
+def _next_steps(folder: Path, summary: dict[str, Any]) -> list[str]:
+    draw = command_line("serve", folder)
+    if not summary["proposed_lines"]:
+        return [f"Next, draw a line on the Draw page: {draw}"]
+    gain = "turning movements" if summary["proposal"]["legs"] else "counts by interval"
+    return [
+        f"Check the lines on the picture in report.html. To move them, use the Draw page: {draw}",
+        f"Next, for {gain}: {command_line('recount', folder, '--config', folder / PROPOSED_SITE)}",
+    ]
 
 
 def _table(corner: str, *headings: str) -> Table:
     columns = (Column(heading, justify="right", overflow="fold") for heading in headings)
-    return Table(Column(corner, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
+    return Table(Column(corner, overflow="fold"), *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
 
 
 def _counts(summary: dict[str, Any]) -> Table:
-    classes = [name for name, count in summary["totals"].items() if count or name in ("car", "pedestrian")]
     rows = [("distinct", summary["totals"])]
     if summary["length_s"]:
-        rows += [(f"{line} {way}", counts) for line, ways in summary["lines"].items() for way, counts in ways.items()]
+        for line, ways in summary["lines"].items():
+            stored = ("out", "in") if line in summary["reversed_lines"] else ("in", "out")
+            rows += [(f"{line} {word}", ways[way]) for word, way in zip(("in", "out"), stored)]
     rows += [
         (f"{name} {'entries' if summary['length_s'] else 'inside'}", zone["entries"])
         for name, zone in summary["zones"].items()
     ]
-    table = _table("", *classes, "total")
+    return _by_class("", rows, summary)
+
+
+def _proposed(summary: dict[str, Any]) -> Table:
+    rows = [
+        (f"{line}, {summary['proposal']['directions'][line][way]}", counts)
+        for line, ways in summary["proposed_lines"].items()
+        for way, counts in ways.items()
+    ]
+    return _by_class("proposed line", rows, summary)
+
+
+def _by_class(corner: str, rows: list[tuple[str, dict[str, int]]], summary: dict[str, Any]) -> Table:
+    classes = [name for name, count in summary["totals"].items() if count or name in ("car", "pedestrian")]
+    table = _table(corner, *classes, "total")
     for label, counts in rows:
         table.add_row(label, *(str(counts.get(name, 0)) for name in classes), str(sum(counts.values())))
     return table
@@ -84,6 +117,10 @@ def _zones(summary: dict[str, Any]) -> Table:
 
 def _remarks(summary: dict[str, Any]) -> list[str]:
     remarks = []
+    if proposal := summary["proposal"]:
+        remarks.append(proposal["note"])
+        if proposal["file_edited"]:
+            remarks.append(f"{PROPOSED_SITE} has been edited, so it is left as it is, and may hold other lines.")
     if crossings := summary["pedestrian_crossings"]:
         remarks.append(f"Pedestrians crossing: {', '.join(f'{leg} {count}' for leg, count in crossings.items())}")
     for peak in summary["peak_hours"][-MOST_PEAKS:]:

@@ -7,8 +7,10 @@ import numpy as np
 from markupsafe import Markup
 
 from counter.analysis.intervals import Peak
+from counter.analysis.proposal import Proposal
 from counter.analysis.sketches import Sketch
 from counter.analysis.study import Flow, Study
+from counter.counting.directions import reversed_lines
 from counter.counting.junction import POINTS, Movement
 from counter.report.charts import colour, element, light_colour, svg
 
@@ -24,9 +26,9 @@ ARROWS = {  # each from its lane's stop line
 }
 
 
-def view(study: Study, tracks: list[Sketch], still: bytes | None) -> Markup:
+def view(study: Study, tracks: list[Sketch], still: bytes | None, proposal: Proposal | None) -> Markup:
     """The still, with the site and the paths on it."""
-    site, (width, height) = study.site, study.info.size
+    site, (width, height) = proposal.site if proposal else study.site, study.info.size
     scale = 800 / max(width, height * 4 / 3)
     frame = np.array([width, height * 1j]) * scale
     size = {"width": frame[0].real, "height": frame[1].imag}
@@ -56,10 +58,10 @@ def view(study: Study, tracks: list[Sketch], still: bytes | None) -> Markup:
         parts.append(element("polygon", points=_points(corners), class_="zone"))
         labels.append((name, corners.mean()))
     for name, ends in site.lines.items():
-        start, end = np.array(ends) @ frame
+        start, end = np.array(ends[::-1] if name in reversed_lines(site) else ends) @ frame
         middle, inward = (start + end) / 2, (end - start) / abs(end - start) * 1j
         for kind in ("halo", "line"):
-            parts.append(element("polyline", points=_points([start, end]), class_=kind))
+            parts.append(element("polyline", points=_points([start, end]), class_=kind + " proposed" * bool(proposal)))
             parts.append(_arrow([middle, middle + 24 * inward], kind))
         labels += [(name, middle - 16 * inward - inward.real * 4 * len(_short(name))), ("in", middle + 36 * inward)]
     for text, place in labels:

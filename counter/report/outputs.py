@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from counter.analysis.cautions import cautions
+from counter.analysis.proposal import propose
 from counter.analysis.sketches import sketches
 from counter.analysis.study import Study
-from counter.analysis.summary import summarise
+from counter.analysis.summary import summarise, summarise_proposal
 from counter.core.files import WriteError, write_each
 from counter.report.events import all_events
 from counter.report.page import page
+from counter.report.proposed_site import PROPOSED_SITE, is_edited, write_proposed_site
 from counter.report.tables import write_counts, write_events, write_utdf
 from counter.report.workbook import write_workbook
 from counter.store.checks import declared
@@ -29,15 +31,19 @@ def write_outputs(folder: Path) -> dict[str, Any]:
     """Returns the summary. The run may be live: all the files show it at one moment."""
     with StoredRun(folder) as run:
         study, tracks, still = Study(run), sketches(run), run.still()
-        summary = summarise(study) | declared(run) | {"warnings": cautions(study, tracks)}
+        proposal, edited = propose(run, tracks), is_edited(folder / PROPOSED_SITE)
+        summary = summarise(study) | summarise_proposal(proposal, edited) | declared(run)
+        summary["warnings"] = cautions(study, tracks)
         writers: dict[str, Callable[[Path], object]] = {
             "events.csv": lambda path: write_events(path, study, all_events(run, study.movements)),
             "summary.json": lambda path: path.write_text(json.dumps(summary, indent=2, ensure_ascii=False), "utf-8"),
             "counts.csv": lambda path: write_counts(path, study),
             UTDF: lambda path: write_utdf(path, study),
-            "report.html": lambda path: path.write_text(page(study, summary, tracks, still), "utf-8"),
+            "report.html": lambda path: path.write_text(page(study, summary, tracks, still, proposal), "utf-8"),
             "counts.xlsx": lambda path: write_workbook(path, study, summary),
         }
+        if proposal and proposal.counts and not edited:
+            writers = {PROPOSED_SITE: lambda path: write_proposed_site(path, proposal), **writers}
         try:
             write_each({folder / name: write for name, write in writers.items() if name != UTDF or study.has_utdf})
         except WriteError as error:

@@ -11,8 +11,10 @@ from markupsafe import Markup, escape
 
 from counter.analysis import words
 from counter.analysis.intervals import Intervals, Peak
+from counter.analysis.proposal import Proposal
 from counter.analysis.sketches import Sketch
 from counter.analysis.study import Study
+from counter.counting.directions import direction_word
 from counter.report.charts import DAY_S, bars_of, colour, step_for, time_chart
 from counter.report.diagrams import junction, view
 from counter.report.sheets import Column, flow_name, movement_columns
@@ -21,7 +23,9 @@ MOST_ROWS = 60  # of a table; the workbook has the rest
 MOST_COLUMNS = 18
 
 
-def page(study: Study, summary: dict[str, Any], tracks: list[Sketch], still: bytes | None) -> str:
+def page(
+    study: Study, summary: dict[str, Any], tracks: list[Sketch], still: bytes | None, proposal: Proposal | None
+) -> str:
     timeline, bars = study.timeline, bars_of(study)
     classes = [name for name in study.classes if study.totals.get(name) or name in ("car", "pedestrian")]
     stacks = {colour(name): bars.count(study.times(study.volume, [name])) for name in classes}
@@ -45,7 +49,8 @@ def page(study: Study, summary: dict[str, Any], tracks: list[Sketch], still: byt
             summary=summary,
             classes=classes,
             split=study.by_class(*study.volume),
-            view=view(study, tracks, still),
+            proposal=proposal,
+            view=view(study, tracks, still, proposal),
             sampled=len(tracks),
             volume_chart=time_chart(timeline, bars, stacks, "Volume over time", study.highest_peaks),
             bar_length=words.per(bars.step_s),
@@ -61,6 +66,7 @@ def page(study: Study, summary: dict[str, Any], tracks: list[Sketch], still: byt
             most_rows=MOST_ROWS,
             when=partial(words.when, study.info.clock),
             words=words,
+            direction_word=partial(direction_word, study.site),
             colour=colour,
         )
     )
@@ -87,6 +93,12 @@ def _cards(study: Study, summary: dict[str, Any]) -> list[tuple[str, str, str]]:
         cards[:1] = [("Motor vehicles", f"{study.total(study.volume, study.motor_vehicles):,}", "through the junction")]
     elif study.site.lines or study.site.zones:
         cards.append((study.volume_name.capitalize(), f"{study.total(study.volume):,}", "of all classes"))
+    elif proposed := summary["proposed_lines"]:
+        at_junction = bool(summary["proposal"]["legs"])  # where each vehicle crosses two lines
+        crossings = sum(
+            sum(ways[way].values()) for ways in proposed.values() for way in ("in", "out")[: 2 - at_junction]
+        )
+        cards.append(("Entries" if at_junction else "Line crossings", f"{crossings:,}", "at proposed lines"))
     for peak in study.highest_peaks:
         start = words.when(study.info.clock, peak.from_s, "%a %H:%M" if study.info.length_s > DAY_S else "%H:%M")
         cards.append((f"{peak.period.capitalize()} peak", f"{peak.volume:,}", f"in the hour from {start}"))
@@ -114,8 +126,9 @@ def _interval_columns(study: Study) -> list[list[Column]]:
         *turns, total = columns[: len(study.turns) + 1]
         narrow = [*(column._replace(label=column.label[-1]) for column in turns), total._replace(group="")]
         return [narrow, columns[len(narrow) :]]
-    if not (flows := [*study.lines, *study.zones[::2]]):
-        return [[Column(flow_name(study.volume[0]), name, study.times(study.volume, [name])) for name in study.classes]]
+    if not (flows := [*study.lines_as_read, *study.zones[::2]]):
+        group = flow_name(study, study.volume[0])
+        return [[Column(group, name, study.times(study.volume, [name])) for name in study.classes]]
     columns = [
         Column(flow.name, flow.direction if flow.kind == "line" else "entries", study.times([flow])) for flow in flows
     ]

@@ -33,11 +33,11 @@ def movement_columns(study: Study) -> list[Column]:
 def class_columns(study: Study, flows: list[Flow]) -> list[Column]:
     columns = []
     for flow in flows:
-        group = flow_name(flow)
+        group = flow_name(study, flow)
         columns += [Column(group, name, study.times([flow], [name])) for name in study.classes_of(flow)]
         columns.append(Column(group, "Total", study.times([flow]), True))
     return columns
 
 
-def flow_name(flow: Flow) -> str:
-    return "Road users first seen" if flow == FIRST_SEEN else f"{flow.name} ({flow.direction})"
+def flow_name(study: Study, flow: Flow) -> str:
+    return "Road users first seen" if flow == FIRST_SEEN else f"{flow.name} ({study.word(flow)})"

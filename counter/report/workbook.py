@@ -17,8 +17,9 @@ from openpyxl.utils import get_column_letter
 
 from counter.analysis.intervals import QUARTER_S
 from counter.analysis.study import FIRST_SEEN, Study
-from counter.analysis.words import CLASSES_NOTE, peak_title, thresholds
+from counter.analysis.words import CLASSES_NOTE, LEGS_NOTE, peak_title, thresholds
 from counter.core.clock import Clock
+from counter.counting.directions import direction_word
 from counter.report.sheets import Column, class_columns, movement_columns
 
 MOST_INTERVALS = 40_000  # over a year of quarter hours
@@ -112,7 +113,7 @@ def _fill(book: Workbook, study: Study, summary: dict[str, Any]) -> None:
     if study.turns:
         count_sheet(book, "Movements", study, movement_columns(study))
         count_sheet(book, "Movements by class", study, class_columns(study, [*study.turns.values(), *study.unassigned]))
-    for title, flows in (("Lines", study.lines), ("Zones", study.zones), ("Road users", [FIRST_SEEN])):
+    for title, flows in (("Lines", study.lines_as_read), ("Zones", study.zones), ("Road users", [FIRST_SEEN])):
         if flows and flows[0] in study.flows:
             count_sheet(book, title, study, class_columns(study, flows))
     if study.zones and not study.is_picture:
@@ -122,7 +123,8 @@ def _fill(book: Workbook, study: Study, summary: dict[str, Any]) -> None:
         keys = ("action", "track", "class_name", "kind", "name", "direction", "made")
         sheet.row(*_headings("Time", "Action", "Track", "Class", "Kind", "Name", "Direction", "Made"))
         for fix in fixes:
-            sheet.row(time_cell(study.info.clock, fix["time_s"], "second"), *(fix[key] for key in keys))
+            read = fix | {"direction": direction_word(study.site, fix["name"], fix["direction"])}
+            sheet.row(time_cell(study.info.clock, fix["time_s"], "second"), *(read[key] for key in keys))
 
 
 def count_sheet(book: Workbook, title: str, study: Study, columns: list[Column]) -> None:
@@ -188,6 +190,8 @@ def _summary_sheet(sheet: Sheet, study: Study, summary: dict[str, Any]) -> None:
             remark(label, text)
     if len(study.intervals) > MOST_INTERVALS:
         remark("Limit", f"The sheets list the last {MOST_INTERVALS:,} intervals. counts.csv has them all.")
+    if study.turns:
+        remark("Directions", LEGS_NOTE)
     if "truck" in study.classes:
         remark("Classes", CLASSES_NOTE)
 

@@ -1,9 +1,6 @@
 """Routes for the Draw page. Shapes travel as a list, in which any name is only a value."""
 
 import hashlib
-import shlex
-import subprocess
-import sys
 from typing import Annotated, Any, Literal
 
 import cv2
@@ -11,13 +8,16 @@ import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
-from counter.config import MAX_SHAPES, SCENARIOS, Site, validated
+from counter.config import MAX_SHAPES, Site, load_site, validated
 from counter.config.shapes import MAX_CORNERS
 from counter.config.writer import write_site
 from counter.core.boxes import Array, Image, Size, fitted
+from counter.core.commands import command_line
 from counter.core.errors import InputError
 from counter.counting.borders import unworkable_lines
+from counter.counting.directions import reversed_lines
 from counter.recount import recounted_site
+from counter.report.proposed_site import PROPOSED_SITE, as_typed
 from counter.web.media import Seconds, decoding
 from counter.web.paths import Paths
 from counter.web.pictures import LONGEST_SIDE, hidden, jpeg, picture_response
@@ -79,15 +79,9 @@ def save(workspace: InWorkspace, drawing: Drawing) -> dict[str, Any]:
             drawn = validated(Site, changes)
             changes = {key: value for key, value in changes.items() if getattr(drawn, key) != getattr(held, key)}
         else:
-            changes = _as_typed(held) | changes
+            changes = as_typed(held) | changes
         write_site(workspace.site_path, changes)
         return {"version": _saved(workspace).version, **_next_step(workspace)}
-
-
-def _as_typed(site: Site) -> dict[str, Any]:
-    """A run writes its scenario's numbers out. In a site file they would override any scenario chosen later."""
-    implied = {key for key, value in SCENARIOS[site.scenario] if getattr(site, key) == value}
-    return site.model_dump(mode="json", exclude_defaults=True, exclude=implied)
 
 
 def _next_step(workspace: Workspace) -> dict[str, str]:
@@ -98,8 +92,15 @@ def _next_step(workspace: Workspace) -> dict[str, str]:
             recounted_site(run.info, workspace.site())
         except InputError as error:
             return {"note": str(error)}
-    as_typed = subprocess.list2cmdline if sys.platform == "win32" else shlex.join  # cmd knows no single quotes
-    return {"command": as_typed(["counter", "recount", str(run.folder), "--config", str(workspace.site_path)])}
+    return {"command": command_line("recount", run.folder, "--config", workspace.site_path)}
+
+
+@router.get("/api/proposal")
+def proposal(workspace: InWorkspace) -> dict[str, list[Shape]]:
+    """The run's proposed lines, to start a drawing from."""
+    path = workspace.folder and workspace.folder / PROPOSED_SITE
+    # A run folder may come from someone else, and an error would quote the file that a link leads to.
+    return {"shapes": shapes_of(load_site(path)) if path and path.is_file() and not path.is_symlink() else []}
 
 
 @router.get("/api/paths")
@@ -120,9 +121,10 @@ def preview(workspace: InWorkspace, drawing: Drawing) -> dict[str, Any]:
         except InputError:
             counts.append(None)
     try:
-        return {"counts": counts, "warnings": unworkable_lines(validated(Site, _settings(drawing.shapes)))}
+        drawn = validated(Site, _settings(drawing.shapes))
     except InputError as error:
-        return {"counts": counts, "warnings": [str(error)]}
+        return {"counts": counts, "warnings": [str(error)], "reversed_lines": []}
+    return {"counts": counts, "warnings": unworkable_lines(drawn), "reversed_lines": reversed_lines(drawn)}
 
 
 @router.post("/api/count")

@@ -8,7 +8,7 @@ import numpy as np
 
 from counter.config import Site, validated
 from counter.core.boxes import POINT, ground_points
-from counter.recount import recounted_events
+from counter.counting.stored_tracks import recounted_events
 from counter.store.reader import StoredRun
 
 MAX_POINTS = 300_000  # about an hour of a busy road; a longer run is previewed on its beginning

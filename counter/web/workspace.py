@@ -14,6 +14,7 @@ from fastapi import Depends, Request
 from counter.config import SCENARIOS, Site, load_site
 from counter.core.boxes import Image
 from counter.core.errors import InputError, RunError
+from counter.counting.directions import reversed_lines
 from counter.runs.job import Job
 from counter.runs.opening import open_run
 from counter.runs.picture import read_picture
@@ -130,6 +131,7 @@ class Workspace:
                 info = run.info
                 state["run"] = {"folder": str(run.folder), "title": info.site.title, "live": info.live}
                 state["run"] |= {"size": info.size, "classes": info.classes, "status": info.status}
+                state["run"]["reversed_lines"] = reversed_lines(info.site)
         return state
 
     def count_again(self) -> None:

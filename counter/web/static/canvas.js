@@ -11,6 +11,7 @@ export class Canvas {
   tool = null;
   corners = []; // of the shape being drawn
   caption = () => "";
+  isReversed = () => false; // whether a leg was drawn with its stored `in` leading out of the junction
   #node = byId("canvas");
   #press = null;
   #pointer = null;
@@ -152,7 +153,7 @@ export class Canvas {
     let label = [x, y];
     if (shape.kind === "line") {
       const [[x1, y1], [x2, y2]] = points;
-      const angle = Math.atan2(y2 - y1, x2 - x1);
+      const angle = Math.atan2(y2 - y1, x2 - x1) + (this.isReversed(shape) ? Math.PI : 0);
       const inward = (by) => [x - by * Math.sin(angle), y + by * Math.cos(angle)];
       const transform = `translate(${x} ${y}) rotate(${(angle * 180) / Math.PI})`;
       handles.append(svg("path", { d: "M-2 0v22h-8l10 17l10-17h-8v-22z", class: "arrow", transform }));

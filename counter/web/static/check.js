@@ -1,5 +1,5 @@
 // The Check page: the run's numbers, the events behind each, and corrections.
-import { api, byId, fillTable, html, named, options } from "./page.js";
+import { api, byId, directionWord, fillTable, html, named, options } from "./page.js";
 import * as player from "./player.js";
 import * as spot from "./spot.js";
 
@@ -14,7 +14,7 @@ export async function open(state) {
   await refresh();
   const flows = table.shapes.flatMap(({ kind, name }) =>
     ({ line: ["in", "out"], zone: ["in"], ignore: [] })[kind].map((direction) => ({ kind, name, direction })));
-  byId("add-flow").replaceChildren(...flows.map((flow) => new Option(`${flow.name} ${flow.direction}`, JSON.stringify(flow))));
+  byId("add-flow").replaceChildren(...flows.map((flow) => new Option(`${flow.name} ${directionWord(run, flow.name, flow.direction)}`, JSON.stringify(flow))));
   byId("add-class").replaceChildren(...options(run.classes));
   byId("missed").hidden = !flows.length;
   byId("spot-start").hidden = !flows.some((flow) => flow.kind === "line");
@@ -29,7 +29,7 @@ export function leave() {
 
 function heading({ kind, name, direction }) {
   if (kind === "total") return ["Road users"];
-  return named(name, kind === "zone" ? { in: "entered", out: "left" }[direction] : direction);
+  return named(name, kind === "zone" ? { in: "entered", out: "left" }[direction] : directionWord(run, name, direction));
 }
 
 function number(count, { kind, name, direction }, narrowed) {
@@ -73,7 +73,7 @@ async function refresh() {
 function inWords({ action, track, class_name, name, direction }) {
   if (action === "drop") return `removed #${track}`;
   if (action === "reclass") return `made #${track} a ${class_name}`;
-  return [action === "add" ? `added a ${class_name}: ` : `rejected #${track}: `, ...named(name, direction)];
+  return [action === "add" ? `added a ${class_name}: ` : `rejected #${track}: `, ...named(name, directionWord(run, name, direction))];
 }
 
 // Shows the opened number's events afresh, as many as before; or with `more`, the next page of them.

@@ -8,7 +8,7 @@ const LEGS = { "": "No leg", N: "North leg", E: "East leg", S: "South leg", W: "
 const AREA = "Drag a rectangle, or click each corner and then the first again. Enter places one in the middle.";
 const HINTS = {
   line: "Drag across the road, or click both ends. Enter places one in the middle.",
-  leg: "Drag across one leg of the junction, from kerb to kerb. Then check its compass point in the list.",
+  leg: "Drag across one leg of the junction, from kerb to kerb. Up is taken as north; check its compass point in the list.",
   zone: AREA,
   ignore: `Nobody standing here is tracked. ${AREA}`,
   null: "Drag a shape or its points; click an arrow to flip it. Keys: L, J, Z, I draw; Tab and arrows move; F flips; Delete.",
@@ -18,6 +18,8 @@ const drawing = new Drawing();
 const canvas = new Canvas(drawing);
 const counts = new WeakMap();
 const rows = new WeakMap();
+let reversed = new Set(); // legs whose stored `in` leads out of the junction
+let proposed = [];
 let state, version, saved, previewed, previewing;
 
 const unsaved = () => saved !== undefined && saved !== JSON.stringify(drawing.shapes);
@@ -29,6 +31,8 @@ export async function open(now) {
   byId("frame-choice").hidden = !state.footage_s;
   byId("frame-time").max = Math.max(0, state.footage_s - 0.5);
   await Promise.all([showFrame(), loadShapes(), state.run && showPaths()]);
+  proposed = (await api("proposal")).shapes.filter((shape) => shape.kind !== "ignore");
+  drawing.changed();
 }
 
 const showFrame = () => showPicture(byId("frame"), `frame.jpg?time_s=${byId("frame-time").value}`);
@@ -65,13 +69,17 @@ async function preview() {
   [previewing, previewed] = [true, JSON.stringify(shapes)];
   const answer = await api("preview", { shapes }).finally(() => (previewing = false));
   shapes.forEach((shape, index) => counts.set(shape, answer.counts[index]));
+  reversed = new Set(shapes.filter((shape) => answer.reversed_lines.includes(shape.name)));
   byId("warnings").replaceChildren(...answer.warnings.map((text) => html("p", {}, text)));
   drawing.changed();
 }
 
+canvas.isReversed = (shape) => reversed.has(shape);
 canvas.caption = (shape) => {
   const count = counts.get(shape);
-  return !count ? "" : shape.kind === "line" ? `in ${count.in} · out ${count.out}` : `entered ${count.in}`;
+  if (!count) return "";
+  const [inward, outward] = reversed.has(shape) ? [count.out, count.in] : [count.in, count.out];
+  return shape.kind === "line" ? `in ${inward} · out ${outward}` : `entered ${count.in}`;
 };
 
 function newRow(shape) {
@@ -85,7 +93,7 @@ function newRow(shape) {
   const row = html("li", {},
     shape.kind === "ignore" ? "Ignored area" : [html("input", name), html("output", { "aria-live": "off" })],
     isLine && html("select", { "aria-label": "Leg", onchange: set("leg") }, legs),
-    isLine && html("button", { onclick: () => drawing.flip(shape) }, "Flip"),
+    isLine && html("button", { class: "flip", onclick: () => drawing.flip(shape) }, "Flip"),
     html("button", { onclick: () => drawing.remove(shape) }, "Delete"));
   row.addEventListener("focusin", () => drawing.choose(shape));
   return row;
@@ -98,6 +106,7 @@ function showList() {
     const row = rows.get(shape);
     row.className = `${shape.kind}${shape === drawing.chosen ? " chosen" : ""}`;
     row.querySelector("output")?.replaceChildren(canvas.caption(shape));
+    row.querySelector(".flip")?.toggleAttribute("hidden", drawing.facesJunction(shape));
     return row;
   });
   // Rows that stay are left in place, as one may be being typed in.
@@ -111,6 +120,7 @@ drawing.addEventListener("change", () => {
   for (const button of document.querySelectorAll("[data-tool]")) button.ariaPressed = button.dataset.tool === canvas.tool;
   const hint = !drawing.shapes.length && !canvas.tool ? "Choose Line, then drag across the road." : HINTS[canvas.tool];
   if (byId("hint").textContent !== hint) byId("hint").textContent = hint;
+  byId("offer").hidden = !proposed.length || drawing.shapes.some((shape) => shape.kind !== "ignore");
   byId("finish").hidden = canvas.corners.length < 3;
   byId("undo").disabled = !drawing.canUndo;
   byId("redo").disabled = !drawing.canRedo;
@@ -138,6 +148,7 @@ function undo(backward) {
 for (const button of document.querySelectorAll("[data-tool]")) {
   button.onclick = () => canvas.take(canvas.tool === button.dataset.tool ? null : button.dataset.tool);
 }
+byId("take-proposal").onclick = () => drawing.addAll(proposed);
 byId("finish").onclick = () => canvas.finish();
 byId("undo").onclick = () => undo(true);
 byId("redo").onclick = () => undo(false);

@@ -55,13 +55,22 @@ export class Drawing extends EventTarget {
     this.settle();
   }
 
+  addAll(shapes) {
+    this.shapes.push(...structuredClone(shapes));
+    this.settle();
+  }
+
   remove(shape) {
     this.shapes = this.shapes.filter((other) => other !== shape);
     this.chosen = null;
     this.settle();
   }
 
+  // Such a line's "in" is into the junction however it is drawn, so flipping it would change only the CSV files.
+  facesJunction(shape) { return Boolean(shape.leg) && this.shapes.some((other) => other !== shape && other.leg); }
+
   flip(shape) {
+    if (this.facesJunction(shape)) return;
     shape.points.reverse();
     this.settle();
   }

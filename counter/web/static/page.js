@@ -18,6 +18,9 @@ export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 export const options = (names, chosen) => names.map((name) => new Option(name, name, false, name === chosen));
 export const named = (name, rest) => [html("bdi", {}, name), ` ${rest}`];
+// On a junction's leg, people read "in" for into the junction, however its line was drawn.
+export const directionWord = (run, name, direction) =>
+  (run.reversed_lines.includes(name) && { in: "out", out: "in" }[direction]) || direction;
 
 export function fillTable(table, headings, rows) {
   const row = ([first, ...cells]) =>

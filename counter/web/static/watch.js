@@ -1,5 +1,5 @@
 // The Watch page. Each of its loops asks again only when the last answer has come, and not at all while unseen.
-import { api, byId, colourOf, elapsed, fillTable, html, named, options, pause, showPicture } from "./page.js";
+import { api, byId, colourOf, directionWord, elapsed, fillTable, html, named, options, pause, showPicture } from "./page.js";
 
 let state, sliding;
 let opened = 0;
@@ -37,7 +37,7 @@ function showCounts({ totals, lines, zones, health, thresholds, changes, time_s,
     [heading, ...seen.map((name) => counts[name]), Object.values(counts).reduce((sum, count) => sum + count, 0)];
   fillTable(byId("live-counts"), ["", ...seen, "all"], [
     row("Road users", totals),
-    ...Object.entries(lines).flatMap(([name, ways]) => ["in", "out"].map((way) => row(named(name, way), ways[way]))),
+    ...Object.entries(lines).flatMap(([name, ways]) => ["in", "out"].map((way) => row(named(name, way), ways[directionWord(state.run, name, way)]))),
     ...Object.entries(zones).flatMap(([name, { entries, occupancy }]) =>
       [row(named(name, "entered"), entries), [named(name, "now"), ...seen.map(() => ""), occupancy ?? ""]]),
   ]);

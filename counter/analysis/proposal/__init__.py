@@ -1,0 +1,96 @@
+"""Where to count, for a run that had no line and no zone: lines found in its own paths, and the counts at them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from counter.analysis.proposal.legs import leg_lines
+from counter.analysis.proposal.roads import FEWEST, road_lines
+from counter.analysis.proposal.traffic import Traffic, unit
+from counter.analysis.proposal.transects import Stretch, transects
+from counter.analysis.sketches import Sketch
+from counter.config import Site
+from counter.core.boxes import Size
+from counter.counting.junction import POINTS
+from counter.counting.stored_tracks import recounted_events
+from counter.store.reader import StoredRun
+
+NEARING = 1.2  # how much a box grows along its path, if it comes towards the camera and not just down the picture
+SIDEWAYS = 2.0  # a heading this much more across the picture than down it reads as left or right, nearing or not
+TOO_LITTLE = f"No line is proposed: there is too little traffic to tell. It takes {FEWEST} road users on one road."
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Lines to count at; none if there was too little traffic."""
+
+    site: Site  # the run's, with the lines and legs
+    directions: dict[str, dict[str, str]] = field(default_factory=dict)  # by line: `in` and `out` in plain words
+    counts: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)  # by line, direction and class
+
+    @property
+    def note(self) -> str:
+        """What a reader must know of it."""
+        if not self.counts:
+            return TOO_LITTLE
+        north = " Up in the picture is taken as north." * bool(self.site.legs)
+        return f"No line was given, so these are proposed from the paths that road users took.{north}"
+
+
+def propose(run: StoredRun, tracks: list[Sketch]) -> Proposal | None:
+    """None for a picture, and where the site says where to count.
+
+    The lines come from the sample `tracks`. Counting at them reads every stored point once, as a recount does.
+    """
+    site, size = run.info.site, run.info.size
+    if site.lines or site.zones or not run.info.length_s:
+        return None
+    traffic = Traffic.of(tracks, size)
+    among = transects(traffic) if len(traffic) >= FEWEST else []
+    lines, directions = {}, {}
+    if legs := leg_lines(traffic, among):
+        lines = {POINTS[point]: line for point, line in legs.items()}
+        directions = {name: {"in": "into the junction", "out": "out of the junction"} for name in lines}
+    else:
+        roads = road_lines(traffic, among, ~traffic.walks, [])
+        for noun, found in (("road", roads), ("path", road_lines(traffic, among, traffic.walks, roads))):
+            for number, line in enumerate(found, 1):
+                name = f"{noun} {number}" if len(found) > 1 else noun
+                heading, forward, back = _way(traffic, line)
+                lines[name], directions[name] = line.facing(heading), {"in": forward, "out": back}
+    if not lines:
+        return Proposal(site)
+    ends = {name: (_fractions(line.start, size), _fractions(line.end, size)) for name, line in lines.items()}
+    site = site.model_copy(update={"lines": ends, "legs": {POINTS[point]: point for point in legs}})
+    return Proposal(site, directions, _counts(run, site))
+
+
+def _way(traffic: Traffic, line: Stretch) -> tuple[complex, str, str]:
+    """The heading to call `in`, and words for it and its opposite that a person can check against the video."""
+    places, sizes = traffic.places[line.paths], traffic.sizes[line.paths]
+    headings = unit(np.gradient(places, axis=1)[np.arange(len(places)), line.steps])
+    inward = np.sign((headings / line.inward).real)
+    heading = complex((headings * inward).mean())
+    quarter = sizes.shape[1] // 4  # a box at a path's very end is often cut off by the frame
+    growth = np.median(np.log(sizes[:, -1 - quarter] / sizes[:, quarter]) * inward) * np.sign(heading.imag)
+    nears = growth > np.log(NEARING) / 2
+    if abs(heading.real) > (SIDEWAYS if nears else 1) * abs(heading.imag):
+        return heading * np.sign(heading.real), "left to right", "right to left"
+    words = ("towards the camera", "away from the camera") if nears else ("top to bottom", "bottom to top")
+    return heading * np.sign(heading.imag), *words
+
+
+def _fractions(place: complex, size: Size) -> tuple[float, float]:
+    x, y = (round(min(max(0.0, float(value) / side), 1.0), 3) for value, side in zip((place.real, place.imag), size))
+    return x, y
+
+
+def _counts(run: StoredRun, site: Site) -> dict[str, dict[str, dict[str, int]]]:
+    classes = {user.id: user.name for user in run.road_users()}  # corrected, so some tracks are not among them
+    events = recounted_events(site, run.info.size, run.batches())
+    found = Counter((event.name, event.direction, classes.get(event.track)) for event in events)
+    names = list(run.totals())
+    return {
+        line: {way: {name: found[line, way, name] for name in names} for way in ("in", "out")} for line in site.lines
+    }

@@ -1,0 +1,46 @@
+"""One line across each road or path, so that nobody is counted at two."""
+
+import numpy as np
+
+from counter.analysis.proposal.traffic import Traffic
+from counter.analysis.proposal.transects import Stretch, Transect, best_stretch
+from counter.core.boxes import Array
+
+FEWEST = 5  # paths over a line; fewer may be chance, and do not show how wide the road is
+LEAST_SHARE = 0.03  # of the busiest line's paths: in a long run, strays add up to FEWEST anywhere
+MOST_LINES = 6
+SAME_ROAD = 0.5  # of a line's paths: if more lead on to another line, they are pieces of tracks that it counts
+
+
+def road_lines(traffic: Traffic, among: list[Transect], rows: Array, taken: list[Stretch]) -> list[Stretch]:
+    """Lines for the paths marked in `rows` that cross none of those `taken`, the busiest first."""
+    lines: list[Stretch] = []
+    waiting, everywhere = rows.copy(), np.ones(traffic.places.shape, bool)
+    while len(lines) < MOST_LINES:
+        counted = np.zeros(len(traffic), bool)
+        for line in (*taken, *lines):
+            counted |= crosses(traffic.places, line)
+        waiting &= ~counted
+        found = best_stretch(traffic, among, everywhere & waiting[:, None], everywhere & counted[:, None])
+        if found is None or len(set(found.paths)) < max(FEWEST, LEAST_SHARE * len(lines[0].paths) if lines else 0):
+            break
+        waiting[found.paths] = False
+        if not any(_leads_to(traffic, found, line) for line in lines):
+            lines.append(found)
+    return lines
+
+
+def crosses(places: Array, line: Stretch) -> Array:
+    """For each row of places, whether its path crosses the line."""
+    local = (places - line.start) / (line.end - line.start)
+    before, after = local[:, :-1], local[:, 1:]
+    over = (before.imag > 0) != (after.imag > 0)
+    at = before.real - before.imag * (after - before).real / np.where(over, (after - before).imag, 1)
+    return (over & (at >= 0) & (at <= 1)).any(axis=1)
+
+
+def _leads_to(traffic: Traffic, found: Stretch, line: Stretch) -> bool:
+    """Whether the paths of `found` would reach `line` if they went straight on, as when a bridge breaks every track."""
+    ends, reach = traffic.places[found.paths][:, [0, -1]], traffic.outward[found.paths] * max(traffic.frame)
+    onward = np.stack([ends, ends + reach], axis=2).reshape(-1, 2)
+    return bool(crosses(onward, line).reshape(-1, 2).any(axis=1).mean() > SAME_ROAD)

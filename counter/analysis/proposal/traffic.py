@@ -1,0 +1,63 @@
+"""The paths of moving road users as arrays: a row for each path, a column for each of its waypoints."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from counter.analysis.sketches import WAYPOINTS, Sketch
+from counter.config import PEOPLE
+from counter.core.boxes import Array, Size, areas, extents
+from counter.counting.paths import box_sizes, places
+
+LARGE = 1 / 5  # of the frame's longer side: a larger box is no easier to detect
+AT_EDGE = 0.01  # of the frame: a box this near its edge is probably cut off, and its ground point false
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What lines are proposed from. A place is x + yj, in pixels."""
+
+    frame: Size
+    walks: Array  # for each path, whether it is a pedestrian's
+    places: Array
+    extents: Array  # the box's width and height, on a third axis
+    sizes: Array  # the root of its area
+    clarity: Array  # from 0 to 1: how large, whole and apart from others the road user is there
+
+    @classmethod
+    def of(cls, tracks: list[Sketch], frame: Size) -> Self:
+        moving = [track for track in tracks if track.moves]
+        waypoints = np.reshape([track.waypoints for track in moving], (-1, WAYPOINTS, 5))
+        times_s, xyxy = waypoints[..., 0], waypoints[..., 1:]
+        boxes, sizes = xyxy.reshape(-1, 4), box_sizes(xyxy)
+        whole = (abs(xyxy / np.tile(frame, 2) - 0.5) < 0.5 - AT_EDGE).all(axis=2)
+        large = np.sqrt(np.minimum(1, sizes / (LARGE * max(frame))))
+        clarity = large * np.where(whole, 1, 0.7) * (1 - 0.3 * _overlaps(times_s, xyxy))
+        walks = np.array([track.name in PEOPLE for track in moving], bool)
+        return cls(frame, walks, places(boxes).reshape(sizes.shape), extents(xyxy), sizes, clarity)
+
+    def __len__(self) -> int:
+        return len(self.walks)
+
+    @property
+    def outward(self) -> Array:
+        """For each path's start and end, the unit heading on which it would go on."""
+        reach = WAYPOINTS // 3
+        return unit(self.places[:, [0, -1]] - self.places[:, [reach, -1 - reach]])
+
+
+def unit(vectors: Array) -> Array:
+    return vectors / np.maximum(abs(vectors), 1e-9)
+
+
+def _overlaps(times_s: Array, xyxy: Array) -> Array:
+    """At each waypoint, the largest share of the box that another road user's box covers."""
+    moments_s, boxes = times_s.ravel(), xyxy.reshape(-1, 4)
+    owners, shared = np.arange(len(boxes)) // WAYPOINTS, np.zeros(len(boxes))
+    for path, (own_s, own) in enumerate(zip(times_s, xyxy)):
+        rows = np.flatnonzero((moments_s >= own_s[0]) & (moments_s <= own_s[-1]) & (owners != path))
+        other = np.transpose([np.interp(moments_s[rows], own_s, edge) for edge in own.T])
+        sides = np.minimum(other, boxes[rows])[:, 2:] - np.maximum(other, boxes[rows])[:, :2]
+        shared[rows] = np.maximum(shared[rows], sides.clip(0).prod(axis=1))
+    return (shared / np.maximum(areas(boxes), 1)).reshape(times_s.shape)
