@@ -1,6 +1,6 @@
 # A four-way junction seen from above its south side. `counter serve` redraws the lines for your camera.
 title: High Street at Mill Road
-scenario: rush-hour            # dense traffic: accept weaker boxes, keep close ones
+scenario: rush-hour            # keeps closer neighbours than the default, but needs surer boxes; remove it at night
 timezone: Europe/Berlin        # the zone of the times in the files' names
 interval_minutes: 15
 

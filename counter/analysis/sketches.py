@@ -30,18 +30,17 @@ def sketches(run: StoredRun) -> list[Sketch]:
     """Spread evenly over the run."""
     every = max(1, math.ceil(sum(run.totals().values()) / MOST_SKETCHES))
     classes = {user.id: user.name for user in run.road_users() if user.id % every == 0}
-    found = []
-    for track, points in whole_tracks(run.batches(), every):
-        if track in classes:
-            xyxy = points["xyxy"].astype(float)
-            path, sides = evenly_spaced(xyxy, 20)[0], extents(xyxy).clip(1)
-            moves = bool(abs(path - path[0]).max() > MOVES * box_sizes(xyxy).mean())
-            strides = (abs(np.diff(xyxy[:, :2] + xyxy[:, 2:], axis=0)) / 2 / sides[1:]).max(axis=1)
-            steps = (np.diff(points["time_s"]), strides)
-            step_s, stride = np.median(steps, axis=1).tolist() if len(strides) else (0.0, 0.0)
-            measures = moves, sides.mean(axis=0).max(), len(points), step_s, stride
-            found.append(Sketch(classes[track], path, points[[0, -1]], *measures, _waypoints(points["time_s"], xyxy)))
-    return found
+    return [sketch(classes[track], points) for track, points in whole_tracks(run.batches(), every) if track in classes]
+
+
+def sketch(name: str, points: Array) -> Sketch:
+    xyxy = points["xyxy"].astype(float)
+    path, sides = evenly_spaced(xyxy, 20)[0], extents(xyxy).clip(1)
+    moves = bool(abs(path - path[0]).max() > MOVES * box_sizes(xyxy).mean())
+    strides = (abs(np.diff(xyxy[:, :2] + xyxy[:, 2:], axis=0)) / 2 / sides[1:]).max(axis=1)
+    step_s, stride = np.median((np.diff(points["time_s"]), strides), axis=1).tolist() if len(strides) else (0.0, 0.0)
+    measures = moves, sides.mean(axis=0).max(), len(points), step_s, stride
+    return Sketch(name, path, points[[0, -1]], *measures, _waypoints(points["time_s"], xyxy))
 
 
 def _waypoints(times_s: Array, xyxy: Array) -> Array:

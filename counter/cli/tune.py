@@ -1,15 +1,22 @@
 """Find the conf and iou that suit a site, and write them to a new site file.
 
 Give one of --manual (least count error), --labels or --reference (best F1).
+With none, it shows the scenarios side by side on your footage, and picks no winner.
 """
 
+import math
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from counter.cli.evaluate import MATCH_IOU, add_measuring_options, job_from, print_table, refuse_unused
 from counter.core.errors import InputError
 
+if TYPE_CHECKING:
+    from counter.runs.job import Job
+
 REFERENCE_CONF = 0.5
+COMPARED_S = 120.0  # of footage: each of some 16 settings counts it again, and more would teach no more
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -17,12 +24,15 @@ def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--reference", metavar="MODEL", help="with no labels: a stronger model, to label a sample of frames")
     add("--reference-conf", type=float, metavar="X", help="the least confidence of its labels (default: 0.5)")
+    add("--duration", type=float, metavar="SECONDS", help="with --source alone: how much to compare (default: 120)")
     add("--start", metavar="TIME", help="clock time of the first frame, for a manual count in clock times")
 
 
 def main(options: Namespace) -> int:
     _check(options)
     job = job_from(options, options.start)
+    if not (options.manual or options.labels or options.reference):
+        return _compare(job, options.duration or COMPARED_S, options.output)
 
     from counter.detect.filter import WEAKEST
     from counter.evaluate.samples import labelled_samples, model_labelled_samples
@@ -59,10 +69,36 @@ def main(options: Namespace) -> int:
     return 0
 
 
+def _compare(job: "Job", until_s: float, output: Path | None) -> int:
+    from counter.tune.lesson import NO_WINNER, compare_scenarios, lesson_tables
+    from counter.tune.lesson_page import write_lesson
+    from counter.tune.pages import result_folder
+
+    with result_folder(output, "tuning", job.sources[0]) as folder:
+        lesson = compare_scenarios(job, until_s)
+        page = write_lesson(folder, lesson)
+    print(lesson.about)
+    for title, rows in lesson_tables(lesson).items():
+        print(f"{title}:")
+        print_table(rows)
+    print("Boxes: at conf or above, in the mean frame. Kept: after NMS. Vehicles and people: distinct tracks.")
+    print("Moving: the score from which a moving box starts a track. Setting conf or another scenario turns that off.")
+    print(NO_WINNER)
+    print(f"The page, with frames before and after NMS, is {page}")
+    return 0
+
+
 def _check(options: Namespace) -> None:
-    if sum(map(bool, (options.manual, options.labels, options.reference))) != 1:
+    given = [name for name in ("manual", "labels", "reference") if getattr(options, name)]
+    if len(given) > 1:
         raise InputError("give one thing to tune against: --manual, --labels or --reference")
-    if options.manual:
+    if given:
+        refuse_unused(options, ("duration",), f"--{given[0]}")
+    elif options.duration is not None and not 0 < options.duration < math.inf:
+        raise InputError(f"--duration: must be a number of seconds above 0, not {options.duration:g}")
+    if not given:
+        refuse_unused(options, ("match_iou", "frames", "reference_conf", "period", "start"), "--source alone")
+    elif options.manual:
         refuse_unused(options, ("match_iou", "frames", "reference_conf"), "--manual")
     elif options.labels:
         refuse_unused(options, ("period", "start", "reference_conf"), "--labels")

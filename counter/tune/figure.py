@@ -12,6 +12,7 @@ from counter.draw.overlay import class_colour
 from counter.evaluate.samples import Example, strong_boxes
 
 SIDE = 768
+LEAST_HEIGHT = 0.28  # of the frame, or a part would be a blur of a few pixels
 BOXES_ACROSS = 5  # duplicates lie a pixel or two apart, and show only close up
 
 
@@ -26,7 +27,7 @@ def nms_figure(example: Example, site: Site, names: tuple[str, ...]) -> bytes:
         candidates[candidates.score >= box_filter.conf[candidates.class_id]],
         strong_boxes(candidates, box_filter),
     )
-    start, end = _busiest_part(after.xyxy, size)
+    start, end = busiest_part(after.xyxy, size)
     scale = SIDE / max(end - start)
     picture = cv2.resize(image[start[1] : end[1], start[0] : end[0]], None, fx=scale, fy=scale)
     setting, panels = site.thresholds_for(), []
@@ -45,12 +46,14 @@ def nms_figure(example: Example, site: Site, names: tuple[str, ...]) -> bytes:
     return cv2.imencode(".jpg", np.hstack([panels[0], gutter, panels[1]]), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
-def _busiest_part(xyxy: Array, size: Size) -> tuple[Array, Array]:
+def busiest_part(
+    xyxy: Array, size: Size, boxes_across: float = BOXES_ACROSS, aspect: float = 1.6
+) -> tuple[Array, Array]:
     """Its top left and bottom right corners."""
     if not len(xyxy):
         return np.zeros(2, int), np.array(size)
-    width = max(BOXES_ACROSS * np.median(extents(xyxy).max(axis=1)), size[0] / 4)
-    extent, places = np.minimum([width, width * 0.625], size), centres(xyxy)
+    width = max(boxes_across * np.median(extents(xyxy).max(axis=1)), LEAST_HEIGHT * size[1] * aspect)
+    extent, places = np.minimum([width, width / aspect], size), centres(xyxy)
     near = (abs(places[:, None] - places) / extent).max(axis=2) < 0.5
     crowd = xyxy[near[near.sum(axis=1).argmax()]]
     middle = (crowd[:, :2].min(axis=0) + crowd[:, 2:].max(axis=0)) / 2

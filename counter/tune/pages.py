@@ -51,7 +51,7 @@ def write_box_evaluation(folder: Path, scores: Sequence[ClassScore], site: Site,
         for score in [*scores, overall(scores)]
     }
     figures = {"about": about, **site.thresholds_for().model_dump(), "match_iou": match_iou, "classes": classes}
-    return _write(folder, "evaluation", "boxes", figures, about=about, rows=box_rows(scores), scores=scores)
+    return write_page(folder, "evaluation", "boxes", figures, about=about, rows=box_rows(scores), scores=scores)
 
 
 def write_count_evaluation(folder: Path, compared: Sequence[Compared], clock: Clock, notes: list[str]) -> Path:
@@ -65,7 +65,7 @@ def write_count_evaluation(folder: Path, compared: Sequence[Compared], clock: Cl
     error = count_error(compared)
     figures = {"notes": notes, "count_error": error, "passes": error <= TOLERANCE, "cells": cells}
     rows, verdict = count_rows(compared, clock), count_verdict(compared)
-    return _write(folder, "evaluation", "counts", figures, notes=notes, rows=rows, verdict=verdict)
+    return write_page(folder, "evaluation", "counts", figures, notes=notes, rows=rows, verdict=verdict)
 
 
 def write_tuning(folder: Path, tuning: Tuning) -> Path:
@@ -86,7 +86,7 @@ def write_tuning(folder: Path, tuning: Tuning) -> Path:
             "input_size": anchors.input_size,
         },
     }
-    return _write(
+    return write_page(
         folder,
         "tuning",
         "tuning",
@@ -115,7 +115,7 @@ def _heat_map(sweep: Sweep, half: int) -> dict[float, dict[float, dict[str, Any]
     return rows
 
 
-def _write(folder: Path, name: str, template: str, figures: dict[str, Any], **values: Any) -> Path:
+def write_page(folder: Path, name: str, template: str, figures: dict[str, Any], **values: Any) -> Path:
     (folder / f"{name}.json").write_text(json.dumps(figures, indent=2, ensure_ascii=False), encoding="utf-8")
     pages = templates().overlay(loader=PackageLoader("counter.tune"))
     page = folder / f"{name}.html"

@@ -2,12 +2,14 @@
 
 import pickle
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -28,10 +30,21 @@ from counter.pipeline.scene import Scene, Update
 from counter.video.frame import Source
 
 LOOKS_PER_PROCESS = 3000  # fewer are replayed sooner than a process starts
+T = TypeVar("T")
+
+
+class Replayed(NamedTuple):
+    """The tracks of one replay."""
+
+    classes: dict[int, str]
+    events: dict[int, list[Event]]
+    points: Array  # empty unless asked for
 
 
 @dataclass(frozen=True)
 class Capture:
+    """One pass of the detector over some footage, to be counted again and again."""
+
     path: Path  # of the looks: they are on disk, so memory does not grow with the footage
     look_count: int
     names: tuple[str, ...]
@@ -43,27 +56,36 @@ class Capture:
             for _ in range(self.look_count):
                 yield pickle.load(file)
 
-    def replay(self, site: Site, box_filter: BoxFilter | None = None) -> list[Counted]:
-        """The events that a run under `site` gives, if it looks at the same frames."""
+    def tracks(self, site: Site, box_filter: BoxFilter | None = None, keep_points: bool = False) -> Replayed:
+        """What a run under `site` gives, if it looks at the same frames."""
         classes, events, points = dict[int, str](), defaultdict[int, list[Event]](list), [np.empty(0, POINT)]
         for update in self._updates(site, box_filter or BoxFilter(site, self.names, self.size)):
             classes.update((user.id, user.name) for user in update.tracked.users)
             for event in update.events:
                 events[event.track].append(event)
-            if site.legs:
+            if keep_points:
                 points.append(update.tracked.points)
+        return Replayed(classes, events, np.concatenate(points))
+
+    def replay(self, site: Site, box_filter: BoxFilter | None = None) -> list[Counted]:
+        """That run's events, movements included."""
+        classes, events, points = self.tracks(site, box_filter, keep_points=bool(site.legs))
         named = [(event, classes[track]) for track in events for event in events[track]]
         if site.legs:
-            named += _movements(site, self.size, classes, events, np.concatenate(points))
+            named += _movements(site, self.size, classes, events, points)
         return sorted(Counted(event.time_s, event.kind, event.name, event.direction, name) for event, name in named)
 
     def replay_all(self, sites: Sequence[Site]) -> list[list[Counted]]:
+        return self.under_each(self.replay, sites)
+
+    def under_each(self, replay: Callable[[Site], T], sites: Sequence[Site]) -> list[T]:
+        """On several cores where that pays, so `replay` must pickle."""
         workers = min(usable_cores(), len(sites), self.look_count * len(sites) // LOOKS_PER_PROCESS)
         if workers < 2:
-            return list(map(self.replay, sites))
+            return list(map(replay, sites))
         pool = ProcessPoolExecutor(workers, get_context("spawn"), cv2.setNumThreads, (1,))
         try:
-            return list(pool.map(self.replay, sites))
+            return list(pool.map(replay, sites))
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -74,25 +96,34 @@ class Capture:
         yield scene.finish(self.end_s)
 
 
+@contextmanager
+def looks_file() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="counter-tune-", ignore_cleanup_errors=True) as scratch:
+        yield Path(scratch, "looks")
+
+
 def capture(
-    source: Source, detector: Detector, site: Site, until_s: float, path: Path
-) -> tuple[Capture, Example, Array]:
-    """Also gives the busiest frame, and the boxes of one look in each second."""
+    source: Source, detector: Detector, site: Site, until_s: float, path: Path, parts: int = 1
+) -> tuple[Capture, dict[float, Example], Array]:
+    """Also gives, by its time, the busiest frame in each of the footage's `parts`; and the boxes of a look a second."""
     scene, box_filter = Scene(site, detector.names, source.size), BoxFilter(site, detector.names, source.size)
-    boxes, busiest, most, count, end_s = [], None, -1, 0, 0.0
+    boxes, count, end_s, part_s = [], 0, 0.0, min(until_s, source.length_s or until_s) / parts
+    busiest: dict[int, tuple[int, float, Example]] = {}
     with path.open("wb") as file, closing(source.frames(scene.time_s, until_s, scene.pace.spare)) as frames:
         steps = Lookout(source.size, detector, scene.pace, lambda: box_filter).steps(frames, live=False)
         for look, (*_, frame), _ in filter(None, steps):
             if int(look.time_s) > scene.time_s:
                 boxes.append(strong_boxes(look.candidates, box_filter).xyxy)
-                if len(boxes[-1]) > most:
-                    most, busiest = len(boxes[-1]), Example(frame.image(source.size), look.candidates)
+                part = min(int(look.time_s / part_s), parts - 1)
+                if part not in busiest or len(boxes[-1]) > busiest[part][0]:
+                    busiest[part] = len(boxes[-1]), look.time_s, Example(frame.image(source.size), look.candidates)
             scene.advance(look, box_filter)  # which sets the pace of the looks to come
             pickle.dump(look, file)
             count, end_s = count + 1, frame.time_s + frame.shown_s
-    if busiest is None:
+    if not busiest:
         raise InputError(f"{source.name}: no frame of it can be decoded")
-    return Capture(path, count, detector.names, source.size, end_s), busiest, np.concatenate(boxes)
+    examples = {time_s: example for _, time_s, example in busiest.values()}
+    return Capture(path, count, detector.names, source.size, end_s), examples, np.concatenate(boxes)
 
 
 def _movements(

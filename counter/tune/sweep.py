@@ -1,7 +1,7 @@
 """Try conf x iou on half of the evidence, and let the other half say whether the best is really better."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.config import SCENARIOS, Site
+from counter.core.boxes import Array
 from counter.evaluate.comparison import compare, count_error
 from counter.evaluate.manual import Cell, ManualCount
 from counter.evaluate.samples import Samples
@@ -16,7 +17,8 @@ from counter.evaluate.scores import NO_HITS, hits_by_sample
 from counter.tune.replay import Capture
 
 EXTRA_CONFS, EXTRA_IOUS = (0.15, 0.6), (0.65, 0.75)  # beside the scenarios' own
-BLOCKS = 4  # neighbouring frames are nearly the same evidence, so the halves are alternate long blocks
+BLOCKS = 4  # neighbouring frames are nearly the same evidence, so the halves are made of long blocks
+EVEN_ENOUGH = 2.0  # one half's traffic over the other's, up to which the better kind of split is preferred
 LEAST_F1_GAIN = 0.01
 
 
@@ -87,8 +89,7 @@ def grid(site: Site) -> dict[Setting, Site]:
 
 
 def sweep_boxes(samples: Samples, site: Site, match_iou: float) -> Sweep:
-    count = len(samples.items)
-    held = np.arange(count) * min(BLOCKS, count) // count % 2 == 1
+    held = held_out_pictures([len(sample.xyxy) for sample in samples.items])
     scores = {}
     for setting, variant in grid(site).items():
         hits = list(hits_by_sample(samples, variant, match_iou))
@@ -107,26 +108,52 @@ def sweep_counts(footage: Capture, site: Site, manual: ManualCount) -> Sweep:
     return Sweep("count error", scores, setting_of(site), halves)
 
 
+def held_out_pictures(labels: Sequence[int]) -> Array:
+    """Which pictures to hold out, given how many labels each has: about half of the labels, in long blocks."""
+    middles = np.cumsum(labels) - np.divide(labels, 2)
+    blocks = np.minimum(middles * BLOCKS // max(1, sum(labels)), BLOCKS - 1).astype(int)
+    return _dealt(np.bincount(blocks, labels).tolist())[blocks]
+
+
 def split(manual: ManualCount) -> tuple[list[Cell], list[Cell], str]:
-    """Two halves that share no road user, as far as the count's detail allows."""
-    times_s = np.unique([crossing.from_s for crossing in manual.crossings]).tolist()
-    if len(times_s) > 1:
-        blocks, way = manual.cut(_edges(times_s, *manual.cells[0][:2])), "stretch of time"
-    else:
-        blocks, way = [manual.cells], ""
-        for field, words in (("from_s", "interval"), ("direction", "direction"), ("name", "line"), ("label", "class")):
-            groups: dict[object, list[Cell]] = {}
-            for cell in sorted(manual.cells):
-                groups.setdefault(getattr(cell, field), []).append(cell)
-            if len(busy := [cells for cells in groups.values() if any(cell.manual for cell in cells)]) > 1:
-                empty = [cell for cells in groups.values() if not any(cell.manual for cell in cells) for cell in cells]
-                blocks, way = [busy[0] + empty, *busy[1:]], words
-                break
-    tuning, held_out = ([cell for block in blocks[half::2] for cell in block] for half in (0, 1))
-    if not held_out:
-        return tuning, [], "One total cannot be split. Count by direction, by interval or crossing by crossing."
-    totals = [sum(cell.manual for cell in cells) for cells in (tuning, held_out)]
-    return tuning, held_out, f"Split by {way}: tuned on {totals[0]} crossings; the other {totals[1]} were held out."
+    """Two halves of about equal traffic that share no road user, as far as the count's detail allows."""
+    splits = []
+    for way, blocks in _ways_to_split(manual):
+        held = _dealt([_traffic(block) for block in blocks])
+        tuning, held_out = ([c for b, out in zip(blocks, held) if out == half for c in b] for half in (False, True))
+        lighter, heavier = sorted(map(_traffic, (tuning, held_out)))
+        if lighter:
+            splits.append((max(EVEN_ENOUGH, heavier / lighter), way, tuning, held_out))
+    if not splits:
+        return manual.cells, [], "One total cannot be split. Count by direction, by interval or crossing by crossing."
+    _, way, tuning, held_out = min(splits, key=lambda found: found[0])
+    halves = f"Split by {way}: tuned on {_traffic(tuning)} crossings; the other {_traffic(held_out)} were held out."
+    return tuning, held_out, halves
+
+
+def _ways_to_split(manual: ManualCount) -> Iterator[tuple[str, list[list[Cell]]]]:
+    """Each in words, with its blocks. The earlier make the better check."""
+    times_s = sorted(crossing.from_s for crossing in manual.crossings for _ in range(crossing.manual))
+    if len(set(times_s)) > 1:
+        yield "stretch of time", manual.cut(_edges(times_s, *manual.cells[0][:2]))
+    for field, words in (("from_s", "interval"), ("direction", "direction"), ("name", "line"), ("label", "class")):
+        groups: dict[object, list[Cell]] = {}
+        for cell in sorted(manual.cells):
+            groups.setdefault(getattr(cell, field), []).append(cell)
+        yield words, list(groups.values())
+
+
+def _traffic(cells: list[Cell]) -> int:
+    return sum(cell.manual for cell in cells)
+
+
+def _dealt(traffic: Sequence[float]) -> Array:
+    """Which blocks to hold out. Each goes to the half that has less so far, the busiest first."""
+    held, sums = np.zeros(len(traffic), bool), [0.0, 0.0]
+    for block in sorted(range(len(traffic)), key=lambda block: -traffic[block]):
+        held[block] = half = sums[1] < sums[0]
+        sums[half] += traffic[block]
+    return held
 
 
 def _edges(times_s: Sequence[float], from_s: float, to_s: float) -> list[float]:

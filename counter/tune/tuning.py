@@ -1,7 +1,6 @@
 """Tune a site: gather the evidence once, sweep it, and write the site file."""
 
 import logging
-import tempfile
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,7 @@ from counter.evaluate.manual import read_manual
 from counter.evaluate.samples import Example, Samples
 from counter.runs.job import Job
 from counter.tune.anchors import Anchors, find_anchors
-from counter.tune.replay import capture
+from counter.tune.replay import capture, looks_file
 from counter.tune.sweep import Sweep, grid, sweep_boxes, sweep_counts
 from counter.video.sources import is_live, open_source
 
@@ -44,7 +43,7 @@ def tune_to_count(job: Job, manual_file: Path, period: list[str] | None = None) 
     site = job.site
     with (
         closing(open_source(job.sources, site.timezone)) as source,
-        tempfile.TemporaryDirectory(prefix="counter-tune-", ignore_cleanup_errors=True) as scratch,
+        looks_file() as path,
     ):
         if source.length_s is None:
             raise InputError(f"{source.name}: does not say how long it is; save it as MP4")
@@ -53,9 +52,10 @@ def tune_to_count(job: Job, manual_file: Path, period: list[str] | None = None) 
             manual = read_manual(manual_file, site, detector.names, clock, source.length_s, period)
             log.info("Running %s over %s, once.", detector.model.description, source.name)
             until_s = max(cell.to_s for cell in manual.cells) + RUN_ON_S
-            footage, example, xyxy = capture(source, detector, site, until_s, Path(scratch, "looks"))
+            footage, examples, xyxy = capture(source, detector, site, until_s, path)
         log.info("Counting its %d looks again under %d settings.", footage.look_count, len(grid(site)))
         sweep = sweep_counts(footage, site, manual)
+    (example,) = examples.values()
     anchors = find_anchors(extents(xyxy) / max(source.size), max(source.size))
     found = "boxes that the detector found, which leave out what is too small for it"
     truth, model = f"the manual count in {manual_file.name}", detector.model.description

@@ -1,7 +1,7 @@
 """Where to count, for a run that had no line and no zone: lines found in its own paths, and the counts at them."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Proposal:
     @property
     def note(self) -> str:
         """What a reader must know of it."""
-        if not self.counts:
+        if not self.site.lines:
             return TOO_LITTLE
         north = " Up in the picture is taken as north." * bool(self.site.legs)
         return f"No line was given, so these are proposed from the paths that road users took.{north}"
@@ -43,9 +43,14 @@ def propose(run: StoredRun, tracks: list[Sketch]) -> Proposal | None:
 
     The lines come from the sample `tracks`. Counting at them reads every stored point once, as a recount does.
     """
-    site, size = run.info.site, run.info.size
-    if site.lines or site.zones or not run.info.length_s:
+    if run.info.site.lines or run.info.site.zones or not run.info.length_s:
         return None
+    proposal = proposed_lines(run.info.site, run.info.size, tracks)
+    return replace(proposal, counts=_counts(run, proposal.site)) if proposal.site.lines else proposal
+
+
+def proposed_lines(site: Site, size: Size, tracks: list[Sketch]) -> Proposal:
+    """With no counts yet."""
     traffic = Traffic.of(tracks, size)
     among = transects(traffic) if len(traffic) >= FEWEST else []
     lines, directions = {}, {}
@@ -59,11 +64,9 @@ def propose(run: StoredRun, tracks: list[Sketch]) -> Proposal | None:
                 name = f"{noun} {number}" if len(found) > 1 else noun
                 heading, forward, back = _way(traffic, line)
                 lines[name], directions[name] = line.facing(heading), {"in": forward, "out": back}
-    if not lines:
-        return Proposal(site)
     ends = {name: (_fractions(line.start, size), _fractions(line.end, size)) for name, line in lines.items()}
     site = site.model_copy(update={"lines": ends, "legs": {POINTS[point]: point for point in legs}})
-    return Proposal(site, directions, _counts(run, site))
+    return Proposal(site, directions)
 
 
 def _way(traffic: Traffic, line: Stretch) -> tuple[complex, str, str]:

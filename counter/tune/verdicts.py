@@ -1,0 +1,60 @@
+"""Why each of a frame's candidate boxes stays or goes, and a handful of them that show NMS at work."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from counter.core.boxes import Array, Detections, iou
+from counter.detect.filter import BoxFilter
+from counter.detect.nms import nms
+
+UNDER_CONF = -1
+DUPLICATES, NEIGHBOURS = 3, 2  # boxes shown of the object itself, and objects shown beside it
+TOUCHES = 0.1  # the IoU from which a neighbour is worth showing
+
+
+class Verdicts(NamedTuple):
+    """One setting's verdict on each candidate."""
+
+    beaten_by: Array  # the row of the box that removes it, its own if it is kept, or UNDER_CONF
+    faint: Array  # the rows under `conf` that NMS keeps, and that motion may yet let start a track
+
+    @property
+    def kept(self) -> Array:
+        return np.flatnonzero(self.beaten_by == np.arange(len(self.beaten_by)))
+
+    def fate(self, row: int) -> str:
+        return "kept" if self.beaten_by[row] == row else "weak" if self.beaten_by[row] == UNDER_CONF else "removed"
+
+
+def verdicts(candidates: Detections, box_filter: BoxFilter) -> Verdicts:
+    classes, xyxy, score = candidates.class_id, candidates.xyxy, candidates.score
+    strong, group, limit = score >= box_filter.conf[classes], box_filter.group[classes], box_filter.iou[classes]
+    kept = nms(xyxy, score + strong, group, limit)  # ranked as BoxFilter.select ranks them
+    beaten_by = np.full(len(candidates), UNDER_CONF)
+    for winner in kept[strong[kept]][::-1].tolist():  # the best last, as it was the first to remove any
+        beaten_by[strong & (group == group[winner]) & (iou(xyxy[[winner]], xyxy)[0] > limit)] = winner
+    beaten_by[kept[strong[kept]]] = kept[strong[kept]]
+    return Verdicts(beaten_by, kept[~strong[kept] & (score >= box_filter.moving_conf[classes])[kept]])
+
+
+def worked_example(candidates: Detections, settings: list[Verdicts]) -> tuple[float, list[int]]:
+    """How much they teach, and the rows, best score first, of one object's boxes and of its neighbours'.
+
+    The most telling are large, and have duplicates and a close neighbour. Every box that removes one is among them.
+    """
+    first, best = settings[0], (0.0, list[int]())
+    kept, xyxy = first.kept, candidates.xyxy
+    for winner in kept.tolist():
+        overlaps = iou(xyxy[[winner]], xyxy)[0]
+        own = np.flatnonzero(first.beaten_by == winner)
+        own = own[np.argsort(-candidates.score[own], kind="stable")]
+        rows = set(own[np.linspace(0, len(own) - 1, 1 + DUPLICATES, dtype=int)].tolist())
+        near = kept[(overlaps[kept] > TOUCHES) & (kept != winner)]
+        rows.update(near[np.argsort(-overlaps[near], kind="stable")[:NEIGHBOURS]].tolist())
+        while more := {int(one.beaten_by[row]) for one in settings for row in rows} - rows - {UNDER_CONF}:
+            rows |= more
+        fates = {tuple(one.fate(row) for one in settings) for row in rows}
+        telling = len(fates) * candidates.score[winner] * np.prod(xyxy[winner, 2:] - xyxy[winner, :2]) ** 0.25
+        best = max(best, (float(telling), sorted(rows, key=lambda row: (-candidates.score[row], row))))
+    return best
