@@ -84,6 +84,23 @@ def test_the_setting_changes_only_if_the_gain_holds(tuning, held_out, changes):
     assert sweep.verdict.startswith("Use" if changes else "Keep")
 
 
+def test_with_no_labels_the_scenarios_stand_side_by_side_and_none_wins(command, video):
+    Path("site.yaml").write_text(SITE + "conf: 0.6\n")
+    printed = command("tune", "--source", video, "--config", "site.yaml", "--output", "shown")
+    figures = json.loads(Path("shown/tuning.json").read_text())
+    crossings = {name: row["crossings"] for name, row in figures["scenarios"].items()}
+    assert crossings == dict.fromkeys([*SCENARIOS, "yours"], 4) | {"precise": 0}
+    assert [name for name, row in figures["scenarios"].items() if row["moving_conf"]] == ["street"]
+    assert [row["crossings"] for row in figures["by_conf"]] == [4 * (row["conf"] < 0.63) for row in figures["by_conf"]]
+    assert "no winner" in printed and not Path("shown/site.yaml").exists()
+    assert "After NMS: 1 box" in Path("shown/tuning.html").read_text("utf-8")
+
+
+def test_with_no_labels_an_empty_street_still_gets_its_page(command):
+    command("tune", "--source", write_video(Path("empty.mp4"), traffic(), seconds=3, fps=6), "--output", "shown")
+    assert "none to work through" in Path("shown/tuning.html").read_text("utf-8")
+
+
 def test_a_reference_model_labels_frames_and_is_named_as_such(command, video):
     printed = command("tune", "--source", video, "--config", "site.yaml", "--reference", "sure", "--frames", 8)
     (folder,) = Path("runs").iterdir()
@@ -129,7 +146,9 @@ def test_pictures_whose_classes_are_not_cocos_need_their_names(command):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("tune --source yard.mp4", "one thing to tune against"),
+        ("tune --source yard.mp4 --manual timed.csv --reference sure", "one thing to tune against"),
+        ("tune --source yard.mp4 --frames 3", "--frames has no use with --source alone"),
+        ("tune --source yard.mp4 --duration 0", "--duration: must be a number of seconds above 0"),
         ("tune --source yard.mp4 --manual timed.csv", "the site has none"),
         ("tune --source yard.mp4 --manual timed.csv --output .", "already holds site.yaml"),
         ("tune --source yard.mp4 --manual gone.csv --config site.yaml", "gone.csv: No such file"),

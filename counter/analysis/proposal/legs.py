@@ -33,7 +33,9 @@ def leg_lines(traffic: Traffic, among: list[Transect]) -> dict[str, Stretch]:
     away = traffic.places[:, [0, -1]] - centre
     leaves = (abs(away) > CLEAR_OF_CENTRE * traffic.sizes[:, [0, -1]]) & ((traffic.outward / unit(away)).real > 0.5)
     ends = np.flatnonzero(leaves & long[:, None])  # twice a path's row, plus 1 for its end rather than its start
-    arms = [arm for arm in _arms(ends, away.ravel(), traffic.outward.ravel()) if len(arm) >= fewest]
+    for least in (2, fewest, fewest):  # again without the strays, as one among a leg's lanes splits it in two
+        arms = [arm for arm in _arms(ends, away.ravel(), traffic.outward.ravel()) if len(arm) >= least]
+        ends = np.concatenate([ends[:0], *arms])
     if len(arms) not in (3, 4):
         return {}
     nearest = abs(traffic.places - centre).argmin(axis=1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.analysis.proposal.traffic import Traffic, unit
+from counter.config.shapes import SHORTEST_LINE
 from counter.core.boxes import Array
 from counter.counting.crossings import FAR
 
@@ -67,7 +68,8 @@ def best_stretch(traffic: Traffic, among: list[Transect], wanted: Array, unwante
             inside = rows[first : last + 1]
             counted = inside[worth[inside] > 0]
             start, end = _ends(transect, inside, transect.at[unwanted[where]], traffic)
-            best = Stretch(start, end, total, transect.paths[counted], transect.steps[counted])
+            if ((end - start) / transect.along).real > 2 * SHORTEST_LINE * max(traffic.frame):  # even once rounded
+                best = Stretch(start, end, total, transect.paths[counted], transect.steps[counted])
     return best
 
 

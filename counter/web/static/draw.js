@@ -30,7 +30,10 @@ export async function open(now) {
   byId("count").textContent = state.counting ? "Save and start a new count" : "Save and count";
   byId("frame-choice").hidden = !state.footage_s;
   byId("frame-time").max = Math.max(0, state.footage_s - 0.5);
-  await Promise.all([showFrame(), loadShapes(), state.run && showPaths()]);
+  await Promise.all([showFrame(), loadShapes(), state.run && showPaths(), loadProposal()]);
+}
+
+async function loadProposal() {
   proposed = (await api("proposal")).shapes.filter((shape) => shape.kind !== "ignore");
   drawing.changed();
 }

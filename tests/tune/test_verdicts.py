@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from counter.config import load_site
+from counter.core.boxes import Detections
+from counter.detect.filter import BoxFilter
+from counter.tune.verdicts import UNDER_CONF, verdicts
+
+# A car, its duplicate, a neighbour at IoU 0.54, a pedestrian on the first car, and a faint car far off.
+BOXES = [[0, 0, 100, 100], [2, 0, 102, 100], [30, 0, 130, 100], [0, 0, 100, 100], [500, 0, 600, 100]]
+
+
+@pytest.mark.parametrize(
+    ("site", "beaten_by", "faint"),
+    [
+        ({}, [0, 0, 0, 3, UNDER_CONF], [4]),
+        ({"conf": 0.2}, [0, 0, 0, 3, UNDER_CONF], []),
+        ({"scenario": "rush-hour"}, [0, 0, 2, 3, UNDER_CONF], []),
+        ({"scenario": "precise"}, [0, 0, UNDER_CONF, UNDER_CONF, UNDER_CONF], []),
+    ],
+)
+def test_each_box_is_kept_too_weak_or_removed_by_a_named_box(site, beaten_by, faint):
+    found = Detections(
+        np.array(BOXES, float), np.array([0.9, 0.8, 0.6, 0.5, 0.03]), np.array([0, 0, 0, 1, 0]), np.zeros((5, 3))
+    )
+    judged = verdicts(found, BoxFilter(load_site(site), ("car", "pedestrian"), (640, 480)))
+    assert (judged.beaten_by.tolist(), judged.faint.tolist()) == (beaten_by, faint)
