@@ -12,7 +12,7 @@ import numpy as np
 from counter.analysis.proposal import proposed_lines
 from counter.analysis.sketches import sketch
 from counter.analysis.words import duration
-from counter.config import PEOPLE, SCENARIOS, Site
+from counter.config import PEOPLE, SCENARIOS, Site, load_site
 from counter.counting.paths import whole_tracks
 from counter.detect.filter import BoxFilter
 from counter.detect.models import open_detector
@@ -21,7 +21,7 @@ from counter.runs.job import Job
 from counter.tune.replay import Capture, capture, looks_file
 from counter.video.sources import open_source
 
-DEFAULT, OWN = Site().scenario, "yours"
+DEFAULT, OWN = load_site(None).scenario, "yours"
 CONFS = (0.05, 0.2, 0.35, 0.5, 0.7, 0.9)
 IOUS = (0.1, 0.3, 0.5, 0.7, 0.9)
 FRAMES = 3  # shown before and after NMS: the busiest of each third of the footage

@@ -12,6 +12,8 @@ from counter.counting.paths import box_sizes, places
 
 LARGE = 1 / 5  # of the frame's longer side: a larger box is no easier to detect
 AT_EDGE = 0.01  # of the frame: a box this near its edge is probably cut off, and its ground point false
+CUT_OFF = 0.4  # of its clarity that such a box keeps
+HIDDEN = 0.3  # of its clarity that a box loses if another covers all of it
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Traffic:
         boxes, sizes = xyxy.reshape(-1, 4), box_sizes(xyxy)
         whole = (abs(xyxy / np.tile(frame, 2) - 0.5) < 0.5 - AT_EDGE).all(axis=2)
         large = np.sqrt(np.minimum(1, sizes / (LARGE * max(frame))))
-        clarity = large * np.where(whole, 1, 0.7) * (1 - 0.3 * _overlaps(times_s, xyxy))
+        clarity = large * np.where(whole, 1, CUT_OFF) * (1 - HIDDEN * _overlaps(times_s, xyxy))
         walks = np.array([track.name in PEOPLE for track in moving], bool)
         return cls(frame, walks, places(boxes).reshape(sizes.shape), extents(xyxy), sizes, clarity)
 

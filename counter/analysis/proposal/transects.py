@@ -85,7 +85,8 @@ def _parallel(traffic: Traffic, angle: int) -> Iterator[Transect]:
         paths, steps = np.nonzero(np.diff(across > offset, axis=1))
         beyond = (across[paths] - offset) / depths[paths]
         followed = np.minimum(beyond.max(axis=1), -beyond.min(axis=1))
-        worth = clarity[paths, steps] * (followed > FAR) * (1 + np.minimum(1, followed / WELL_TRACKED)) / 2
+        worth = np.minimum(clarity[paths, steps], clarity[paths, steps + 1])
+        worth *= (followed > FAR) * (1 + np.minimum(1, followed / WELL_TRACKED)) / 2
         worth /= np.bincount(paths)[paths] ** 2  # a path that wanders back and forth over it is counted many times
         before, after = local[paths, steps], local[paths, steps + 1]
         at = before.real + (after - before).real * (offset - before.imag) / (after - before).imag
