@@ -210,7 +210,7 @@ class Tracker:
         """Rejoin, confirm or drop the tracks whose trial is over."""
         young = [track for track in self.tracks if not track.id]
         gone = [t for t in young if final or t.missing_s > max(COAST_S, 1.5 * self.step_s)]
-        over = [t for t in young if t.hits >= MIN_HITS and (t in gone or t.last_s - t.first_s >= TRIAL_S)]
+        over = [t for t in young if t.hits > 1 and (t in gone or t.last_s - t.first_s >= TRIAL_S)]
         ready = [track for track in over if self._is_real(track) or (not track.tried and track.clear_hits > 1)]
         if ready and (lost := [track for track in self.tracks if track.id and track.missing_s > 0]):
             for earlier, later in pairs(matching.rejoining_cost(lost, ready, self.roles), 0):
@@ -227,7 +227,7 @@ class Tracker:
                 del track.unreported[0]
 
     def _confirm(self, track: Track) -> None:
-        if track.mean_score < SURE:
+        if max(track.mean_score, track.belief) < SURE:
             # People walk together, and beside cars; but a dim person on a vehicle's way is its lamp or its driver.
             dim = track.mean_score < duplicates.DIM
             known = [trail for walks, trail in self.trails.values() if not walks and (dim or not track.walks)]
