@@ -1,20 +1,18 @@
 """Count a run's stored tracks again under other lines, zones, legs or intervals, with no video and no model."""
 
-import os
-import sqlite3
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
 from counter.config import Site
 from counter.core.clock import elapsed_text, in_zone, parse_start
-from counter.core.errors import InputError, RunError
-from counter.core.files import cause_of, replacing
+from counter.core.errors import InputError
 from counter.counting.stored_tracks import recounted_events
 from counter.report.outputs import write_outputs
 from counter.store.checks import carry_over
+from counter.store.copying import copy_run
 from counter.store.folder import claimed, require_unused
-from counter.store.format import DATABASE, RunInfo
+from counter.store.format import RunInfo
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
 
@@ -54,7 +52,7 @@ def recounted_folder(
             require_unused(output)
         with claimed(output, f"{run_folder.resolve().name}-recount") as folder:
             require_unused(folder)
-            _store(run, info, folder)
+            copy_run(run, folder, info, recounted_events(info.site, info.size, run.batches()))
             if note := carry_over(run, folder):
                 info.notes.append(note)
                 with closing(RunWriter(folder, info)) as writer:
@@ -91,19 +89,6 @@ def recounted_site(info: RunInfo, asked: Site) -> Site:
     return held.model_copy(update=changes | {"timezone": asked.timezone or held.timezone})
 
 
-def video_folder(folder: Path) -> Path:
-    """Where a run's videos are: a recount has none of its own, and shares its times with the run that it came from."""
-    with StoredRun(folder) as run:
-        if not run.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'origin'").fetchone():
-            return folder
-        origin = (folder / run.db.execute("SELECT folder FROM origin").fetchone()[0]).resolve()
-        try:
-            with StoredRun(origin) as first:  # it may have been moved, and another run put in its place
-                return origin if first.info.identity == run.info.identity else folder
-        except InputError:
-            return folder
-
-
 def _refusal(change: str, decides: str) -> InputError:
     return InputError(f"cannot recount: {change}. That decides {decides}, so it needs detection again, with --source")
 
@@ -119,32 +104,3 @@ def _recounted_info(held: RunInfo, asked: Site, start: str | datetime | None) ->
     if held.status != "finished":
         info.notes.append(f"Recounted from a run that had reached {elapsed_text(held.length_s)} and was not finished.")
     return info
-
-
-def _store(run: StoredRun, info: RunInfo, folder: Path) -> None:
-    origin = _way_to(video_folder(run.folder).resolve(), folder.resolve())
-    try:
-        with replacing(folder / DATABASE) as draft, closing(sqlite3.connect(draft)) as db:
-            run.db.backup(db)
-            db.executescript(
-                "PRAGMA journal_mode = DELETE; DELETE FROM events; DELETE FROM checkpoint;"
-                "DELETE FROM corrections; DELETE FROM spot_checks;"
-                "DROP TABLE IF EXISTS origin; CREATE TABLE origin (folder TEXT NOT NULL);"
-            )
-            db.execute("INSERT INTO origin VALUES (?)", (origin,))
-            db.execute("UPDATE info SET json = ?", (info.model_dump_json(),))
-            rows = ((*event[:-1], *event.xyxy) for event in recounted_events(info.site, info.size, run.batches()))
-            db.executemany("INSERT INTO events VALUES (NULL, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-            db.commit()
-    except sqlite3.DatabaseError as error:
-        raise RunError(f"cannot write {folder / DATABASE}: {error}") from None
-    except OSError as error:
-        raise RunError(f"cannot write {folder / DATABASE}: {cause_of(error)}") from None
-
-
-def _way_to(target: Path, start: Path) -> str:
-    """Relative where it can be, and with `/`, so that both folders can be moved together, to any system."""
-    try:
-        return Path(os.path.relpath(target, start)).as_posix()
-    except ValueError:  # on Windows, no relative path leads to another drive
-        return target.as_posix()

@@ -8,7 +8,8 @@ import yaml
 import counter
 from counter.cli import main
 from counter.config import load_site
-from counter.recount import recount, video_folder
+from counter.recount import recount
+from counter.store.copying import video_folder
 from counter.store.corrector import Corrector
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter

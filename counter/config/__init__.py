@@ -172,8 +172,9 @@ class Site(Settings):
 
     def thresholds_for(self, name: str | None = None) -> Thresholds:
         """The thresholds in force for one class, or for the classes that have none of their own."""
-        own, scenario = self.thresholds.get(name or "", ClassThresholds()), SCENARIOS[self.scenario]
-        return Thresholds(conf=own.conf or self.conf or scenario.conf, iou=own.iou or self.iou or scenario.iou)
+        own = self.thresholds.get(name or "", ClassThresholds())
+        conf = own.conf or self.conf or SCENARIOS[self.scenario].conf  # last: a stored run's scenario may be unknown
+        return Thresholds(conf=conf, iou=own.iou or self.iou or SCENARIOS[self.scenario].iou)
 
     def moving_conf_for(self, name: str | None = None) -> float:
         """Motion lowers `conf` by default only: whoever sets it, or picks a scenario, gets what they asked for."""

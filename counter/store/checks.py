@@ -13,7 +13,7 @@ from counter.store.reader import StoredRun
 from counter.store.spotcheck import FEWEST_STRETCHES, measured_error, stretches
 
 NUDGE = 0.02  # of the frame: a line or zone that moved less is still the one that was checked
-SAME_EVENT_S = 2.0
+SAME_EVENT_S = 2.0  # a crossing of a nudged line comes this much sooner or later, at a walk
 OPPOSITE = {"in": "out", "out": "in"}
 DONE = {
     "reject": "event{s} rejected",
@@ -56,9 +56,9 @@ def carry_over(old: StoredRun, folder: Path) -> str | None:
     if not (old.corrections.made or checked):
         return None
     with StoredRun(folder) as new:
-        heirs = _heirs(old.info.site, new.info.site)
-        fixes = [moved for fix in old.corrections.made if (moved := _moved(fix, heirs, new))]
-    kept = [stretch._replace(line=heirs[stretch.line][0]) for stretch in checked if stretch.line in heirs]
+        successors = _successors(old.info.site, new.info.site)
+        fixes = [moved for fix in old.corrections.made if (moved := _moved(fix, successors, new))]
+    kept = [stretch._replace(line=successors[stretch.line][0]) for stretch in checked if stretch.line in successors]
     with closing(Corrector(folder)) as corrector:
         corrector.copy(fixes, kept)
     lost = {"corrections": (len(fixes), len(old.corrections.made)), "spot checks": (len(kept), len(checked))}
@@ -66,9 +66,9 @@ def carry_over(old: StoredRun, folder: Path) -> str | None:
     return f"Left behind, as they no longer apply: {' and '.join(parts)}." if parts else None
 
 
-def _heirs(old: Site, new: Site) -> dict[str, tuple[str, bool]]:
+def _successors(old: Site, new: Site) -> dict[str, tuple[str, bool]]:
     """For each line or zone that is still in its place: its name now, and whether it is flipped."""
-    heirs = {}
+    successors = {}
     for before, after, flips in ((old.lines, new.lines, (False, True)), (old.zones, new.zones, (False,))):
         for name, points in before.items():
             matches = [
@@ -79,23 +79,23 @@ def _heirs(old: Site, new: Site) -> dict[str, tuple[str, bool]]:
                 and (moved := max(map(math.dist, points, others[::-1] if flipped else others))) <= NUDGE
             ]
             if matches:
-                heirs[name] = min(matches)[2:]
-    return heirs
+                successors[name] = min(matches)[2:]
+    return successors
 
 
-def _moved(fix: Correction, heirs: dict[str, tuple[str, bool]], new: StoredRun) -> Correction | None:
-    track = new.db.execute("SELECT first_s FROM tracks WHERE id = ?", (fix.track,)).fetchone()
+def _moved(fix: Correction, successors: dict[str, tuple[str, bool]], new: StoredRun) -> Correction | None:
+    track = new.track(fix.track)
     if fix.track > 0 and track is None:
         return None
-    if fix.action in ("drop", "reclass"):
-        return fix._replace(time_s=track[0])
-    name, flipped = heirs.get(fix.name, (fix.name, False))
+    if track and fix.action in ("drop", "reclass"):
+        return fix._replace(time_s=track.first_s)
+    name, flipped = successors.get(fix.name, (fix.name, False))
     direction = OPPOSITE[fix.direction] if flipped else fix.direction
     near = new.original_events(fix.time_s - SAME_EVENT_S, fix.time_s + SAME_EVENT_S)
     wanted = (fix.track, fix.kind, name, direction)
-    times_s = [event.time_s for event in near if (event.track, *event[3:6]) == wanted]
+    times_s = [event.time_s for event in near if (event.track, *event.flow) == wanted]
     if fix.action == "add":  # unless its line has gone, or the crossing is now counted without help
-        return fix._replace(name=name, direction=direction) if fix.name in heirs and not times_s else None
+        return fix._replace(name=name, direction=direction) if fix.name in successors and not times_s else None
     if not times_s:
         return None
     return fix._replace(name=name, direction=direction, time_s=min(times_s, key=lambda at_s: abs(at_s - fix.time_s)))

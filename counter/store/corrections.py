@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from counter.store.database import TRACKS, Table
 from counter.track.tracker import RoadUser
 
 # reject: one crossing, or one visit to a zone. drop: no road user at all. reclass. add: a missed crossing or visit.
@@ -14,6 +15,8 @@ NO_BOX = (0.0, 0.0, 0.0, 0.0)
 
 
 class StoredEvent(NamedTuple):
+    """A crossing, an entry or exit, or a turning movement, with its road user's class: a row of events.csv."""
+
     time_s: float
     track: int
     class_name: str
@@ -26,8 +29,14 @@ class StoredEvent(NamedTuple):
     def key(self) -> tuple[float, int, str, str]:
         return self.time_s, self.track, self.name, self.direction
 
+    @property
+    def flow(self) -> tuple[str, str, str]:
+        return self.kind, self.name, self.direction
+
 
 class Correction(NamedTuple):
+    """One change made by eye."""
+
     id: int
     action: Action
     time_s: float  # of the event; of the first sighting, for `drop` and `reclass`
@@ -40,25 +49,27 @@ class Correction(NamedTuple):
     made: str = ""
 
 
+CORRECTIONS = Table("corrections", Correction, class_name="class")
+
+
 class Corrections:
+    """A run's corrections, ready to apply to its events and tracks."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self.made: list[Correction] = []  # those that apply
         self.classes: dict[int, str] = {}  # of each road user that a correction names; empty if it is dropped
         self.rejected: dict[tuple[float, int, str, str], int] = {}  # an event's key: the correction's id
         self.added: dict[StoredEvent, int] = {}
         originals: dict[int, str] = {}
-        rows = db.execute(
-            "SELECT corrections.*, tracks.class, first_s FROM corrections"
-            " LEFT JOIN tracks ON tracks.id = track ORDER BY action = 'drop', action = 'reclass', corrections.id"
-        )
-        for *row, original, first_s in rows.fetchall():
-            fix = Correction._make(row)
+        tracks = {user.id: user for user in TRACKS.select(db, "WHERE id IN (SELECT track FROM corrections)")}
+        for fix in CORRECTIONS.select(db, "ORDER BY action = 'drop', action = 'reclass', id"):
+            user = tracks.get(fix.track)
             # A run that carries on after a stop gives out its last few ids again, perhaps to others.
-            if fix.track > 0 and (original is None or (fix.action in ("drop", "reclass") and fix.time_s < first_s)):
+            if fix.track > 0 and (not user or (fix.action in ("drop", "reclass") and fix.time_s < user.first_s)):
                 continue
             self.made.append(fix)
-            originals[fix.track] = original or ""
-            self.classes.setdefault(fix.track, original or fix.class_name)
+            originals[fix.track] = user.name if user else ""
+            self.classes.setdefault(fix.track, user.name if user else fix.class_name)
             if fix.action == "reject":
                 self._reject(db, fix)
             elif fix.action != "add":
@@ -99,4 +110,4 @@ class Corrections:
                 " ORDER BY time_s LIMIT 1",
                 (fix.time_s, fix.track, fix.name),
             )
-            self.rejected.update(((time_s, fix.track, fix.name, "out"), fix.id) for (time_s,) in leaving)
+            self.rejected.update(((row["time_s"], fix.track, fix.name, "out"), fix.id) for row in leaving)

@@ -8,17 +8,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from counter.core.errors import InputError, RunError, suggestion
-from counter.store.corrections import Correction
-from counter.store.database import connect, damaged, is_damage, read_info
+from counter.store.corrections import CORRECTIONS, Correction
+from counter.store.database import TRACKS, connect, damaged, is_damage, read_info
 from counter.store.format import DATABASE, RunInfo
-from counter.store.spotcheck import Stretch
+from counter.store.spotcheck import Stretch, insert_stretches
+from counter.track.tracker import RoadUser
 
-MAX_CORRECTIONS = 20_000
+MAX_CORRECTIONS = 20_000  # in one run: every reader holds them all in memory
 MAX_BY_EYE = 10_000  # of one class in one stretch
 
 
 class Corrector:
-    """Each change is one short transaction. For one thread at a time."""
+    """Makes and undoes corrections. Each is one short transaction. For one thread at a time."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / DATABASE
@@ -29,10 +30,10 @@ class Corrector:
         with self._writing() as db:
             kind = _kind(read_info(db, self._path), name)
             found = db.execute(
-                "SELECT max(time_s) FROM events WHERE time_s BETWEEN ? AND ? AND track = ? AND name = ?"
+                "SELECT max(time_s) AS at_s FROM events WHERE time_s BETWEEN ? AND ? AND track = ? AND name = ?"
                 " AND direction = ?",
                 (time_s, time_s, track, name, direction) if kind == "line" else (0, time_s, track, name, "in"),
-            ).fetchone()[0]
+            ).fetchone()["at_s"]
             if found is None:
                 raise InputError("the run holds no such event")
             _insert(db, Correction(0, "reject", found, track, "", kind, name, direction if kind == "line" else "in"))
@@ -43,7 +44,7 @@ class Corrector:
             if track < 0:
                 db.execute("DELETE FROM corrections WHERE track = ?", (track,))
             else:
-                _insert(db, Correction(0, "drop", _original(db, track)[1], track))
+                _insert(db, Correction(0, "drop", _original(db, track).first_s, track))
 
     def reclass(self, track: int, class_name: str) -> None:
         with self._writing() as db:
@@ -51,10 +52,10 @@ class Corrector:
             if track < 0:
                 db.execute("UPDATE corrections SET class = ? WHERE track = ?", (class_name, track))
                 return
-            original, first_s = _original(db, track)
+            original = _original(db, track)
             db.execute("DELETE FROM corrections WHERE track = ? AND action = 'reclass'", (track,))
-            if class_name != original:
-                _insert(db, Correction(0, "reclass", first_s, track, class_name))
+            if class_name != original.name:
+                _insert(db, Correction(0, "reclass", original.first_s, track, class_name))
 
     def add(
         self, time_s: float, name: str, direction: str, class_name: str, track: int | None = None, stay_s: float = 0.0
@@ -69,10 +70,10 @@ class Corrector:
             if not 0 <= time_s <= time_s + stay_s < info.length_s:
                 raise InputError(f"the event must lie within the run's {info.length_s:g} seconds")
             if track is None:
-                last = db.execute("SELECT min(-1, coalesce(min(track) - 1, 0)) FROM corrections")
-                track = last.fetchone()[0]
+                lowest = db.execute("SELECT min(track) AS track FROM corrections").fetchone()["track"]
+                track = min(lowest or 0, 0) - 1
             else:
-                class_name = _original(db, track)[0]
+                class_name = _original(db, track).name
             _insert(db, Correction(0, "add", round(time_s, 3), track, class_name, kind, name, direction, stay_s))
 
     def undo(self, correction_id: int) -> None:
@@ -82,7 +83,7 @@ class Corrector:
     def offer(self, stretch: Stretch) -> None:
         """On record before it is counted, so that nobody can pass over the hard ones."""
         with self._writing() as db:
-            db.execute("INSERT INTO spot_checks VALUES (?, ?, ?, ?, NULL)", stretch[:4])
+            insert_stretches(db, [stretch])
 
     def answer(self, stretch_id: int, by_eye: Mapping[str, int]) -> None:
         with self._writing() as db:
@@ -97,9 +98,8 @@ class Corrector:
 
     def copy(self, corrections: list[Correction], stretches: list[Stretch]) -> None:
         with self._writing() as db:
-            db.executemany("INSERT INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", corrections)
-            rows = ((*stretch[:4], json.dumps(stretch.by_eye)) for stretch in stretches)
-            db.executemany("INSERT INTO spot_checks VALUES (?, ?, ?, ?, ?)", rows)
+            CORRECTIONS.put(db, corrections)
+            insert_stretches(db, stretches)
 
     def close(self) -> None:
         if self._db:
@@ -143,19 +143,22 @@ def _check_class(info: RunInfo, class_name: str) -> None:
         raise InputError(f"{class_name!r} is not a counted class; {suggestion(class_name, info.classes)}")
 
 
-def _original(db: sqlite3.Connection, track: int) -> tuple[str, float]:
-    """A road user's class and first moment."""
-    table = "class, first_s FROM tracks WHERE id" if track > 0 else "class, time_s FROM corrections WHERE track"
-    if (found := db.execute(f"SELECT {table} = ?", (track,)).fetchone()) is None:
-        raise InputError(f"the run holds no road user {track}")
-    return found
+def _original(db: sqlite3.Connection, track: int) -> RoadUser:
+    """A road user as it was tracked, or as it was first added by eye."""
+    for user in TRACKS.select(db, "WHERE id = ?", track):
+        return user
+    for fix in CORRECTIONS.select(db, "WHERE track = ? AND track <= 0", track):
+        return RoadUser(track, fix.class_name, fix.time_s, fix.time_s, 1.0, 1.0, 0)
+    raise InputError(f"the run holds no road user {track}")
 
 
 def _insert(db: sqlite3.Connection, fix: Correction) -> None:
-    same = "SELECT 1 FROM corrections WHERE (action, time_s, track, class, kind, name, direction) = (?,?,?,?,?,?,?)"
-    if db.execute(same, fix[1:8]).fetchone():
+    """The same correction, sent twice, is made once."""
+    columns = "action, time_s, track, class, kind, name, direction"
+    marks = ":action, :time_s, :track, :class_name, :kind, :name, :direction"
+    row = fix._replace(made=datetime.now(UTC).isoformat(timespec="seconds"))._asdict()
+    if db.execute(f"SELECT 1 FROM corrections WHERE ({columns}) = ({marks})", row).fetchone():
         return
-    if db.execute("SELECT count(*) FROM corrections").fetchone()[0] >= MAX_CORRECTIONS:
+    if db.execute("SELECT count(*) AS count FROM corrections").fetchone()["count"] >= MAX_CORRECTIONS:
         raise InputError(f"a run holds at most {MAX_CORRECTIONS:,} corrections")
-    made = datetime.now(UTC).isoformat(timespec="seconds")
-    db.execute("INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*fix[1:-1], made))
+    db.execute(f"INSERT INTO corrections ({columns}, stay_s, made) VALUES ({marks}, :stay_s, :made)", row)

@@ -1,30 +1,61 @@
-"""Open a run's SQLite file wherever it lies, and tell damage from other failures."""
+"""Open a run's SQLite file wherever it lies, read and write its rows by name, and tell damage from other failures."""
 
 import json
 import os
 import sqlite3
 import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from pydantic import ValidationError
 
+from counter.config import Site
 from counter.core.errors import InputError
 from counter.core.passwords import camera_name
+from counter.pipeline.sight import Sight
 from counter.store.format import RunInfo
+from counter.track.tracker import RoadUser
+
+R = TypeVar("R", bound=NamedTuple)
+
+
+class Table(Generic[R]):
+    """A table's rows as named tuples. Each field is the column of its name, unless `columns` gives another."""
+
+    def __init__(self, table: str, kind: type[R], /, **columns: str) -> None:
+        names = ", ".join(columns.get(field, field) for field in kind._fields)
+        self._kind, self._select = kind, f"SELECT {names} FROM {table}"
+        self._put = f"REPLACE INTO {table} ({names}) VALUES ({', '.join('?' * len(kind._fields))})"
+
+    def select(self, db: sqlite3.Connection, clause: str, *values: object) -> Iterator[R]:
+        return map(self._kind._make, db.execute(f"{self._select} {clause}", values))
+
+    def put(self, db: sqlite3.Connection, rows: Iterable[R]) -> None:
+        db.executemany(self._put, rows)
+
+
+TRACKS = Table("tracks", RoadUser, name="class")
+SIGHTS = Table("sight", Sight)
 
 
 def connect(path: Path, mode: Literal["ro", "rw"], **options: Any) -> sqlite3.Connection:
     """Never makes the file."""
     # `Path.as_uri` makes a host of the server in \\server\share, which SQLite refuses. All escaped, a path stays one.
-    return sqlite3.connect(f"file:{quote(os.fsencode(path.absolute()), safe='')}?mode={mode}", uri=True, **options)
+    db = sqlite3.connect(f"file:{quote(os.fsencode(path.absolute()), safe='')}?mode={mode}", uri=True, **options)
+    db.row_factory = sqlite3.Row
+    return db
+
+
+def format_of(db: sqlite3.Connection) -> int:
+    return db.execute("PRAGMA user_version").fetchone()["user_version"]
 
 
 def read_info(db: sqlite3.Connection, path: Path) -> RunInfo:
     row = db.execute("SELECT json FROM info").fetchone()
     try:
-        info = RunInfo.model_validate_json(row[0] if row else "")
+        info = RunInfo.model_validate_json(row["json"] if row else "")
     except ValidationError as errors:
         error = errors.errors()[0]
         if error["type"].startswith("json"):
@@ -32,6 +63,7 @@ def read_info(db: sqlite3.Connection, path: Path) -> RunInfo:
         cause = error["msg"].removeprefix("Value error, ").partition(";")[0]
         where = ".".join(map(str, error["loc"]))
         raise InputError(f"{path}: {where}: {cause}; if a newer counter stored it, upgrade to read it") from None
+    info.unknown_keys = sorted(json.loads(row["json"])["site"].keys() - Site.model_fields.keys())
     if info.live and "://" in info.source:  # 0.1.0 kept the address's path, which may hold a password
         info.source = camera_name(info.source)
     return info

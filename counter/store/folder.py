@@ -94,7 +94,7 @@ def require_same_job(folder: Path, held: RunInfo, asked: RunInfo) -> None:
     ours, theirs = (_settings(info) for info in (asked, held))
     if theirs["moving_conf"] is None:  # format 1 had no such setting
         del ours["moving_conf"]
-    if changed := [key for key in ours if ours[key] != theirs[key]]:
+    if changed := [key for key in ours if ours[key] != theirs[key]] + held.unknown_keys:
         raise InputError(f"{folder}: holds a run with other settings ({', '.join(changed)}); give another --output")
 
 

@@ -2,14 +2,15 @@
 
 import zlib
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, WrapValidator
 
 from counter.config import Site
 from counter.core.boxes import POINT, Array, Size
 from counter.core.clock import Clock
+from counter.store.settings import stored_site
 
 DATABASE = "run.sqlite"
 VERSION = 2  # in PRAGMA user_version. A change needs a migration, and a test on a stored run of the old version.
@@ -48,6 +49,8 @@ PRAGMA user_version = 2;
 
 
 class ThresholdChange(BaseModel):
+    """The thresholds that a user switched to while the run was counting."""
+
     time_s: float
     scenario: str
     conf: float
@@ -55,13 +58,16 @@ class ThresholdChange(BaseModel):
 
 
 class RunInfo(BaseModel):
+    """The one row of `info`: what was counted, with which settings, and how far it has got."""
+
     source: str  # with no password
     identity: str
     live: bool
     size: Size
     start: datetime | None
     start_from: str
-    site: Site
+    site: Annotated[Site, WrapValidator(lambda settings, strictly: stored_site(settings))]
+    unknown_keys: list[str] = Field(default=[], exclude=True)  # of the stored site, which another version wrote
     device: str = "cpu"
     video: bool = False
     duration_s: float | None = None  # as asked

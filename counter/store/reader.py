@@ -6,6 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
@@ -16,12 +17,14 @@ from counter.core.errors import InputError
 from counter.pipeline.coverage import Span, gaps
 from counter.pipeline.sight import Sight
 from counter.store.corrections import Corrections, StoredEvent
-from counter.store.database import connect, damaged, is_damage, read_info
+from counter.store.database import SIGHTS, TRACKS, connect, damaged, format_of, is_damage, read_info
 from counter.store.format import DATABASE, VERSION, unpacked
 from counter.track.tracker import RoadUser
 
 
 class StoredRun:
+    """A run folder's record. Use it in a `with` block, which turns damage to the file into an InputError."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         path = folder / DATABASE
@@ -33,7 +36,7 @@ class StoredRun:
             raise InputError(f"{path}: cannot be opened ({error})") from None
         try:
             self.db.execute("BEGIN")
-            self.version = self.db.execute("PRAGMA user_version").fetchone()[0]
+            self.version = format_of(self.db)
             if self.version > VERSION:
                 raise InputError(f"{path}: has format {self.version}, from a newer counter; upgrade to read it")
             self.info = read_info(self.db, path)
@@ -54,7 +57,7 @@ class StoredRun:
 
     def check_pages(self) -> None:
         """Reads the whole file."""
-        if self.db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        if self.db.execute("PRAGMA quick_check(1)").fetchone()["quick_check"] != "ok":
             raise damaged(self.folder / DATABASE, "some of its pages are unreadable")
 
     def close(self) -> None:
@@ -66,11 +69,10 @@ class StoredRun:
 
     def tracks(self, from_s: float = 0.0, to_s: float = math.inf) -> Iterator[RoadUser]:
         """As the tracker left them; those first seen between these times."""
-        rows = self.db.execute("SELECT * FROM tracks WHERE first_s >= ? AND first_s < ? ORDER BY id", (from_s, to_s))
-        return map(RoadUser._make, rows)
+        return TRACKS.select(self.db, "WHERE first_s >= ? AND first_s < ? ORDER BY id", from_s, to_s)
 
     def track(self, track: int) -> RoadUser | None:
-        return next(map(RoadUser._make, self.db.execute("SELECT * FROM tracks WHERE id = ?", (track,))), None)
+        return next(TRACKS.select(self.db, "WHERE id = ?", track), None)
 
     def road_users(self, from_s: float = 0.0, to_s: float = math.inf) -> Iterator[RoadUser]:
         """The tracks, corrected. Those added by eye have negative ids."""
@@ -79,10 +81,21 @@ class StoredRun:
 
     def totals(self) -> dict[str, int]:
         """Distinct road users of each counted class, corrected."""
-        totals = Counter(dict.fromkeys(self.info.classes, 0))
-        totals.update(dict(self.db.execute("SELECT class, count(*) FROM tracks GROUP BY class")))
+        totals = self.original_totals()
         totals.update(self.corrections.change_in_totals)
         return dict(totals)
+
+    def original_totals(self) -> Counter[str]:
+        rows = self.db.execute("SELECT class, count(*) AS count FROM tracks GROUP BY class")
+        return Counter(dict.fromkeys(self.info.classes, 0) | {row["class"]: row["count"] for row in rows})
+
+    def original_counts(self) -> Counter[tuple[str, str, str]]:
+        """Events as they were counted, by line or zone, direction and class."""
+        rows = self.db.execute(
+            "SELECT name, direction, class, count(*) AS count FROM events JOIN tracks ON tracks.id = track"
+            " GROUP BY name, direction, class"
+        )
+        return Counter({(row["name"], row["direction"], row["class"]): row["count"] for row in rows})
 
     def events(self, from_s: float = 0.0, to_s: float = math.inf) -> Iterator[StoredEvent]:
         """Line and zone events in time order, corrected."""
@@ -96,7 +109,9 @@ class StoredRun:
             " ORDER BY time_s, track, name, events.id",
             (from_s, to_s),
         )
-        return (StoredEvent._make((*row[:6], row[6:])) for row in rows)
+        head = itemgetter("time_s", "track", "class", "kind", "name", "direction")
+        box = itemgetter("x1", "y1", "x2", "y2")
+        return (StoredEvent._make((*head(row), box(row))) for row in rows)
 
     def events_of(self, track: int) -> list[StoredEvent]:
         """One track's events as they were counted."""
@@ -111,7 +126,7 @@ class StoredRun:
             " WHERE id IN (SELECT id FROM batches WHERE to_s BETWEEN ? AND ? AND from_s <= ?) ORDER BY id",
             (from_s, to_s + 3600 if self.info.live else math.inf, to_s),  # live batches are a second apart
         )
-        points = np.concatenate([np.empty(0, POINT), *(unpacked(blob) for (blob,) in rows)])
+        points = np.concatenate([np.empty(0, POINT), *(unpacked(row["points"]) for row in rows)])
         return points[(points["time_s"] >= from_s) & (points["time_s"] <= to_s)]
 
     def box_at(self, track: int, time_s: float) -> Array | None:
@@ -124,21 +139,20 @@ class StoredRun:
     def batches(self, least_points: int = 100_000) -> Iterator[tuple[Array, list[int]]]:
         """Every point, each track's in time order, in large pieces; with the tracks that end in each piece."""
         pieces, ended, count = [np.empty(0, POINT)], [], 0
-        for blob, ids in self.db.execute("SELECT points, ended FROM batches ORDER BY id"):
-            pieces.append(unpacked(blob))
-            ended += json.loads(ids)
+        for row in self.db.execute("SELECT points, ended FROM batches ORDER BY id"):
+            pieces.append(unpacked(row["points"]))
+            ended += json.loads(row["ended"])
             if (count := count + len(pieces[-1])) >= least_points:
                 yield np.concatenate(pieces), ended
                 pieces, ended, count = pieces[:1], [], 0
         yield np.concatenate(pieces), ended
 
     def coverage(self) -> list[Span]:
-        return self.db.execute("SELECT from_s, to_s FROM coverage ORDER BY from_s").fetchall()
+        return [(row["from_s"], row["to_s"]) for row in self.db.execute("SELECT * FROM coverage ORDER BY from_s")]
 
     def sights(self) -> list[Sight]:
         """Format 1 has none."""
-        query = f"SELECT {', '.join(Sight._fields)} FROM sight ORDER BY from_s"
-        return list(map(Sight._make, self.db.execute(query))) if self.version > 1 else []
+        return list(SIGHTS.select(self.db, "ORDER BY from_s")) if self.version > 1 else []
 
     def gaps(self) -> list[Span]:
         return gaps(self.coverage(), self.info.length_s)
@@ -146,4 +160,4 @@ class StoredRun:
     def still(self) -> bytes | None:
         """An early frame with nothing drawn on it, as JPEG; blurred if the run is."""
         row = self.db.execute("SELECT jpeg FROM still").fetchone()
-        return row[0] if row else None
+        return row["jpeg"] if row else None

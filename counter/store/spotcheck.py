@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from counter.pipeline.coverage import Span
 from counter.store.reader import StoredRun
 
 STRETCH_S = (4, 20)  # a tenth of the footage, within these bounds
-FEWEST_STRETCHES = 5
+FEWEST_STRETCHES = 5  # the scatter of fewer says too little for an interval
 CONFIDENCE = 0.95
 # One miss and one false count are added to the scatter. A few faultless stretches would otherwise claim
 # an error of exactly nothing; this way N faultless crossings give about 3/N, as the rule of three does.
@@ -19,6 +20,8 @@ UNSEEN_ERRORS = 2
 
 
 class Stretch(NamedTuple):
+    """Some seconds at one line, for a person to count."""
+
     id: int
     line: str
     from_s: float
@@ -27,8 +30,18 @@ class Stretch(NamedTuple):
 
 
 def stretches(run: StoredRun) -> list[Stretch]:
-    rows = run.db.execute("SELECT * FROM spot_checks ORDER BY id")
-    return [Stretch._make((*row, by_eye and json.loads(by_eye))) for *row, by_eye in rows]
+    return [
+        Stretch(row["id"], row["line"], row["from_s"], row["to_s"], row["by_eye"] and json.loads(row["by_eye"]))
+        for row in run.db.execute("SELECT * FROM spot_checks ORDER BY id")
+    ]
+
+
+def insert_stretches(db: sqlite3.Connection, new: Iterable[Stretch]) -> None:
+    db.executemany(
+        "INSERT INTO spot_checks (id, line, from_s, to_s, by_eye)"
+        " VALUES (:id, :line, :from_s, :to_s, nullif(:by_eye, 'null'))",
+        (stretch._asdict() | {"by_eye": json.dumps(stretch.by_eye)} for stretch in new),
+    )
 
 
 def draw_stretch(run: StoredRun, watchable: Iterable[Span], chance: random.Random) -> Stretch | None:
@@ -64,8 +77,8 @@ def measured_error(run: StoredRun) -> dict[str, Any] | None:
         return None
     seen = [Counter(stretch.by_eye) for stretch in done]
     counted = [
-        Counter(event.class_name for event in run.original_events(from_s, to_s) if event.name == line)
-        for _, line, from_s, to_s, _ in done
+        Counter(event.class_name for event in run.original_events(one.from_s, one.to_s) if event.name == one.line)
+        for one in done
     ]
     by_class = {
         name: estimate([(ours[name], theirs[name]) for ours, theirs in zip(counted, seen)])

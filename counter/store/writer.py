@@ -3,22 +3,32 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 
 from counter.core.boxes import POINT, Array
 from counter.core.errors import RunError
-from counter.core.files import put_in_place
+from counter.core.files import delete_drafts, replacing
 from counter.counting.crossings import Event
 from counter.pipeline.coverage import Span
 from counter.pipeline.sight import Sight
+from counter.store.database import SIGHTS, TRACKS, connect, format_of
 from counter.store.format import DATABASE, FORMAT_1, TO_FORMAT_2, RunInfo, packed
 from counter.track.tracker import RoadUser, Tracked
 
 
+def insert_events(db: sqlite3.Connection, batch: int | None, events: Iterable[Event]) -> None:
+    db.executemany(
+        "INSERT INTO events (batch, time_s, track, kind, name, direction, x1, y1, x2, y2) VALUES (?,?,?,?,?,?,?,?,?,?)",
+        ((batch, event.time_s, event.track, event.kind, event.name, event.direction, *event.xyxy) for event in events),
+    )
+
+
 class RunWriter:
+    """Gathers what a count adds, and commits it to run.sqlite at each `save`."""
+
     def __init__(self, folder: Path, info: RunInfo) -> None:
         """Opens the folder's run, or starts one. Changes to `info` are stored with each save."""
         self.info = info
@@ -33,10 +43,10 @@ class RunWriter:
         with self._explained():
             if not self._path.exists():
                 self._create()
-            self._db = sqlite3.connect(self._path, timeout=30)
+            self._db = connect(self._path, "rw", timeout=30)
             self._db.execute("PRAGMA journal_mode = WAL")  # readers never hold up the count
             self._db.execute("PRAGMA synchronous = NORMAL")
-            if self._db.execute("PRAGMA user_version").fetchone() == (1,):
+            if format_of(self._db) == 1:
                 self._db.executescript(f"BEGIN; {TO_FORMAT_2} COMMIT;")
 
     def add(
@@ -58,24 +68,25 @@ class RunWriter:
         with self._explained(), self._db as db:
             if len(points) or self._ended or self._events:
                 row = (*times_s, packed(points), json.dumps(self._ended))
-                batch = db.execute("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
-                rows = ((batch, *event[:-1], *event.xyxy) for event in self._events)
-                db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-            db.executemany("REPLACE INTO tracks VALUES (?, ?, ?, ?, ?, ?, ?)", self._users.values())
-            db.executemany("REPLACE INTO coverage VALUES (?, ?)", self._spans.items())
-            db.executemany("REPLACE INTO sight VALUES (?, ?, ?, ?, ?)", self._sights.values())
+                batch = db.execute("INSERT INTO batches (from_s, to_s, points, ended) VALUES (?, ?, ?, ?)", row)
+                insert_events(db, batch.lastrowid, self._events)
+            TRACKS.put(db, self._users.values())
+            SIGHTS.put(db, self._sights.values())
+            db.executemany("REPLACE INTO coverage (from_s, to_s) VALUES (?, ?)", self._spans.items())
             db.execute("UPDATE info SET json = ?", (self.info.model_dump_json(),))
             if self.still:
                 db.execute("INSERT INTO still SELECT ? WHERE NOT EXISTS (SELECT * FROM still)", (self.still,))
             if checkpoint or self.info.status == "finished":
                 db.execute("DELETE FROM checkpoint")
             if checkpoint:
-                db.execute("INSERT INTO checkpoint SELECT coalesce(max(id), 0), ?, ? FROM batches", checkpoint)
+                last_batch = "(SELECT coalesce(max(id), 0) FROM batches)"
+                db.execute(f"INSERT INTO checkpoint (batch, time_s, state) VALUES ({last_batch}, ?, ?)", checkpoint)
         self._points, self._users, self._ended, self._events, self._spans, self.still = [], {}, [], [], {}, None
         self._sights = {}
 
     def checkpoint(self) -> tuple[float, bytes] | None:
-        return self._db.execute("SELECT time_s, state FROM checkpoint").fetchone()
+        row = self._db.execute("SELECT time_s, state FROM checkpoint").fetchone()
+        return row and (row["time_s"], row["state"])
 
     def rewind(self, last_id: int, users: Iterable[RoadUser]) -> None:
         """Undo what a stopped run wrote after its checkpoint to round off its tables; it now goes on instead."""
@@ -83,7 +94,7 @@ class RunWriter:
             db.execute("DELETE FROM batches WHERE id > (SELECT batch FROM checkpoint)")
             db.execute("DELETE FROM events WHERE batch > (SELECT batch FROM checkpoint)")
             db.execute("DELETE FROM tracks WHERE id > ?", (last_id,))
-            db.executemany("REPLACE INTO tracks VALUES (?, ?, ?, ?, ?, ?, ?)", users)
+            TRACKS.put(db, users)
 
     def close(self) -> None:
         with suppress(sqlite3.OperationalError):  # a reader is attached, or the disk is full: the log stays beside it
@@ -92,14 +103,10 @@ class RunWriter:
         self._db.close()
 
     def _create(self) -> None:
-        draft = self._path.with_suffix(".draft")
-        draft.unlink(missing_ok=True)
-        db = sqlite3.connect(draft)
-        db.executescript(f"PRAGMA journal_mode = OFF; {FORMAT_1} {TO_FORMAT_2}")
-        db.execute("INSERT INTO info VALUES (?)", (self.info.model_dump_json(),))
-        db.commit()
-        db.close()
-        put_in_place(draft, self._path)
+        delete_drafts(self._path)
+        with replacing(self._path) as draft, closing(sqlite3.connect(draft)) as db, db:
+            db.executescript(f"PRAGMA journal_mode = OFF; {FORMAT_1} {TO_FORMAT_2}")
+            db.execute("INSERT INTO info (json) VALUES (?)", (self.info.model_dump_json(),))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -133,10 +133,10 @@ def _behind(
         yield from ((_sighting(user), False) for user in run.road_users(from_s, to_s))
     elif flow.kind == "movement":
         study = workspace.tables.study(run, frozen=True)
-        yield from ((e, False) for e in study.movements.events if e[3:6] == flow and from_s <= e.time_s < to_s)
+        yield from ((e, False) for e in study.movements.events if e.flow == flow and from_s <= e.time_s < to_s)
     else:
         around = (event for event in run.events(from_s - TURN_BACK_S, to_s + TURN_BACK_S) if event.name == flow.name)
-        yield from (row for row in with_repeats(around) if row[0][3:6] == flow and from_s <= row[0].time_s < to_s)
+        yield from ((e, again) for e, again in with_repeats(around) if e.flow == flow and from_s <= e.time_s < to_s)
 
 
 def _sighting(user: RoadUser) -> StoredEvent:

@@ -14,7 +14,7 @@ import numpy as np
 from counter.core.boxes import Array, Image
 from counter.core.errors import InputError
 from counter.pipeline.coverage import Span
-from counter.recount import video_folder
+from counter.store.copying import video_folder
 from counter.store.reader import StoredRun
 from counter.video.encoder import Encoder, video_size
 from counter.video.file import VideoFile

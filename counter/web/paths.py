@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ class Paths:
         more, _ = next(batches, (np.empty(0, POINT), []))
         self.until_s = float(self._points["time_s"].max()) if len(more) else None
         last_id = int(self._points["track"].max(initial=0))
-        self._classes = dict(run.db.execute("SELECT id, class FROM tracks WHERE id <= ?", (last_id,)))
+        self._classes = {user.id: user.name for user in takewhile(lambda user: user.id <= last_id, run.tracks())}
         self.count = lru_cache(maxsize=256)(self._count)
 
     def drawn(self) -> list[dict[str, Any]]:

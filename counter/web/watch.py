@@ -53,7 +53,8 @@ def counts(workspace: InWorkspace) -> dict[str, Any]:
     counting = workspace.counting
     with workspace.run() as run:
         info = counting.run.info if counting else run.info
-        sums = _corrected(run, counting.sums if counting else _stored_sums(run))
+        sums = counting.sums if counting else Sums(run.original_totals(), run.original_counts(), Counter())
+        sums = _corrected(run, sums)
     site = counting.run.site if counting else info.site
 
     def by_class(name: str, way: str) -> dict[str, int]:
@@ -76,15 +77,6 @@ def counts(workspace: InWorkspace) -> dict[str, Any]:
         "changes": [change.model_dump() for change in info.changes],
         "health": _health(counting) if counting else None,
     }
-
-
-def _stored_sums(run: StoredRun) -> Sums:
-    rows = run.db.execute(
-        "SELECT name, direction, class, count(*) FROM events JOIN tracks ON tracks.id = track GROUP BY 1, 2, 3"
-    )
-    totals = Counter(run.totals())
-    totals.subtract(run.corrections.change_in_totals)
-    return Sums(totals, Counter({row[:3]: row[3] for row in rows}), Counter())
 
 
 def _corrected(run: StoredRun, sums: Sums) -> Sums:

@@ -1,10 +1,8 @@
 """Runs in awkward places, and runs that are damaged."""
 
-import json
 import ntpath
 import os
 import shutil
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,7 +11,8 @@ import pytest
 
 import counter
 from counter.cli import main
-from counter.recount import recount, video_folder
+from counter.recount import recount
+from counter.store.copying import video_folder
 from counter.store.corrector import Corrector
 from counter.store.database import connect
 from counter.store.folder import run_to_resume
@@ -35,7 +34,7 @@ def test_sqlite_is_given_a_windows_path_as_it_is(run, monkeypatch, name):
     monkeypatch.chdir(run)
     shutil.copy("run.sqlite", name)
     with closing(connect(SimpleNamespace(absolute=lambda: name), "ro")) as db:
-        assert db.execute("SELECT count(*) FROM tracks").fetchone() == (200,)
+        assert db.execute("SELECT count(*) FROM tracks").fetchone()[0] == 200
 
 
 def test_a_run_whose_path_starts_with_two_slashes_is_read_and_corrected(run):
@@ -79,16 +78,3 @@ def test_a_damaged_run_is_neither_carried_on_nor_corrected(tmp_path):
         run_to_resume(run, opened.info)
     with closing(Corrector(run)) as corrector, pytest.raises(counter.InputError, match="is damaged"):
         corrector.drop(1)
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [({"scenario": "night"}, "site.scenario: unknown scenario 'night'"), ({"colour": 1}, "site: unknown key 'colour'")],
-)
-def test_settings_that_this_version_does_not_know_give_one_line(run, capsys, change, message):
-    with closing(sqlite3.connect(run / "run.sqlite")) as db, db:
-        info = json.loads(db.execute("SELECT json FROM info").fetchone()[0])
-        db.execute("UPDATE info SET json = ?", (json.dumps(info | {"site": info["site"] | change}),))
-    assert main(["recount", str(run)]) == 2
-    (line,) = capsys.readouterr().err.splitlines()
-    assert message in line and "upgrade" in line
