@@ -22,6 +22,7 @@ import yaml
 
 import counter
 from counter.core.machine import usable_cores
+from counter.core.telemetry import SWITCHES, silence
 from counter.detect import filter as box_filter
 from counter.detect.weights import stock_checkpoint
 from counter.store.reader import StoredRun
@@ -35,7 +36,7 @@ video = av.open(sys.argv[1])
 video.streams.video[0].thread_type = "AUTO"
 sum(1 for _ in video.decode(video=0))
 """
-EXPORT = "import counter, sys, ultralytics; ultralytics.YOLO(sys.argv[1]).export(format='openvino', imgsz=(384, 640))"
+EXPORT = "import sys, ultralytics; ultralytics.YOLO(sys.argv[1]).export(format='openvino', imgsz=(384, 640))"
 FIRST_FRAME = """
 import os, counter.cli, counter.core.machine
 counter.core.machine.tune_process()  # before the next import, as in any run
@@ -147,6 +148,8 @@ def many_candidates() -> None:
 
 
 def main() -> None:
+    for library in SWITCHES:  # for the peers, which inherit the environment
+        silence(library)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clip", type=Path)
     parser.add_argument("hd_clip", type=Path)

@@ -10,9 +10,12 @@ import pytest
 from hypothesis import settings
 
 import counter
+from counter.core.telemetry import SWITCHES, silence
 from counter.detect.weights import stock_checkpoint
 from tests.footage import MIDDLE, ROOT, BlobBackend
 
+for library in SWITCHES:  # tests import them directly
+    silence(library)
 if os.environ.get("COUNTER_MODELS"):  # tests change folder
     os.environ["COUNTER_MODELS"] = os.path.realpath(os.environ["COUNTER_MODELS"])
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

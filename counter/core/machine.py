@@ -20,22 +20,6 @@ def cache_folder() -> Path:
     return Path(os.environ.get("COUNTER_CACHE") or user_cache_path("counter"))
 
 
-def silence_telemetry() -> None:
-    """Our libraries report usage to their makers unless these are set before they are imported."""
-    os.environ.update(
-        YOLO_OFFLINE="1",
-        YOLO_AUTOINSTALL="false",
-        YOLO_VERBOSE="false",
-        YOLO_CONFIG_DIR=str(cache_folder()),
-        ULTRALYTICS_SAFE_LOAD="1",
-        OPENVINO_TELEMETRY_OPTOUT="1",
-        NNCF_CI="1",
-        HF_HUB_DISABLE_TELEMETRY="1",
-        ORT_DISABLE_TELEMETRY="1",
-        RAY_USAGE_STATS_ENABLED="0",
-    )
-
-
 def open_webcams_quickly() -> None:
     """With these transforms, some webcams take a minute to open on Windows. Set it before OpenCV is imported."""
     os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
@@ -43,6 +27,7 @@ def open_webcams_quickly() -> None:
 
 def tune_process() -> None:
     """For a process that is all ours, before NumPy and OpenCV are imported."""
+    open_webcams_quickly()
     # The network and the codecs fill every core; thread pools for small sums would only spin beside them.
     for threads in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(threads, "1")

@@ -6,12 +6,12 @@ This is the only module that imports ultralytics, which takes seconds.
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import torch
 
 from counter.core.errors import InputError
 from counter.core.machine import cache_folder
+from counter.core.telemetry import silence
 from counter.detect.backend import TASKS, require_detection
 from counter.detect.classes import choose_classes
 
@@ -41,19 +41,23 @@ class RawHead(torch.nn.Module):  # type: ignore[misc]
 def load_checkpoint(path: Path, classes: Mapping[str, str]) -> tuple[torch.nn.Module, list[str], list[int]]:
     """The network cut to the classes in use, their names in the model, and the stride of each level."""
     cache_folder().mkdir(parents=True, exist_ok=True)  # or Ultralytics keeps its settings elsewhere
+    silence("ultralytics")
     from ultralytics.nn import tasks
+    from ultralytics.utils import downloads
 
     tasks.SAFE_LOAD = True  # the switch in the environment is missed if the caller imported ultralytics first
+    # Ultralytics rewrites a path (it drops apostrophes, and turns yolov5n.pt into yolov5nu.pt), then loads
+    # or downloads whatever has the new name.
+    fetch, downloads.attempt_download_asset = downloads.attempt_download_asset, str
     try:
-        # Ultralytics rewrites a path (it drops apostrophes, and turns yolov5n.pt into yolov5nu.pt), then loads
-        # or downloads whatever has the new name.
-        with patch("ultralytics.utils.downloads.attempt_download_asset", str):
-            network, _ = tasks.load_checkpoint(str(path.absolute()))
+        network, _ = tasks.load_checkpoint(str(path.absolute()))
     except Exception as error:  # unpickling a foreign file can raise anything
         raise InputError(
             f"{path}: not an Ultralytics checkpoint, or it holds code, which is never run ({type(error).__name__}); "
             "export a model from the yolov5 repository to ONNX"
         ) from None
+    finally:
+        downloads.attempt_download_asset = fetch
     head = network.model[-1]
     kind = type(head).__name__  # surer than `network.task`, which is "detect" where a checkpoint does not say
     require_detection(path, next((task for task in TASKS if task in kind.lower()), network.task))

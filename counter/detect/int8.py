@@ -8,6 +8,7 @@ import numpy as np
 import openvino as ov
 
 from counter.core.boxes import Array
+from counter.core.telemetry import silence
 from counter.detect.openvino_backend import OpenVinoBackend
 
 STREET = Path(__file__).with_name("calibration.jpg")
@@ -18,6 +19,7 @@ MOST_SCORE_SHIFT = 0.15
 
 def quantised(model: ov.Model, other_pictures: list[Path]) -> ov.Model:
     """Calibrated on fixed pictures, so that counts do not depend on which video came first."""
+    silence("nncf")
     import nncf
 
     nncf.set_log_level(logging.ERROR)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from counter.config import Site
 from counter.core.errors import InputError, suggestion
+from counter.core.telemetry import silence
 from counter.detect.backend import Backend, Model
 from counter.detect.decode import decode_distances
 from counter.detect.detector import Detector
@@ -45,6 +46,7 @@ def load_model(name: str, classes: Mapping[str, str], device: str = "cpu", live:
         raise InputError(f"{path}: a model is a .pt file, an .onnx file or an OpenVINO folder")
     if device != "cpu":
         raise InputError(f"--device {device}: {path.name} is an export, which runs on the CPU; give its .pt file")
+    silence("openvino")
     from counter.detect.exports import load_export
 
     return load_export(path, live)
@@ -68,6 +70,7 @@ def _own_model(name: str) -> Path | None:
 def with_openvino(
     checkpoint: Path, classes: Mapping[str, str], int8: bool, live: bool = False, progress: Preparation | None = None
 ) -> Model:
+    silence("openvino")
     import openvino as ov
 
     from counter.detect.converted import converted

@@ -1,7 +1,6 @@
 """Run a Hugging Face detection model, such as DETR or RT-DETR. Code in a model's repository is never run."""
 
 import logging
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from counter.core.boxes import Array
 from counter.core.errors import InputError
+from counter.core.telemetry import silence
 from counter.detect.backend import Model
 from counter.detect.layouts import decode_finished
 
@@ -46,7 +46,7 @@ class TransformersBackend:
 
 def load_transformers(name: str, device: str) -> Model:
     """`name` is an id on the hub, or a folder that holds config.json."""
-    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"  # or loading an old model asks the hub to convert it
+    silence("transformers")
     try:
         import transformers
     except ImportError:

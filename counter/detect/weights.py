@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from counter.core.errors import InputError
 from counter.core.files import replacing
+from counter.core.telemetry import silence
 from counter.detect.preparation import Preparation
 
 REPOSITORY = "Ultralytics/YOLOv8"
@@ -35,6 +36,7 @@ def stock_checkpoint(name: str, progress: Preparation | None = None) -> Path:
     folder = os.environ.get("COUNTER_MODELS")
     if folder and (local := Path(folder, file).expanduser()).is_file():
         return local
+    silence("huggingface_hub")
     if earlier := _downloaded(file):
         return earlier
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from counter.core.errors import InputError, RunError
 from counter.core.machine import tune_process, usable_cores
+from counter.core.telemetry import silence
 
 GPU_SHARE = 0.125  # decoding is the limit, so several pieces share a card
 RETRIES = 3  # after a worker is killed; it carries on from its last save
@@ -92,6 +93,7 @@ def cluster_workers(address: str, device: str = "cpu") -> Iterator[Submit]:
         raise InputError('--cluster needs Ray: run `pip install ".[ray]"` in counter\'s folder')
     os.environ.setdefault("RAY_py_gcs_connect_timeout_s", "5")
     os.environ.setdefault("RAY_gcs_server_request_timeout_seconds", "5")
+    silence("ray")
     import ray
 
     try:

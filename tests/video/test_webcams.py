@@ -1,8 +1,5 @@
 """Webcams, with a stand-in for OpenCV's capture that behaves as it does on each system."""
 
-import os
-import subprocess
-import sys
 import threading
 import time
 from contextlib import closing
@@ -14,7 +11,7 @@ import pytest
 from counter import InputError
 from counter.video import live, webcams
 from counter.video.sources import open_source
-from tests.footage import ROOT, SIZE, street
+from tests.footage import SIZE, street
 
 
 def capture(opened):
@@ -30,13 +27,6 @@ def test_a_webcam_that_takes_a_minute_to_open_is_waited_for(monkeypatch):
     monkeypatch.setattr(cv2, "VideoCapture", lambda *arguments: time.sleep(60 / 100) or capture(True))
     with closing(open_source(["0"])) as source:
         assert source.size == SIZE
-
-
-def test_windows_slow_transforms_are_off_before_opencv_loads():
-    name = "OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS"
-    code = f"import counter, os, sys; print(os.environ[{name!r}], 'cv2' in sys.modules)"
-    env = {key: value for key, value in os.environ.items() if key != name}
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=env).split() == [b"0", b"False"]
 
 
 @pytest.mark.parametrize("allows", [True, False])
