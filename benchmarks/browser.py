@@ -38,7 +38,7 @@ def main(road_users: int) -> None:
             timed("the events behind its largest number", lambda: check.events(workspace, "line", "gate", "in"))
             timed(
                 "store a correction",
-                lambda: check.correct(workspace, check.Fix(run=str(folder), action="drop", track=1)),
+                lambda: check.correct(workspace, check.AskedCorrection(run=str(folder), action="drop", track=1)),
             )
             timed("write the run's files again", lambda: workspace.tables.write(folder))
 

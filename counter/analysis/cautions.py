@@ -9,9 +9,9 @@ from counter.analysis.study import Flow, Study
 from counter.analysis.words import duration, plural
 from counter.core.boxes import Array
 from counter.core.clock import elapsed_text
+from counter.core.run_files import UTDF
 from counter.counting.borders import borders, unworkable_lines
 from counter.counting.movements import UNASSIGNED
-from counter.store.folder import UTDF
 
 FEWEST = 3  # tracks, to judge anything by
 SMALLEST = 28  # pixels of the network's input, along the longer side. Generous, as the smallest go unseen

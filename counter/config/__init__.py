@@ -21,7 +21,7 @@ from counter.config.shapes import Line, Polygon
 from counter.config.yaml_file import read_yaml
 from counter.core.errors import InputError, suggestion
 
-MAX_SHAPES = 64  # of each kind
+MAX_SHAPES = 64  # of each kind; every point of every track is tested against each
 MOVING_CONF = 0.01  # what a vehicle at night may score
 ROAD_USERS = ("car", "truck", "bus", "motorcycle", "bicycle", "pedestrian")
 VEHICLES = ("car", "truck", "bus")
@@ -78,11 +78,15 @@ class Settings(BaseModel):
 
 
 class Thresholds(Settings):
+    """The least score at which a box starts a track, and the overlap above which NMS drops the weaker of two."""
+
     conf: Threshold
     iou: Threshold
 
 
 class ClassThresholds(Settings):
+    """One class's own thresholds. Where one is None, the site's holds."""
+
     conf: Threshold | None = None
     iou: Threshold | None = None
 
@@ -91,6 +95,8 @@ SCENARIOS = {name: Thresholds(**row) for name, row in read_yaml(Path(__file__).w
 
 
 class Site(Settings):
+    """One camera's settings: what is detected, where it is counted, and how it is reported."""
+
     title: Name | None = None
     source: str | None = Field(None, exclude=True, repr=False)  # may hold a password, so it is never stored
     certificate: str | None = Field(None, exclude=True)  # a camera's SHA-256; a run carries on when it is renewed

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
-MAX_CORNERS = 100
-SHORTEST_LINE = 0.005
+MAX_CORNERS = 100  # the test for a crossed outline grows with their square
+SHORTEST_LINE = 0.005  # of the frame: a few pixels, as from a click that was meant as a drag
 
 
 def _pair(point: Any) -> Any:

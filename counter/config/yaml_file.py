@@ -11,8 +11,8 @@ import yaml
 
 from counter.core.errors import InputError
 
-MAX_BYTES = 256 * 1024
-MAX_DEPTH = 12
+MAX_BYTES = 256 * 1024  # the parser is slow, and a real file is a few kB
+MAX_DEPTH = 12  # levels; a site file needs four, and the parser recurses
 MAX_VALUES = 50_000  # counted with aliases expanded
 
 

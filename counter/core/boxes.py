@@ -1,5 +1,6 @@
 """The columnar types that pass between stages. Boxes are xyxy, in pixels of the upright frame."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -18,6 +19,8 @@ POINT = np.dtype([("track", "<u4"), ("time_s", "<f8"), ("xyxy", "<f4", 4)])
 
 @dataclass(frozen=True)
 class Detections:
+    """The boxes found in one picture, a row for each."""
+
     xyxy: Array
     score: Array
     class_id: Array  # an index into the run's class names
@@ -35,6 +38,13 @@ class Detections:
 
     def __getitem__(self, rows: Array) -> "Detections":
         return Detections(self.xyxy[rows], self.score[rows], self.class_id[rows], self.colour[rows])
+
+
+def by_track(points: Array) -> Iterator[tuple[int, Array]]:
+    """Each track's id and a copy of its points, in the order given."""
+    points = points.take(np.argsort(points["track"], kind="stable"))
+    tracks, starts = np.unique(points["track"], return_index=True)
+    return zip(tracks.tolist(), np.split(points, starts[1:]))
 
 
 def extents(xyxy: Array) -> Array:

@@ -14,6 +14,8 @@ TURNS = ("U-turn", "left", "through", "right")  # by the number of legs clockwis
 
 
 class Movement(NamedTuple):
+    """A way through the junction, from one leg to another."""
+
     entry: str  # the compass point of a leg
     exit: str
 

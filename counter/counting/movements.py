@@ -15,7 +15,7 @@ from counter.core.boxes import Array, Size
 from counter.counting.crossings import Event
 from counter.counting.junction import POINTS, Leg, Movement
 from counter.counting.paths import box_sizes, places
-from counter.counting.pieces import Piece, Routes, settle
+from counter.counting.pieces import Piece, Routes, resolve
 
 CROSSING, UNASSIGNED = "crossing", "unassigned"
 
@@ -26,7 +26,7 @@ class Movements:
     def __init__(self, site: Site, size: Size) -> None:
         self.found_by = Counter({"whole": 0, "joined": 0, "matched": 0, UNASSIGNED: 0})
         self._legs = {name: Leg(name, site, size) for name in site.legs}
-        self._kin = {name: index for index, group in enumerate(site.groups) for name in group}
+        self._group_of = {name: index for index, group in enumerate(site.groups) for name in group}
         self._routes = Routes()
         self._pieces: list[Piece] = []
         self._events: list[tuple[Event, str]] = []
@@ -52,7 +52,7 @@ class Movements:
 
     def finish(self) -> list[tuple[Event, str]]:
         """Every movement event with its class, in time order."""
-        for piece, movement, how in settle(self._pieces, self._routes, self._kin):
+        for piece, movement, how in resolve(self._pieces, self._routes, self._group_of):
             known = f"{'from' if piece.is_head else 'to'} {POINTS[piece.leg]}"
             label, direction = (movement.code, movement.turn) if movement else (UNASSIGNED, known)
             self._count(piece.crossing, piece.name, label, direction, how)

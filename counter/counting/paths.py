@@ -4,17 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from counter.core.boxes import POINT, Array, extents, ground_points
+from counter.core.boxes import POINT, Array, by_track, extents, ground_points
 
 
 def whole_tracks(batches: Iterable[tuple[Array, list[int]]], every: int = 1) -> Iterator[tuple[int, Array]]:
     """Each track's id and points, once it has ended; or those of one track in `every`."""
     pieces: dict[int, list[bytes]] = {}  # as bytes, which join far faster than structured arrays
     for points, ended in batches:
-        rows = np.flatnonzero(points["track"] % every == 0)
-        rows = rows[np.argsort(points["track"][rows], kind="stable")]
-        tracks, starts = np.unique(points["track"][rows], return_index=True)
-        for track, piece in zip(tracks.tolist(), np.split(points.take(rows), starts[1:])):
+        for track, piece in by_track(points if every == 1 else points[points["track"] % every == 0]):
             pieces.setdefault(track, []).append(piece.tobytes())
         for track in ended:
             if track in pieces:

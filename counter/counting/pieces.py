@@ -12,13 +12,13 @@ from counter.counting.junction import Movement
 from counter.counting.paths import box_sizes, evenly_spaced, places
 
 # Distances are in box sizes.
-PLACES = 48  # kept of each path
-EXAMPLES = 24  # whole paths kept for each movement
-FITS = 1.0  # a piece that never strays further from a whole path may have taken it
-MARGIN = 0.4  # by which the best movement must beat the next
+PLACES = 48  # kept of each path: a step is then well under a box
+EXAMPLES = 24  # whole paths kept for each movement: enough for every lane, and a bound on the work
+FITS = 1.0  # a piece that never strays further from a whole path may have taken it: about a lane
+MARGIN = 0.4  # by which the best movement must beat the next, or a shared approach would decide
 LEAST_SHARE = 1 / 3  # of the whole path; every movement starts alike
-BREAK_S = (-1.0, 10.0)  # from the end of one piece to the start of the next
-JOINS_WITHIN = 2.0  # beyond what its speed could carry it
+BREAK_S = (-1.0, 10.0)  # from one piece's end to the next's start: they may overlap, or a bus may hide the car
+JOINS_WITHIN = 2.0  # beyond what its speed could carry it, as a half-hidden box is misplaced
 
 
 class Piece:
@@ -74,8 +74,10 @@ class Routes:
         return movement if best <= FITS and runner_up >= best + MARGIN and long_enough else None
 
 
-def settle(pieces: list[Piece], routes: Routes, kin: dict[str, int]) -> Iterator[tuple[Piece, Movement | None, str]]:
-    """One piece for each vehicle, with its movement and how that was found. `kin` numbers the groups of classes.
+def resolve(
+    pieces: list[Piece], routes: Routes, group_of: dict[str, int]
+) -> Iterator[tuple[Piece, Movement | None, str]]:
+    """One piece for each vehicle, with its movement and how that was found.
 
     Heads are joined to tails first, or a vehicle would be counted once for each.
     """
@@ -90,7 +92,7 @@ def settle(pieces: list[Piece], routes: Routes, kin: dict[str, int]) -> Iterator
             # A way that no whole track took gets the benefit of the doubt, unless it is a U-turn.
             unknown = math.inf if head.leg == tail.leg else FITS
             misfit = max(misfits[piece].get(movement, unknown) for piece in (head, tail))
-            if misfit <= 2 * FITS and kin.get(head.name, head.name) == kin.get(tail.name, tail.name):
+            if misfit <= 2 * FITS and group_of.get(head.name, head.name) == group_of.get(tail.name, tail.name):
                 pairs.append((misfit + _joining_cost(head, tail), head, tail))
     for cost, head, tail in sorted(pairs, key=lambda pair: pair[0]):
         if cost < math.inf and head in misfits and tail in misfits:

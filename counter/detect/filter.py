@@ -26,11 +26,15 @@ class BoxFilter:
         self.floor = min(WEAKEST, float(self.moving_conf.min()))
         self._ignored = [area_in_pixels(polygon, size) for polygon in site.ignore]
 
+    def confident(self, boxes: Detections) -> Array:
+        """Which boxes reach their class's `conf`, and so can start a track."""
+        return boxes.score >= self.conf[boxes.class_id]
+
     def select(self, candidates: Detections) -> Detections:
         classes = candidates.class_id
         # A box that can start a track outranks one that cannot, or a class with a high `conf` could
         # silence the rest of its group.
-        rank = candidates.score + (candidates.score >= self.conf[classes])
+        rank = candidates.score + self.confident(candidates)
         kept = candidates[nms(candidates.xyxy, rank, self.group[classes], self.iou[classes])]
         return kept[~self.ignores(kept.xyxy)]
 

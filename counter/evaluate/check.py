@@ -11,7 +11,7 @@ from counter.report.events import all_events
 from counter.store.checks import declared
 from counter.store.reader import StoredRun
 
-SHORT_S = 15 * 60
+SHORT_S = 15 * 60  # the trade's shortest interval; GEH is unreliable below it
 
 
 def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> tuple[list[Compared], Clock, list[str]]:

@@ -10,10 +10,12 @@ from counter.counting.movements import CROSSING
 from counter.evaluate.headings import BOTH, members
 from counter.evaluate.manual import Cell
 
-TOLERANCE = 0.05
+TOLERANCE = 0.05  # of the manual count: the usual limit for accepting a traffic count
 
 
 class Counted(NamedTuple):
+    """An event as the counter gave it, with no box."""
+
     time_s: float
     kind: str
     name: str
@@ -22,6 +24,8 @@ class Counted(NamedTuple):
 
 
 class Compared(NamedTuple):
+    """One cell of a manual count, beside the counter's number for it."""
+
     cell: Cell
     counted: int
 

@@ -48,6 +48,8 @@ def members(label: str, classes: Sequence[str]) -> list[str]:
 
 @dataclass
 class Header:
+    """What each column of a sheet holds."""
+
     width: int  # the last column that has a heading
     fields: dict[str, int] = field(default_factory=dict)  # the column of each key of HEADINGS
     counts: dict[int, dict[str, str]] = field(default_factory=dict)  # columns such as `cars` or `north in`
@@ -55,6 +57,8 @@ class Header:
 
 
 class Vocabulary:
+    """The words that a sheet may use for a site's lines, directions and classes."""
+
     def __init__(self, site: Site, classes: Sequence[str]) -> None:
         self.movements = [movement.code for movement in possible_movements(site)]
         self.names = [*site.lines, *self.movements]

@@ -20,12 +20,14 @@ NAME_FILES = ("classes.txt", "labels.txt", "obj.names", "data.yaml", "dataset.ya
 COLUMNS = ("frame", "x", "y", "w", "h", "class")
 MOT_CLASSES = {1: "person", 3: "car", 4: "bicycle", 5: "motorbike"}
 MOT_LOOKALIKES = (2, 7, 8, 12)  # riders, still people, dummies and reflections: the benchmark does not score them
-LEAST_VISIBLE = 0.25
+LEAST_VISIBLE = 0.25  # of a box; a label that is more hidden is not scored
 
 log = logging.getLogger(__name__)
 
 
 class Label(NamedTuple):
+    """One true box."""
+
     name: str
     xyxy: tuple[float, float, float, float]  # fractions of a picture, or pixels of a video
     scored: bool = True  # otherwise finding it is neither right nor wrong
@@ -33,6 +35,8 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True)
 class PictureLabels:
+    """The true boxes of a folder of pictures."""
+
     boxes: dict[Path, list[Label]]
     names_assumed: bool
 

@@ -21,6 +21,8 @@ TITLE_ROWS = 30  # that may come above the headings
 
 
 class Cell(NamedTuple):
+    """A person's count of one line, direction and class over one interval."""
+
     from_s: float
     to_s: float
     name: str
@@ -32,6 +34,8 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class ManualCount:
+    """All that a sheet says."""
+
     cells: list[Cell]
     crossings: list[Cell]  # where the sheet has a row for each; `from_s` is its time
 

@@ -28,10 +28,10 @@ from counter.runs.picture import read_picture
 from counter.video.frame import Source
 from counter.video.sources import VIDEO_SUFFIX, open_source
 
-LABELLED_FRAMES = 200
-REFERENCE_FRAMES = 32
-REFERENCE_IOU = 0.7
-PROBE_EVERY = 10  # sampled frames
+LABELLED_FRAMES = 200  # of a video, by default: neighbouring frames add time and little else
+REFERENCE_FRAMES = 32  # by default, as a reference model is slow
+REFERENCE_IOU = 0.7  # Ultralytics' default, so that the reference keeps close boxes
+PROBE_EVERY = 10  # sampled frames between two choices of input size, each of which costs a detection
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
@@ -46,6 +46,8 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
+    """One picture's candidates and labels."""
+
     size: Size
     candidates: Detections  # before NMS
     xyxy: Array  # of the labels
@@ -55,6 +57,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class Samples:
+    """Labelled pictures that the network has seen, ready to be scored under any thresholds."""
+
     items: list[Sample]
     names: tuple[str, ...]
     model: str
@@ -67,7 +71,7 @@ class Samples:
         return np.unique(np.concatenate([sample.class_id for sample in self.items]))
 
 
-class Looker:
+class PictureDetector:
     """Detects on single pictures, at the input size that a run would choose for them."""
 
     def __init__(self, site: Site, device: str, floor: float, one_camera: bool) -> None:
@@ -105,7 +109,7 @@ class Looker:
 
 def strong_boxes(candidates: Detections, box_filter: BoxFilter) -> Detections:
     """What survives NMS and could start a track. Weaker boxes never suppress these, so they can go first."""
-    return box_filter.select(candidates[candidates.score >= box_filter.conf[candidates.class_id]])
+    return box_filter.select(candidates[box_filter.confident(candidates)])
 
 
 def labelled_samples(job: Job, labels: Path, floor: float, frames: int | None = None) -> Samples:
@@ -136,7 +140,7 @@ def model_labelled_samples(job: Job, reference: str, conf: float, floor: float, 
             images = _spread_frames(
                 stack.enter_context(closing(open_source(job.sources, job.site.timezone))), frames or REFERENCE_FRAMES
             )
-        judge = stack.enter_context(closing(Looker(site, job.device, conf, one_camera=not pictures)))
+        judge = stack.enter_context(closing(PictureDetector(site, job.device, conf, one_camera=not pictures)))
         truth = f"model-labelled boxes, from {judge.detector.model.description} at conf {conf:g}"
         return _samples(job, ((image, judge.labels(image)) for image in images), floor, truth, not pictures)
 
@@ -183,14 +187,14 @@ def _samples(
     job: Job, labelled: Iterable[tuple[Image, list[Label]]], floor: float, truth: str, one_camera: bool
 ) -> Samples:
     site, items, example = job.site, list[Sample](), None
-    with closing(Looker(site, job.device, floor, one_camera)) as looker:
-        names = looker.detector.names
+    with closing(PictureDetector(site, job.device, floor, one_camera)) as network:
+        names = network.detector.names
         site.check_classes(names)
-        log.info("Running %s against %s.", looker.detector.model.description, truth)
+        log.info("Running %s against %s.", network.detector.model.description, truth)
         most, left_out = -1, Counter[str]()
         for image, labels in labelled:
             left_out.update(label.name for label in labels if label.name and _class_id(label.name, site, names) < 0)
-            items.append(sample := _sample(site, names, image, looker.candidates(image), labels))
+            items.append(sample := _sample(site, names, image, network.candidates(image), labels))
             if len(sample.xyxy) > most:
                 most, example = len(sample.xyxy), Example(image, sample.candidates)
     if left_out:
@@ -198,7 +202,7 @@ def _samples(
         log.info("%d labels are of classes that are not counted (%s).", left_out.total(), commonest)
     if example is None or not most:
         raise InputError(f"{truth} hold no box of a counted class ({', '.join(names)})")
-    return Samples(items, names, looker.detector.model.description, truth, example)
+    return Samples(items, names, network.detector.model.description, truth, example)
 
 
 def _sample(site: Site, names: Sequence[str], image: Image, candidates: Detections, labels: list[Label]) -> Sample:

@@ -14,11 +14,13 @@ from counter.evaluate.samples import Sample, Samples, strong_boxes
 
 MAP_FLOOR = 0.001  # mAP ranks every box, however weak
 MOST_BOXES = 300  # of one class in one picture; COCO's 100 would cut a crowd short
-RECALLS = np.linspace(0, 1, 101)
+RECALLS = np.linspace(0, 1, 101)  # as in COCO
 
 
 @dataclass(frozen=True)
 class Hits:
+    """How many boxes were right, of those found and of those labelled."""
+
     right: int
     boxes: int
     labels: int
@@ -44,6 +46,8 @@ NO_HITS = Hits(0, 0, 0)
 
 @dataclass(frozen=True)
 class ClassScore:
+    """One row of the table of scores."""
+
     name: str
     hits: Hits  # at the site's conf
     map50: float

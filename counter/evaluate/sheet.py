@@ -12,8 +12,8 @@ from typing import Any
 from counter.core.errors import InputError
 
 MAX_MEGABYTES = 64  # of a workbook, unpacked
-MAX_ROWS = 200_000
-MAX_COLUMNS = 256
+MAX_ROWS = 200_000  # ten days of a busy road, a row for each crossing
+MAX_COLUMNS = 256  # a stray format can make a sheet 16,384 wide
 
 Rows = Iterator[tuple[int, list[str]]]  # each row that is not empty, with its number
 

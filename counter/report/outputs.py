@@ -11,13 +11,13 @@ from counter.analysis.sketches import sketches
 from counter.analysis.study import Study
 from counter.analysis.summary import summarise, summarise_proposal
 from counter.core.files import WriteError, write_each
+from counter.core.run_files import UTDF
 from counter.report.events import all_events
 from counter.report.page import page
 from counter.report.proposed_site import PROPOSED_SITE, is_edited, write_proposed_site
 from counter.report.tables import write_counts, write_events, write_utdf
 from counter.report.workbook import write_workbook
 from counter.store.checks import declared
-from counter.store.folder import UTDF
 from counter.store.reader import StoredRun
 
 

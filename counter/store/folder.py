@@ -10,22 +10,13 @@ from filelock import FileLock, Timeout
 
 from counter.core.errors import InputError
 from counter.core.passwords import is_address
+from counter.core.run_files import PICTURE, TABLES, VIDEO, WORKBOOK
 from counter.store.format import DATABASE, RunInfo
 from counter.store.reader import StoredRun
 
 LOCK = ".lock"
-LAST_WRITTEN = "counts.xlsx"
-UTDF = "utdf.csv"
-OUTPUTS = (
-    "annotated.mp4",
-    "annotated.jpg",
-    "events.csv",
-    "counts.csv",
-    "counts.xlsx",
-    "summary.json",
-    "report.html",
-    "utdf.csv",
-)
+LAST_WRITTEN = WORKBOOK
+OUTPUTS = (VIDEO, PICTURE, *TABLES)
 
 
 def new_folder(source_name: str, parent: Path = Path("runs")) -> Path:

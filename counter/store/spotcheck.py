@@ -13,7 +13,7 @@ from counter.store.reader import StoredRun
 
 STRETCH_S = (4, 20)  # a tenth of the footage, within these bounds
 FEWEST_STRETCHES = 5  # the scatter of fewer says too little for an interval
-CONFIDENCE = 0.95
+CONFIDENCE = 0.95  # of the interval, as is usual in survey reports
 # One miss and one false count are added to the scatter. A few faultless stretches would otherwise claim
 # an error of exactly nothing; this way N faultless crossings give about 3/N, as the rule of three does.
 UNSEEN_ERRORS = 2

@@ -13,11 +13,13 @@ from counter.core.errors import InputError
 from counter.runs.job import Job, make_job
 from counter.video.sources import is_live, is_picture, source_in_site, video_files
 
-MAX_SITES = 1000
+MAX_SITES = 1000  # each is checked before any is counted
 RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # names that Windows gives no folder
 
 
 class Entry(Settings):
+    """One site of a survey file."""
+
     source: tuple[str, ...] | None = None  # else the site file's
     config: str | None = None
     start: str | None = None
@@ -29,6 +31,8 @@ class Entry(Settings):
 
 
 class SurveyFile(Settings):
+    """A survey file as it was typed."""
+
     title: Name = "Traffic survey"
     piece_minutes: float = Field(15, ge=0.25, le=1440)
     sites: dict[Name, Entry] = Field(min_length=1, max_length=MAX_SITES)
@@ -36,6 +40,8 @@ class SurveyFile(Settings):
 
 @dataclass(frozen=True)
 class Survey:
+    """A checked survey: a job for each site."""
+
     title: str
     piece_s: int
     output: Path

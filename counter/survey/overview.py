@@ -11,6 +11,7 @@ from counter.analysis.intervals import Peak
 from counter.analysis.study import Study
 from counter.core.clock import Clock
 from counter.core.files import write_each
+from counter.core.run_files import REPORT, SUMMARY
 from counter.report.page import templates
 from counter.report.sheets import class_columns, movement_columns
 from counter.report.workbook import Sheet, count_sheet, new_workbook, time_cell
@@ -27,6 +28,8 @@ HEADINGS = (
 
 @dataclass(frozen=True)
 class Row:
+    """One site's line in the survey's index."""
+
     name: str
     error: str | None = None
     report: str = ""
@@ -76,10 +79,10 @@ def _study(work: SiteWork) -> Study:
 
 def _row(work: SiteWork) -> Row:
     study = _study(work)
-    summary = json.loads((work.folder / "summary.json").read_text(encoding="utf-8"))
+    summary = json.loads((work.folder / SUMMARY).read_text(encoding="utf-8"))
     return Row(
         work.name,
-        report=f"{quote(work.folder.name)}/report.html",
+        report=f"{quote(work.folder.name)}/{REPORT}",
         clock=study.info.clock,
         length_s=study.info.length_s,
         coverage=summary["coverage"] or 0,

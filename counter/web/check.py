@@ -20,12 +20,12 @@ from counter.store.spotcheck import FEWEST_STRETCHES, draw_stretch, joined, stre
 from counter.track.tracker import RoadUser
 from counter.web.draw import shapes_of
 from counter.web.media import Seconds, file_names
-from counter.web.review import TURN_BACK_S, doubt, with_repeats
+from counter.web.review import TURN_BACK_S, review_priority, with_repeats
 from counter.web.workspace import InWorkspace, Workspace
 
-INTERVALS_A_PAGE = 96
-EVENTS_A_PAGE = 24
-MAX_OFFSET = 10_000
+INTERVALS_A_PAGE = 96  # a day of quarter hours
+EVENTS_A_PAGE = 24  # each needs a frame decoded for its thumbnail
+MAX_OFFSET = 10_000  # events; all before it are ranked in memory
 
 Id = Annotated[int, Field(gt=-(2**32), lt=2**32)]
 Time = Annotated[float, Field(ge=0, le=1e10)]
@@ -33,10 +33,14 @@ router = APIRouter()
 
 
 class OnRun(BaseModel):
+    """A request that is refused if the server has moved on to another run."""
+
     run: str  # the folder that the page shows
 
 
-class Fix(OnRun):
+class AskedCorrection(OnRun):
+    """A correction as the page sends it. Each action reads only the fields that it needs."""
+
     action: Literal["reject", "drop", "reclass", "add", "undo"]
     id: Id = 0
     time_s: Time = 0
@@ -47,7 +51,9 @@ class Fix(OnRun):
     stay_s: Time = 0
 
 
-class Answer(OnRun):
+class CountByEye(OnRun):
+    """A person's count of one stretch of the spot check."""
+
     id: Id
     by_eye: dict[str, int]
 
@@ -107,7 +113,7 @@ def events(
     to_s: Seconds = 1e10,
     offset: Annotated[int, Query(ge=0, le=MAX_OFFSET)] = 0,
 ) -> dict[str, Any]:
-    """The events behind one number, the most doubtful first."""
+    """The events behind one number, those most likely to be wrong first."""
     total = 0
     with workspace.run() as run:
 
@@ -119,7 +125,7 @@ def events(
                     total += 1
                     by_eye = event.track < 0 or event in run.corrections.added
                     user = None if by_eye else run.track(event.track)
-                    yield *(doubt(user, repeated) if user else (0.0, [])), event
+                    yield *(review_priority(user, repeated) if user else (0.0, [])), event
 
         ranked = heapq.nsmallest(offset + EVENTS_A_PAGE, judged(), key=lambda row: (-row[0], row[2].time_s))
         return {"total": total, "events": [_card(run, event, reasons) for _, reasons, event in ranked[offset:]]}
@@ -152,13 +158,13 @@ def _card(run: StoredRun, event: StoredEvent, reasons: list[str]) -> dict[str, A
         **event._asdict(),
         "xyxy": None if box is None else (box / (run.info.size * 2)).round(4).tolist(),
         "when": _when(run.info, event.time_s),
-        "doubts": reasons,
+        "review_reasons": reasons,
         "added": run.corrections.added.get(event),
     }
 
 
 @router.post("/api/corrections")
-def correct(workspace: InWorkspace, fix: Fix) -> None:
+def correct(workspace: InWorkspace, fix: AskedCorrection) -> None:
     with workspace.correcting(fix.run) as corrector:
         match fix.action:
             case "reject":
@@ -196,6 +202,6 @@ def next_stretch(workspace: InWorkspace, asked: OnRun) -> dict[str, Any]:
 
 
 @router.post("/api/spot-check/answer")
-def answer(workspace: InWorkspace, given: Answer) -> None:
+def answer(workspace: InWorkspace, given: CountByEye) -> None:
     with workspace.correcting(given.run) as corrector:
         corrector.answer(given.id, given.by_eye)

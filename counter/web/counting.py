@@ -11,22 +11,28 @@ from counter.video.frame import Frame
 from counter.web.pictures import jpeg
 
 WATCHED_S = 5.0  # after the last request for a picture, a run with no video stops drawing them
-FRESH_S = 1.0
+FRESH_S = 1.0  # the longest that a request waits for a new frame
 
 
 class Sums(NamedTuple):
+    """The counts so far."""
+
     totals: Counter[str]
     crossings: Counter[tuple[str, str, str]]  # by line or zone, direction and class
     occupancy: Counter[str]
 
 
 class Seen(NamedTuple):
+    """The latest frame, drawn on and plain."""
+
     annotated: Image
     frame: Frame
     boxes: Array
 
 
 class Counting:
+    """Gives the pages the sums and the picture of a run that is counting."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
         self.looked_at = time.monotonic()

@@ -23,11 +23,13 @@ from counter.video.recorder import SEGMENT_S, join, videos
 from counter.video.recording import Recording
 from counter.web.pictures import hidden
 
-CLIP_SIDE = 960
+CLIP_SIDE = 960  # pixels: a clip is encoded while the user waits
 NEAR_S = 0.6  # a box stands for its road user this long before and after
 
 
 class Footage:
+    """Cuts pictures and clips from a run's video, blurred where they must be."""
+
     def __init__(self, run: StoredRun, recording: Recording | None, blur: bool) -> None:
         self._run, self.recording, self._blur = run, recording, blur
         self.videos = [(from_s, path) for from_s, path in videos(video_folder(run.folder)) if not path.is_symlink()]

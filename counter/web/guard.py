@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from counter.core.errors import InputError
 
-SHORTEST_TOKEN = 16
-MAX_BODY_BYTES = 512 * 1024
+SHORTEST_TOKEN = 16  # characters; attempts are not limited, so it must be beyond guessing
+MAX_BODY_BYTES = 512 * 1024  # twice the largest site file
 HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; base-uri 'none'; "
     "frame-ancestors 'none'",
@@ -39,6 +39,8 @@ def is_loopback(name: str) -> bool:
 
 
 class Access:
+    """The host names that the server answers to, and its token."""
+
     def __init__(self, host: str, token: str | None, other_names: Sequence[str] = ()) -> None:
         if not token and (other_names or not is_loopback(host)):
             raise InputError(
@@ -60,6 +62,8 @@ class Access:
 
 @dataclass
 class Guard:
+    """Middleware that refuses a request before any route sees it."""
+
     app: ASGIApp
     access: Access
 

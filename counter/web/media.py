@@ -8,21 +8,20 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 
 from counter.core.errors import InputError
+from counter.core.run_files import REPORT, TABLES, UTDF, WORKBOOK
 from counter.store.reader import StoredRun
 from counter.web.guard import refusal
 from counter.web.pictures import LONGEST_SIDE, jpeg, picture_response, thumbnail
 from counter.web.workspace import InWorkspace, Workspace
 
-LONGEST_CLIP_S = 30.0
-FILES = {
-    "report.html": "text/html",
-    "counts.xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "counts.csv": "text/csv",
-    "utdf.csv": "text/csv",
-    "events.csv": "text/csv",
-    "summary.json": "application/json",
+LONGEST_CLIP_S = 30.0  # longer than any stretch of a spot check
+TYPES = {  # Windows' registry may say otherwise
+    ".html": "text/html",
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    ".csv": "text/csv",
+    ".json": "application/json",
 }
-WITH_PICTURES = ("report.html", "counts.xlsx")
+WITH_PICTURES = (REPORT, WORKBOOK)
 # A run folder may come from someone else, so its report gets no script and none of this page's rights.
 REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -33,7 +32,7 @@ decoding = threading.Lock()  # one video at a time, however many ask, which leav
 
 def file_names(workspace: Workspace, run: StoredRun) -> list[str]:
     withheld = WITH_PICTURES if workspace.blur and not run.info.site.blur else ()
-    return [name for name in FILES if name not in withheld and (name != "utdf.csv" or (run.folder / name).exists())]
+    return [name for name in TABLES if name not in withheld and (name != UTDF or (run.folder / name).exists())]
 
 
 @router.get("/files/{name}")
@@ -45,7 +44,7 @@ def file(workspace: InWorkspace, name: str) -> Response:
     workspace.tables.write(run.folder, only_if_stale=path.exists() and not running)
     if not path.is_file():
         return refusal(404, "no such file")
-    return FileResponse(path, media_type=FILES[name], headers={"content-security-policy": REPORT_POLICY})
+    return FileResponse(path, media_type=TYPES[path.suffix], headers={"content-security-policy": REPORT_POLICY})
 
 
 @router.get("/api/moment")

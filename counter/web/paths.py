@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from counter.config import Site, validated
-from counter.core.boxes import POINT, ground_points
+from counter.core.boxes import POINT, by_track, ground_points
 from counter.counting.stored_tracks import recounted_events
 from counter.store.reader import StoredRun
 
 MAX_POINTS = 300_000  # about an hour of a busy road; a longer run is previewed on its beginning
-MAX_DRAWN = 1500
-POINTS_A_PATH = 40
+MAX_DRAWN = 1500  # paths; more would only paint the road solid
+POINTS_A_PATH = 40  # enough for a turn to look round
 
 
 class Paths:
+    """A run's paths, to draw and to try shapes on."""
+
     def __init__(self, run: StoredRun) -> None:
         self._size = run.info.size
         batches = run.batches(MAX_POINTS)
@@ -30,9 +32,7 @@ class Paths:
 
     def drawn(self) -> list[dict[str, Any]]:
         """An even sample of the paths, thinned, in fractions of the frame."""
-        points = self._points[np.argsort(self._points["track"], kind="stable")]
-        tracks, starts = np.unique(points["track"], return_index=True)
-        paths = list(zip(tracks.tolist(), np.split(ground_points(points["xyxy"]) / self._size, starts[1:])))
+        paths = [(track, ground_points(own["xyxy"]) / self._size) for track, own in by_track(self._points)]
         return [
             {
                 "class": self._classes.get(track),

@@ -8,9 +8,9 @@ from counter.core.boxes import Array, Image, Size, fitted
 from counter.draw.blur import blurred
 from counter.web.guard import refusal
 
-LONGEST_SIDE = 1280
-THUMBNAIL = 192
-UNKNOWN_BOXES_SIDE = 64
+LONGEST_SIDE = 1280  # pixels, as in the annotated video by default
+THUMBNAIL = 192  # pixels a side
+UNKNOWN_BOXES_SIDE = 64  # pixels: too few for a face, even near the camera
 
 
 def jpeg(image: Image) -> bytes:

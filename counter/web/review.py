@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator
 from counter.store.corrections import StoredEvent
 from counter.track.tracker import RoadUser
 
-WEAK = 0.5
-SPLIT_VOTE = 0.8
-BRIEF_S = 1.5
-TURN_BACK_S = 3.0
+LOW_CONFIDENCE = 0.5  # mean score over the track
+LEAST_CLASS_SHARE = 0.8  # of the vote; below it, the class may be wrong
+BRIEF_S = 1.5  # few road users pass through the picture so fast
+TURN_BACK_S = 3.0  # a second crossing this soon is more likely a wavering box than a turn
 
 
-def doubt(user: RoadUser, repeated: bool) -> tuple[float, list[str]]:
+def review_priority(user: RoadUser, repeated: bool) -> tuple[float, list[str]]:
     """A score that only orders events, and the reasons in words. Any reason outranks none."""
     reasons = {
         "crossed again within seconds": repeated,
         "seen only briefly": user.last_s - user.first_s < BRIEF_S,
-        "low confidence": user.score < WEAK,
-        "class uncertain": user.class_share < SPLIT_VOTE,
+        "low confidence": user.score < LOW_CONFIDENCE,
+        "class uncertain": user.class_share < LEAST_CLASS_SHARE,
         "track was broken": user.rejoins > 0,
     }
     found = [reason for reason, holds in reasons.items() if holds]

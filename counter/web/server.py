@@ -21,7 +21,7 @@ from counter.web.workspace import InWorkspace, Workspace
 
 STATIC = Path(__file__).with_name("static")
 TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}  # Windows' registry may say otherwise
-MAX_CONNECTIONS = 200
+MAX_CONNECTIONS = 200  # a browser opens six; a flood must not use up the count's file handles
 
 
 def make_app(workspace: Workspace, access: Access) -> FastAPI:

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 
 class Tables:
+    """Writes a run's tables again on a thread of its own, and remembers its numbers for the pages."""
+
     def __init__(self) -> None:
         self.problem = ""
         self._stale: set[Path] = set()

@@ -26,6 +26,8 @@ router = APIRouter()
 
 
 class Thresholds(BaseModel):
+    """A change asked for on the Watch page. None is not given."""
+
     scenario: str | None = None
     conf: float | None = None
     iou: float | None = None

@@ -166,7 +166,7 @@ def test_long_lists_come_in_pages_with_those_who_turned_back_first(serve, tmp_pa
     events = [e for n in (0, 24) for e in client.get("/api/events", params=query | {"offset": n}).json()["events"]]
 
     assert [event["track"] for event in events] == [31, *range(1, 31)]
-    assert events[0]["doubts"] == ["crossed again within seconds"]
+    assert events[0]["review_reasons"] == ["crossed again within seconds"]
     assert [len(client.get(f"/api/table?page={page}").json()["intervals"]) for page in (0, -1)] == [96, 1]
     assert "--source" in client.get("/api/moment?from_s=5&to_s=9").json()["error"]
 

@@ -124,7 +124,7 @@ function card(event) {
     html("button", { class: "thumb", "aria-label": `Show the video at ${event.when}`, onclick },
       html("img", { "data-source": source, alt: "" })),
     html("span", {}, `${event.when} #${track}`),
-    html("span", { class: "warning" }, added || track < 0 ? "added by eye" : event.doubts.join(", ")),
+    html("span", { class: "warning" }, added || track < 0 ? "added by eye" : event.review_reasons.join(", ")),
     html("select", { "aria-label": "Class", onchange: reclass }, options(run.classes, event.class_name)),
     added ? button("Take back", { action: "undo", id: added }) : [
       (kind === "line" || kind === "zone") && button("Reject", { action: "reject", time_s, track, name, direction }),

@@ -1,0 +1,12 @@
+"""The names of the files that a run leaves beside its run.sqlite. docs/outputs.md describes them."""
+
+VIDEO = "annotated.mp4"
+PICTURE = "annotated.jpg"
+REPORT = "report.html"
+WORKBOOK = "counts.xlsx"
+COUNTS = "counts.csv"
+UTDF = "utdf.csv"
+EVENTS = "events.csv"
+SUMMARY = "summary.json"
+
+TABLES = (REPORT, WORKBOOK, COUNTS, UTDF, EVENTS, SUMMARY)  # made from run.sqlite alone; in the order shown to users
