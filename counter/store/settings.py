@@ -43,6 +43,7 @@ class StoredSite(_StoredThresholds):
     interval_minutes: Literal[1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 60] | None = None
     timezone: str | None = None
     blur: bool | None = None
+    scores: bool | None = None
     video_size: int | None = None
     keep_recordings_days: float | None = None
 
