@@ -21,14 +21,18 @@ if os.environ.get("COUNTER_MODELS"):  # tests change folder
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-SLOW_FIXTURES = {"weights", "browser", "media_server", "display", "cluster"}
+MARKED_BY_FIXTURE = {
+    "slow": {"weights", "browser", "media_server", "display", "cluster"},
+    "long": {"blobs", "start_counter", "counted_street"},  # these count a video from end to end
+}
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m chooses
 def pytest_collection_modifyitems(items):
     for item in items:
-        if SLOW_FIXTURES.intersection(item.fixturenames):
-            item.add_marker(pytest.mark.slow)
+        for marker, fixtures in MARKED_BY_FIXTURE.items():
+            if fixtures.intersection(item.fixturenames):
+                item.add_marker(marker)
 
 
 @pytest.hookimpl(wrapper=True)

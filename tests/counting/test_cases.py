@@ -199,6 +199,7 @@ def test_a_track_that_starts_or_ends_at_the_line_counts(fps, from_y):
     assert run.crossings == ONE_CAR_IN
 
 
+@pytest.mark.long
 def test_nothing_is_kept_of_tracks_that_have_ended():
     """benchmarks/soak.py does this with over 100,000 tracks, and times it."""
     run, sizes = Replay(UPRIGHT), []

@@ -27,6 +27,7 @@ def events_of(pieces):
 
 
 @given(st.integers(0, 10_000), st.integers(2, 400))
+@pytest.mark.long
 def test_events_do_not_depend_on_how_points_are_batched(seed, pieces):
     points = wandering(seed)
     assert events_of(np.array_split(points, pieces)) == events_of([points])

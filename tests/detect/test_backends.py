@@ -126,6 +126,7 @@ def test_detr_counts_the_sample(monkeypatch, tmp_path):
     assert result.totals["pedestrian"] == 3  # a fourth walks in after a second
 
 
+@pytest.mark.long
 def test_rt_detr_loads_from_a_folder_and_boxes_stay_in_place(tmp_path):
     """It resizes to a fixed square and scores by sigmoid, unlike DETR. Its weights here are random."""
     transformers = pytest.importorskip("transformers")

@@ -55,12 +55,14 @@ def test_a_damaged_file_with_a_stock_name_is_left_alone(tmp_path, monkeypatch):
         ("WorldModel", "yolov8n-worldv2.yaml", "WorldDetect head cannot be read"),
     ],
 )
+@pytest.mark.long
 def test_other_kinds_of_model_are_refused_by_name(kind, design, message, tmp_path):
     with pytest.raises(InputError, match=message):
         load_checkpoint(untrained(tmp_path / "mine.pt", kind, design), {})
 
 
 @pytest.mark.parametrize(("design", "bins"), [("yolo11n.yaml", 16), ("yolo26n.yaml", 1)])
+@pytest.mark.long
 def test_later_families_give_a_row_for_each_cell(design, bins, tmp_path):
     network, names, strides = load_checkpoint(untrained(tmp_path / "mine.pt", "DetectionModel", design), {})
     assert (names, strides) == (["0", "1"], [8, 16, 32])

@@ -55,6 +55,7 @@ def test_runs_that_start_together_convert_once(checkpoint, conversions):
     assert len(conversions) == 1
 
 
+@pytest.mark.long
 def test_a_conversion_that_was_killed_is_done_again(checkpoint, conversions):
     code = (
         "import pathlib, sys, time; from counter.detect import convert, converted;"

@@ -56,6 +56,7 @@ def command(monkeypatch, tmp_path, capsys):
     return command
 
 
+@pytest.mark.long
 def test_tuning_to_a_manual_count_gives_a_site_file_that_passes(command, video):
     printed = command("tune", "--source", video, "--config", "site.yaml", "--manual", "timed.csv", "--output", "tuned")
     assert "Use conf 0.6, iou 0.3" in printed
