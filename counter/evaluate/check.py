@@ -20,7 +20,8 @@ def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> 
         info = run.info
         if not info.length_s:
             raise InputError(f"{folder}: holds no footage, so it has no crossings to check")
-        cells = read_manual(manual_file, info.site, info.classes, info.clock, info.length_s, period).cells
+        manual = read_manual(manual_file, info.site, info.classes, info.clock, info.length_s, period)
+        cells = manual.cells
         from_s, to_s = min(cell.from_s for cell in cells), max(cell.to_s for cell in cells)
         events = (
             Counted(event.time_s, event.kind, event.name, event.direction, event.class_name)
@@ -30,6 +31,7 @@ def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> 
         unseen_s = sum(max(0, min(end_s, to_s) - max(start_s, from_s)) for start_s, end_s in run.gaps())
         corrections = len(declared(run)["corrections"])
     notes = [f"{info.source}, from {elapsed_text(from_s)} to {elapsed_text(to_s)}, against {manual_file.name}."]
+    notes += manual.notes
     if info.status != "finished" and not info.live:
         notes.append("The run has not reached the end of its footage.")
     if unseen_s >= 1:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from counter.counting.movements import CROSSING
-from counter.evaluate.headings import BOTH, members
+from counter.evaluate.headings import BOTH, WITH_U_TURNS, members
 from counter.evaluate.manual import Cell
 
 TOLERANCE = 0.05  # of the manual count: the usual limit for accepting a traffic count
@@ -51,9 +51,11 @@ class Compared(NamedTuple):
 def compare(cells: Iterable[Cell], events: Iterable[Counted], classes: Sequence[str]) -> list[Compared]:
     times_s = defaultdict(list)
     for event in events:
+        times_s[event.name, event.direction, event.class_name].append(event.time_s)
         if event.direction != CROSSING:  # a walker's movement has its leg's name, and repeats the line's crossing
-            for direction in (event.direction, BOTH):
-                times_s[event.name, direction, event.class_name].append(event.time_s)
+            times_s[event.name, BOTH, event.class_name].append(event.time_s)
+        if event.direction in ("left", "U-turn"):
+            times_s[f"{event.name[:2]}L", WITH_U_TURNS, event.class_name].append(event.time_s)
     for times in times_s.values():
         times.sort()
     compared = []

@@ -18,10 +18,10 @@ MAX_COLUMNS = 256  # a stray format can make a sheet 16,384 wide
 Rows = Iterator[tuple[int, list[str]]]  # each row that is not empty, with its number
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     try:
         _check_size(path, path.stat().st_size)
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig", errors=errors)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -36,7 +36,9 @@ def tables(path: Path) -> Iterator[Rows]:
         for sheet in _workbook(path).worksheets:
             yield _numbered(path, _sheet_rows(path, sheet))
     else:
-        text = read_text(path)
+        text = read_text(path, "replace")  # Excel's plain CSV is in the local code page; figures are the same in all
+        if "\0" in text:
+            raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8")
         for separator in ",;\t|":
             yield _numbered(path, csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
 

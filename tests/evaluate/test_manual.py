@@ -18,7 +18,7 @@ CLOCK = Clock(datetime(2026, 3, 10, 7))
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, length_s=1800, period=None):
+    def read(content, length_s=1800, period=None, site=SITE, clock=CLOCK):
         path = tmp_path / "count.csv"
         if isinstance(content, list):
             book = openpyxl.Workbook()
@@ -29,7 +29,7 @@ def read(tmp_path):
             book.save(path := tmp_path / "count.xlsx")
         else:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_manual(path, SITE, ROAD_USERS, CLOCK, length_s, period)
+        return read_manual(path, site, ROAD_USERS, clock, length_s, period)
 
     return read
 
@@ -45,6 +45,7 @@ def nonzero(count):
         "\ufeffCount ; Line;Dir;Vehicle type;Notes\r\n1.204;North;IN;Cars;wet\r\n;;;;\r\n7;north ;Out;people;\r\n",
         'Mill Road survey\nDate,2026-03-10\n\nLine,Direction,Cars,Peds,Total\nnorth,in,"1,204",,1204\n,out,-,7,7\n'
         "Total,,1204,7,1211\nCounted from the bridge\n",
+        "notes,line,direction,class,count\ntotal gridlock,north,in,car,1204\n,north,out,ped,7\n",
         "class\tnorth in\tnorth out\ncar\t1204\t0\nperson\t0\t7\n",
         [["Survey"], [], ["Line", "Class", "In", "Out"], ["north", "car", 1204.0, None], [None, "pedestrian", 0, 7]],
     ],
@@ -65,10 +66,65 @@ def test_totals_as_people_type_them(content, read):
         "date,start,line,count\n2026-03-10,7:00,north,5\n,7:15,north,6\n",
         "from,line,count\n0:00:00,north,5\n0:15:00,north,6\n",
         [["start", "north"], [time(7), 5], [time(7, 15), 6]],
+        "start,end,north\n0700,0715,5\n0715,0730,6\n",
+        "time,north\n700,5\n715,6\n",
+        "interval,north\n07.00-07.15,5\n07.15-07.30,6\n",
+        "interval,north\n07:00-07:14,5\n07:15-07:29,6\n",
+        "interval,north\n0701-0715,5\n0716-0730,6\n",
+        "start,end,north\n07:00:00,07:14:59,5\n07:15:00,07:29:59,6\n",
+        "interval,north\n7:00 AM - 7:15 AM,5\n7:15 to 7:30 a.m.,6\n",
+        "date,time,north\n10-Mar-26,0700,5\n10-Mar-26,0715,6\n",
+        "start,line,count\n07:00,north,5\n07:15,north,6\nHourly total,,11\n",
+        "No.,start,north,notes\n,07:00,5,café shut\n,07:15,6,2\n".encode("cp1252"),
     ],
 )
 def test_intervals(content, read):
     assert nonzero(read(content)) == {(0, 900, "north", "both", "all", 5), (900, 1800, "north", "both", "all", 6)}
+
+
+@pytest.mark.parametrize(
+    ("content", "spans"),
+    [
+        ("interval,north\n07:00-07:14,5\n07:14-07:30,6\n", [(0, 840), (840, 1800)]),
+        ("interval,north\n07:01-07:15,5\n", [(60, 900)]),
+        ("start,end,north\n300,600,5\n600,900,6\n", [(300, 600), (600, 900)]),
+        ("start,end,north\n0,240,5\n", [(0, 240)]),
+    ],
+)
+def test_bounds_that_mean_what_they_say_are_kept(content, spans, read):
+    assert [cell[:2] for cell in read(content).cells] == spans
+
+
+@pytest.mark.parametrize(("typed", "start_s"), [("11:45 - 12:00 PM", 2700), ("12 - 1 pm", 3600), ("11am-12pm", 0)])
+def test_a_range_may_state_its_half_of_the_day_once(typed, start_s, read):
+    (cell,) = read(f"interval,north\n{typed},5\n", 7200, clock=Clock(datetime(2026, 3, 10, 11))).cells
+    assert cell.from_s == start_s
+
+
+def test_intervals_that_reach_beyond_the_footage_are_cut_to_it_and_said_to_be(read):
+    content, late = "interval,north\n07:00-07:15,5\n07:15-07:30,6\n07:30-07:45,7\n", Clock(datetime(2026, 3, 10, 7, 3))
+    count = read(content, clock=late)
+    assert [(*cell[:2], cell.manual) for cell in count.cells] == [(0, 720, 5), (720, 1620, 6), (1620, 1800, 7)]
+    assert ["07:00" in count.notes[0], "07:30" in count.notes[1]] == [True, True]
+    whole = read(content, period=["07:15", "07:30"], clock=late)
+    assert ([cell.manual for cell in whole.cells], whole.notes) == ([6], [])
+
+
+@pytest.mark.parametrize(("numbers", "total"), [((2, 2, 1), 5), ((1, 2, 3), 3)], ids=["counts", "row numbers"])
+def test_a_column_headed_no_is_told_by_what_it_holds(numbers, total, read):
+    rows = "".join(f"{7 * row + 3},north,{number}\n" for row, number in enumerate(numbers))
+    assert [cell.manual for cell in read(f"time,line,No.\n{rows}").cells] == [total]
+
+
+def test_a_column_that_is_not_used_is_named(read):
+    (note,) = read("line,count,kind,notes\nnorth,4,van,wet\n").notes
+    assert "'kind'" in note
+
+
+def test_a_name_is_recognised_in_excels_plain_csv(read):
+    site = load_site({"lines": {"Straße": LINES["north"], "Süd": LINES["Mill Road"]}})
+    cells = read("line;count\nSüd;3\nStraße;4\n".encode("cp1252"), site=site).cells
+    assert [(cell.name, cell.manual) for cell in cells] == [("Süd", 3), ("Straße", 4)]
 
 
 def test_a_timed_count_watches_both_directions_within_its_period(read):
@@ -105,7 +161,7 @@ def test_clock_times_cross_midnight_and_daylight_saving():
         ("line,count\n", "holds no counts"),
         ("line,count\nnorht,4\n", "row 2: there is no line 'norht'; did you mean 'north'"),
         ("direction,count\nin,4\n", "the line is missing"),
-        ("line,direction,count\nnorth,left,4\n", "no direction 'left'"),
+        ("line,direction,count\nnorth,up,4\n", "no direction 'up'"),
         ("line,cars,vans\nnorth,4,2\n", "the column 'vans' holds numbers"),
         ("line,count\nnorth,4.5\n", "not a whole number"),
         ("line,count\nnorth,-4\n", "not a whole number"),
@@ -117,8 +173,13 @@ def test_clock_times_cross_midnight_and_daylight_saving():
         ("time,line\n5,north\n2000,north\n", "'2000' is outside the footage, which lasts 0:30:00"),
         ("time,line\n11/03/2026 07:10,north\n", "outside the footage"),
         ("time,line\nnoon,north\n", "'noon' is not a time"),
-        ("start,line,count\n07:10:00,north,1\n07:25:00,north,1\n", "row 3: the footage covers only part"),
-        ("line,count\nStraße,4\n".encode("cp1252"), "save it as UTF-8"),
+        ("start,line,count\n07:15:00,north,1\n07:30:00,north,1\n", "row 3: the interval from 07:30:00 is outside"),
+        ("start,line,count\n0900,north,1\n0915,north,1\n", "'0900' is outside the footage"),
+        ("start,end,line,count\n1600,1615,north,1\n", "'1600' is outside the footage"),
+        ("time,line,party\n5,north,2\n", "the column 'party' holds numbers.*head it `count`"),
+        ("approach,left,thru\nNB,1,2\n", "row 2: the site has no leg for NBL"),
+        ("line,count\nnorth,4\n".encode("utf-16"), "save it as UTF-8"),
+        ("line,count\nStraße,4\n".encode("cp1252"), "save the file as UTF-8"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(content, message, read):

@@ -1,0 +1,140 @@
+"""Find the table in a count sheet, and list each count in it with its times as they were typed."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from counter.core.errors import InputError
+from counter.evaluate.headings import NOTES, Header, Vocabulary, is_total, plain
+from counter.evaluate.sheet import tables
+from counter.evaluate.times import dated, time_range
+
+TITLE_ROWS = 30  # that may come above the headings
+NUMBER_HEADINGS = ("no", "nr", "num", "n", "")  # `No.` and `#` head counts on some sheets, and row numbers on others
+
+Row = tuple[int, list[str]]
+
+
+class Entry(NamedTuple):
+    """One count of a sheet."""
+
+    row: int
+    start: str
+    end: str
+    name: str
+    direction: str
+    label: str
+    manual: int
+    unsure: int
+
+
+class Sheet(NamedTuple):
+    """A count sheet's table."""
+
+    header: Header
+    entries: list[Entry]
+    interval_s: float | None  # where a title states it, as `15 Minute Counts` does
+    unused: list[str]  # headings that were not understood, of columns that hold something
+
+
+def read_sheet(path: Path, words: Vocabulary) -> Sheet:
+    titles, header, rows = _find_table(path, words)
+    body = [row for row in rows if _holds_counts(row[1], header, words)]
+    unused = _sort_out_unknown(header, body)
+    stated = re.search(r"\b([1-9]\d?)[ -]min", " ".join(chain(*(cells for _, cells in titles))), re.I)
+    return Sheet(header, list(_entries(header, body, words)), 60 * int(stated[1]) if stated else None, unused)
+
+
+def _find_table(path: Path, words: Vocabulary) -> tuple[list[Row], Header, Iterator[Row]]:
+    """The rows above the headings, the headings, and the rows below."""
+    for rows in tables(path):
+        top = list(islice(rows, TITLE_ROWS + 1))
+        for index, (number, cells) in enumerate(top[:TITLE_ROWS]):
+            following = top[index + 1 : index + 2]
+            below = following[0][1] if following and following[0][0] == number + 1 else []
+            if header := words.two_row_header(cells, below):
+                return top[:index], header, chain(top[index + 2 :], rows)
+            if header := words.header(cells):
+                return top[:index], header, chain(top[index + 1 :], rows)
+    raise InputError("has no row of headings, such as `line, direction, class, count` or `time, line, direction`")
+
+
+def _holds_counts(cells: list[str], header: Header, words: Vocabulary) -> bool:
+    """Not a remark, a total, or the headings again."""
+    filled = [cell for cell in cells if cell]
+    if len(filled) == 1 < len(header.columns) and re.match(r"\D\S* ", filled[0]) and not words.knows("name", filled[0]):
+        return False
+    columns = (cells.index(filled[0]), *header.fields.values())
+    labels = [_at(cells, column) for column in columns if not NOTES.fullmatch(header.columns.get(column, ""))]
+    if any(is_total(text) and not words.knows("name", text) for text in labels):
+        return False
+    return list(map(plain, filled)) not in header.as_typed
+
+
+def _sort_out_unknown(header: Header, body: list[Row]) -> list[str]:
+    """Columns under headings that mean nothing here. One that may hold counts must not be passed over."""
+    unused = []
+    for column, heading in header.unknown.items():
+        values = [text for _, cells in body if (text := _at(cells, column))]
+        numbers = [int(text) for text in values if re.fullmatch(r"\d{1,9}", text)]
+        is_serial = len(body) == len(numbers) > 2 and numbers == list(range(1, len(numbers) + 1))
+        if is_serial or not (any(numbers) or len(values) > len(numbers)):
+            continue
+        if not any(numbers) or ("count" in header.fields and not header.counts):
+            unused.append(heading)
+        elif not header.counts and plain(heading) in NUMBER_HEADINGS:
+            header.fields["count"] = column
+        else:
+            raise InputError(
+                f"the column {heading!r} holds numbers, but is no line, direction or counted class; "
+                f"{'add them to one that is' if header.counts else 'head it `count` if they are counts'}, or delete it"
+            )
+    return unused
+
+
+def _entries(header: Header, body: list[Row], words: Vocabulary) -> Iterator[Entry]:
+    above: dict[str, str] = {}
+    is_tally = bool(header.counts) or "count" in header.fields
+    for number, cells in body:
+        row = {key: _at(cells, column) for key, column in header.fields.items()}
+        for key in row.keys() & {"name", "direction", "start", "end", "date", *["time"] * is_tally}:
+            row[key] = above[key] = row[key] or above.get(key, "")  # a merged cell, or ditto
+        try:
+            for text in filter(str.isdecimal, cells[header.width + 1 :]):
+                raise InputError(f"{text!r} is under no heading; is a comma in a number or name unquoted?")
+            start, end = _times(row)
+            unsure = plain(row.get("unsure", "")) not in ("", "0", "0 0", "no", "n", "false")
+            tallies = [(row | meaning, _at(cells, column) or "0") for column, meaning in header.counts.items()]
+            for fields, text in tallies or [(row, row.get("count", "1"))]:
+                count = _whole_number(text)
+                if subject := words.subject(fields, header, count):
+                    yield Entry(number, start, end, *subject, count * (not unsure), count * unsure)
+        except InputError as error:
+            raise InputError(f"row {number}: {error}") from None
+
+
+def _at(cells: list[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
+
+
+def _times(row: dict[str, str]) -> tuple[str, str]:
+    start, end = row.get("time", row.get("start", "")), row.get("end", "")
+    if not start and row.keys() & {"time", "start"}:
+        raise InputError("the time is missing")
+    start, end = time_range(start) or (start, end)
+    day = row.get("date", "").removesuffix(" 00:00:00")
+    return dated(day, start), dated(day, end)
+
+
+def _whole_number(text: str) -> int:
+    if text in ("-", "\u2013"):
+        return 0
+    if re.fullmatch(r"[1-9]\d{0,2}\.000", text):
+        raise InputError(f"the count {text!r} could be {text[:-4]} or {text[:-4]}000; write it without the point")
+    if re.fullmatch(r"[1-9]\d{0,2}([,. '\u2019]\d{3}){1,2}", text):  # a count has no decimals, so these are thousands
+        return int(re.sub(r"\D", "", text))
+    if whole := re.fullmatch(r"\+?(\d{1,9})([.,]0+)?", text):
+        return int(whole[1])
+    raise InputError(f"the count {text!r} is not a whole number" if text else "the count is missing; write 0 for none")
