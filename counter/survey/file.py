@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from pydantic import Field, field_validator
 from counter.config import Name, Settings, validated
 from counter.config.yaml_file import read_yaml
 from counter.core.errors import InputError
+from counter.evaluate.times import moments_in
 from counter.runs.job import Job, make_job
 from counter.video.sources import is_live, is_picture, source_in_site, video_files
 
@@ -66,10 +68,18 @@ def load_survey(path: Path, output: Path | None) -> Survey:
     return Survey(survey.title, round(survey.piece_minutes * 60), output, jobs)
 
 
+def _start(text: str) -> datetime | str:
+    """In any spelling that a count sheet may use. What is none of them is left for --start's own rules."""
+    moments = moments_in(" ".join(text.split()))
+    if len(moments) > 1 and not re.match(r"\d+\.\d+\.", text):  # with dots, the day comes first everywhere
+        raise InputError(f"start: {text!r} could have the day or the month first; write {moments[0]} or {moments[1]}")
+    return moments[0] if moments else text
+
+
 def _job(entry: Entry, base: Path, output: Path) -> Job:
     sources = entry.source and [source_in_site(source, base) for source in entry.source]
     config = base / Path(entry.config).expanduser() if entry.config else None
-    job = make_job(sources, config, output=output, video=False, start=entry.start)
+    job = make_job(sources, config, output=output, video=False, start=entry.start and _start(entry.start))
     if any(map(is_live, job.sources)) or is_picture(job.sources):
         raise InputError("a survey counts recorded video, not a camera or a picture")
     video_files(job.sources)
