@@ -68,7 +68,7 @@ class Scene:
         state = self.state
         state.time_s, self.boxes, self.offset = look.time_s, found.xyxy, look.flow.shake
         state.looks_by_size[look.input_size] = state.looks_by_size.get(look.input_size, 0) + 1
-        self.pace.observe(look, found, found.score >= box_filter.conf[found.class_id], self.tracker)
+        self.pace.observe(look, found, box_filter.confident(found), self.tracker)
         spans = state.coverage.update(look.time_s, look.gap_s, look.thumbnail, look.keyframe, self.tracker.any_moving())
         movement = int(look.flow.travels.sum()) * self.tracker.step_s
         state.sight = state.sight.after(look.time_s, movement, tracked.unexplained, look.thumbnail)

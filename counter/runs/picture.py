@@ -13,6 +13,7 @@ from PIL import UnidentifiedImageError
 
 from counter.core.boxes import POINT, Detections, Image, fitted
 from counter.core.errors import InputError
+from counter.core.run_files import PICTURE
 from counter.counting.crossings import Crossings
 from counter.detect.filter import WEAKEST, BoxFilter
 from counter.detect.models import open_detector
@@ -30,8 +31,6 @@ from counter.track.sightings import sightings
 from counter.track.tracker import RoadUser, Tracked
 from counter.video.frame import MAX_SIDE, check_size
 from counter.video.sources import existing
-
-PICTURE = "annotated.jpg"
 
 
 def read_picture(path: Path) -> Image:
@@ -67,7 +66,7 @@ def count_picture(job: Job) -> Path:
                 )
 
             found = detect(largest_size(size, site.input_size))
-            strong = found[found.score >= box_filter.conf[found.class_id]]
+            strong = found[box_filter.confident(found)]
             input_size = size_for_picture(size, site.input_size, strong.xyxy, roles.person[strong.class_id])
             found = detect(input_size)
         seen = sightings(found, Flow.none(), box_filter, roles, size, np.empty((0, 4)))

@@ -50,6 +50,8 @@ def tune_to_count(job: Job, manual_file: Path, period: list[str] | None = None) 
         with closing(open_detector(site, job.device)) as detector:
             clock = Clock(job.start or source.start, site.timezone)
             manual = read_manual(manual_file, site, detector.names, clock, source.length_s, period)
+            for note in manual.notes:
+                log.warning(note)
             log.info("Running %s over %s, once.", detector.model.description, source.name)
             until_s = max(cell.to_s for cell in manual.cells) + RUN_ON_S
             footage, examples, xyxy = capture(source, detector, site, until_s, path)

@@ -13,10 +13,10 @@ import av
 
 from counter.core.boxes import Image
 from counter.core.files import cause_of, delete_drafts, deleted, replacing
+from counter.core.run_files import VIDEO
 from counter.video.encoder import TICKS, Encoder
 from counter.video.frame import Frame
 
-VIDEO = "annotated.mp4"
 SPARE_VIDEO = "annotated-new.mp4"  # where another program holds the video of an earlier stop
 PARTS = "video-parts"
 SEGMENT_S = 900.0

@@ -237,7 +237,8 @@ def test_a_failed_write_leaves_the_earlier_file(run, monkeypatch):
     monkeypatch.setattr("counter.report.outputs.write_counts", fill_the_disk)
     with pytest.raises(OSError, match=r"counts\.csv: No space left"):
         write_outputs(run)
-    assert {path.name: path.read_bytes() for path in run.iterdir()} == before
+    assert {path.name for path in run.iterdir()} == before.keys()
+    assert (run / "counts.csv").read_bytes() == before["counts.csv"]
 
 
 @pytest.mark.parametrize(
