@@ -150,7 +150,7 @@ class Vocabulary:
     def two_row_header(self, upper: list[str], lower: list[str]) -> Header | None:
         """Headings such as `Northbound`, merged over `Left`, `Thru` and `Right`."""
         pairs = list(zip_longest(upper, lower, fillvalue=""))
-        groups = list(accumulate((above for above, _ in pairs), lambda last, above: above or last))
+        groups: list[str] = list(accumulate([above for above, _ in pairs], lambda last, above: above or last))
         spanned = {group for group, (above, below) in zip(groups, pairs) if below and not above}
         if not any(self._meaning(re.split(r" from\b", plain(group))[0].split()) for group in spanned):
             return None
