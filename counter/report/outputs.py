@@ -30,7 +30,7 @@ class OutputsError(WriteError):
 def write_outputs(folder: Path) -> dict[str, Any]:
     """Returns the summary. The run may be live: all the files show it at one moment."""
     with StoredRun(folder) as run:
-        study, tracks, still = Study(run), sketches(run), run.still()
+        study, tracks, still = Study(run), sketches(run), run.snapshot()
         proposal, edited = propose(run, tracks), is_edited(folder / PROPOSED_SITE)
         summary = summarise(study) | summarise_proposal(proposal, edited) | declared(run)
         summary["warnings"] = cautions(study, tracks)

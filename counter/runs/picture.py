@@ -95,7 +95,7 @@ def count_picture(job: Job) -> Path:
         )
         with closing(RunWriter(folder, info)) as writer:
             small = cv2.resize(image, fitted(size, site.video_size), interpolation=cv2.INTER_AREA)
-            writer.still = cv2.imencode(".jpg", small)[1].tobytes()
+            writer.snapshot = cv2.imencode(".jpg", small)[1].tobytes()
             writer.add(Tracked(points, users), events)
             writer.save()
         overlay, counts = Overlay(site, names, size, size), Counter(user.name for user in shown)

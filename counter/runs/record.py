@@ -56,7 +56,7 @@ class Record(Sink):
         info.length_s = max(info.length_s, self._end_s)
         self._writer.add(update.tracked, update.events, update.spans, update.sight)
         if update.spans and self._still_wanted:
-            self._writer.still = cv2.imencode(".jpg", self._painter.plain(last, self._scene.boxes))[1].tobytes()
+            self._writer.snapshot = cv2.imencode(".jpg", self._painter.plain(last, self._scene.boxes))[1].tobytes()
             self._still_wanted = False
 
     def pause(self) -> None:

@@ -73,7 +73,7 @@ def join(pieces: list[Piece], info: RunInfo, folder: Path, status: Literal["fini
         for piece in pieces:
             with StoredRun(piece.folder) as run:
                 batches, parts = list(run.batches()), {user.id: user for user in run.tracks()}
-                writer.still, spans = run.still(), run.coverage()
+                writer.snapshot, spans = run.snapshot(), run.coverage()
                 for sight in run.sights():
                     writer.add(Tracked(), sight=sight if piece.from_s <= sight.from_s < piece.to_s else None)
                 _take_over(info, run.info)

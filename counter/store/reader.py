@@ -157,7 +157,7 @@ class StoredRun:
     def gaps(self) -> list[Span]:
         return gaps(self.coverage(), self.info.length_s)
 
-    def still(self) -> bytes | None:
-        """An early frame with nothing drawn on it, as JPEG; blurred if the run is."""
+    def snapshot(self) -> bytes | None:
+        """An early frame with nothing drawn on it, as JPEG; blurred if the run is. Its table is `still`."""
         row = self.db.execute("SELECT jpeg FROM still").fetchone()
         return row["jpeg"] if row else None

@@ -32,7 +32,7 @@ class RunWriter:
     def __init__(self, folder: Path, info: RunInfo) -> None:
         """Opens the folder's run, or starts one. Changes to `info` are stored with each save."""
         self.info = info
-        self.still: bytes | None = None
+        self.snapshot: bytes | None = None
         self._path = folder / DATABASE
         self._points: list[Array] = []
         self._users: dict[int, RoadUser] = {}
@@ -74,14 +74,14 @@ class RunWriter:
             SIGHTS.put(db, self._sights.values())
             db.executemany("REPLACE INTO coverage (from_s, to_s) VALUES (?, ?)", self._spans.items())
             db.execute("UPDATE info SET json = ?", (self.info.model_dump_json(),))
-            if self.still:
-                db.execute("INSERT INTO still SELECT ? WHERE NOT EXISTS (SELECT * FROM still)", (self.still,))
+            if self.snapshot:
+                db.execute("INSERT INTO still SELECT ? WHERE NOT EXISTS (SELECT * FROM still)", (self.snapshot,))
             if checkpoint or self.info.status == "finished":
                 db.execute("DELETE FROM checkpoint")
             if checkpoint:
                 last_batch = "(SELECT coalesce(max(id), 0) FROM batches)"
                 db.execute(f"INSERT INTO checkpoint (batch, time_s, state) VALUES ({last_batch}, ?, ?)", checkpoint)
-        self._points, self._users, self._ended, self._events, self._spans, self.still = [], {}, [], [], {}, None
+        self._points, self._users, self._ended, self._events, self._spans, self.snapshot = [], {}, [], [], {}, None
         self._sights = {}
 
     def checkpoint(self) -> tuple[float, bytes] | None:

@@ -140,7 +140,7 @@ def frame(workspace: InWorkspace, time_s: Seconds = 0) -> Response:
         image, boxes, size = fresh
         return picture_response(jpeg(hidden(image, boxes, size) if workspace.blur else image))
     with workspace.run() as run:
-        still = run.still()
+        still = run.snapshot()
     if still and workspace.blur and not run.info.site.blur:
         stored = cv2.imdecode(np.frombuffer(still, np.uint8), cv2.IMREAD_COLOR)
         still = None if stored is None else jpeg(hidden(stored, None, run.info.size))

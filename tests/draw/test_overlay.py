@@ -65,7 +65,7 @@ def test_blur_leaves_no_fine_detail_in_any_saved_picture(blobs, tmp_path, blur):
     cv2.imwrite(tmp_path / "a.png", with_a_plate(0, []))
     picture = counter.count(tmp_path / "a.png", blur=blur, output=tmp_path / "picture").folder
     stills = [
-        cv2.imdecode(np.frombuffer(stored(run, lambda run: run.still()), np.uint8), 1) for run in (folder, picture)
+        cv2.imdecode(np.frombuffer(stored(run, lambda run: run.snapshot()), np.uint8), 1) for run in (folder, picture)
     ]
     images = [
         *stills,
