@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 from counter.config import PEOPLE, VEHICLES, Site
 from counter.core.errors import InputError, suggestion
@@ -150,7 +150,9 @@ class Vocabulary:
     def two_row_header(self, upper: list[str], lower: list[str]) -> Header | None:
         """Headings such as `Northbound`, merged over `Left`, `Thru` and `Right`."""
         pairs = list(zip_longest(upper, lower, fillvalue=""))
-        groups: list[str] = list(accumulate([above for above, _ in pairs], lambda last, above: above or last))
+        groups = [above for above, _ in pairs]
+        for column in range(1, len(groups)):
+            groups[column] = groups[column] or groups[column - 1]
         spanned = {group for group, (above, below) in zip(groups, pairs) if below and not above}
         if not any(self._meaning(re.split(r" from\b", plain(group))[0].split()) for group in spanned):
             return None

@@ -53,6 +53,7 @@ def test_importing_counter_leaves_the_environment_alone(tmp_path):
     ],
     ids=["checkpoint", "export", "weights", "transformers", "ultralytics", "ray", "webcam", "webcam by command"],
 )
+@pytest.mark.long
 def test_a_librarys_switch_is_set_before_it_loads(library, code, switch, tmp_path):
     name, value = switch.split("=")
     assert json.loads(output_of(STOP_AT_IMPORT + code, tmp_path, library)).get(name) == value

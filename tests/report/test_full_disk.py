@@ -19,6 +19,7 @@ sys.exit(main(["recount", sys.argv[1]]))
 
 
 @pytest.mark.parametrize(("hours", "room"), [(0.1, 10), (0.1, 5000), (100, 20_000)])
+@pytest.mark.long
 def test_a_disk_that_fills_during_the_workbook_gives_one_line(tmp_path, hours, room):
     run = store_run(tmp_path / "run", [passing(2)], GATE, hours * 3600)
     (run / "counts.xlsx").write_text("old")
