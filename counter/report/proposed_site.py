@@ -7,6 +7,7 @@ from typing import Any
 from counter.analysis.proposal import Proposal
 from counter.config import SCENARIOS, Site
 from counter.config.writer import write_site
+from counter.core.errors import InputError
 
 PROPOSED_SITE = "proposed-site.yaml"
 HEADER = """\
@@ -20,7 +21,10 @@ NORTH = "# Up in the picture is taken as north. If it is not, correct the compas
 def write_proposed_site(path: Path, proposal: Proposal) -> None:
     ways = "".join(f"# {name}: `in` is {words['in']}.\n" for name, words in proposal.directions.items())
     path.write_bytes((HEADER + (NORTH if proposal.site.legs else ways)).encode())
-    write_site(path, as_typed(proposal.site))
+    try:
+        write_site(path, as_typed(proposal.site))
+    except InputError:  # another version stored settings that a site file may not hold
+        write_site(path, proposal.site.model_dump(mode="json", include={"lines", "legs"}, exclude_defaults=True))
     body = path.read_bytes()
     path.write_bytes(_seal(body) + body)
 
@@ -36,6 +40,8 @@ def is_edited(path: Path) -> bool:
 
 def as_typed(site: Site) -> dict[str, Any]:
     """A run writes its scenario's numbers out. In a site file they would override any scenario chosen later."""
+    if site.scenario not in SCENARIOS:  # another version's, which its numbers stand for
+        site = site.model_copy(update={"scenario": Site().scenario})
     implied = {key for key, value in SCENARIOS[site.scenario] if getattr(site, key) == value}
     if site.moving_conf == site.model_copy(update=dict.fromkeys([*implied, "moving_conf"])).moving_conf_for():
         implied.add("moving_conf")

@@ -13,13 +13,13 @@ from counter.recount import recount
 from counter.store.folder import run_to_resume
 from counter.store.settings import StoredSite, stored_site
 from tests.footage import ROOT, record_of, stored
-from tests.runs import GATE, passing, store_run
+from tests.runs import GATE, passing, store_run, trip
 
 
 @pytest.fixture
 def run_with(tmp_path):
-    def run_with(change, **options):
-        run = store_run(tmp_path / "run", [passing(2), passing(9)], GATE, **options)
+    def run_with(change, site=GATE, trips=None, **options):
+        run = store_run(tmp_path / "run", trips or [passing(2), passing(9)], site, **options)
         with closing(sqlite3.connect(run / "run.sqlite")) as db, db:
             info = json.loads(db.execute("SELECT json FROM info").fetchone()[0])
             db.execute("UPDATE info SET json = ?", (json.dumps(info | {"site": info["site"] | change}),))
@@ -55,6 +55,13 @@ def test_settings_that_no_site_file_may_hold_still_open_and_recount(run_with, ch
     assert main(["recount", str(run)]) == 0
     assert json.loads((run / "summary.json").read_text())["lines"]["gate"]["in"]["car"] == 2
     assert record_of(recount(run, output=tmp_path / "again")) == record_of(run)
+
+
+@pytest.mark.parametrize("change", [{"scenario": "night", "conf": 0.1, "iou": 0.6}, {"title": "long " * 20}])
+def test_such_a_run_with_no_line_still_gets_its_proposal(run_with, change):
+    run = recount(run_with(change, None, [trip([100 + 520j, 900 + 520j], 5 * car) for car in range(12)]))
+    proposed = load_site(run / "proposed-site.yaml")
+    assert (len(proposed.lines), proposed.conf) == (1, change.get("conf"))
 
 
 def test_a_run_is_not_carried_on_without_a_setting_that_it_had(run_with):
