@@ -41,7 +41,7 @@ def is_edited(path: Path) -> bool:
 def as_typed(site: Site) -> dict[str, Any]:
     """A run writes its scenario's numbers out. In a site file they would override any scenario chosen later."""
     if site.scenario not in SCENARIOS:  # another version's, which its numbers stand for
-        site = site.model_copy(update={"scenario": Site().scenario})
+        site = site.model_copy(update={"scenario": "street"})
     implied = {key for key, value in SCENARIOS[site.scenario] if getattr(site, key) == value}
     if site.moving_conf == site.model_copy(update=dict.fromkeys([*implied, "moving_conf"])).moving_conf_for():
         implied.add("moving_conf")

@@ -223,8 +223,8 @@ def test_errors_do_not_cancel():
     ("content", "way", "totals"),
     [
         ("time,line\n" + "".join(f"{10 * n},north\n" for n in range(1, 9)), "stretch of time", [4, 4]),
-        ("start,north\n0,5\n900,6\n", "interval", [5, 6]),
-        ("line,in,out\nnorth,1,2\nMill Road,4,8\n", "direction", [5, 10]),
+        ("start,north\n0,5\n900,6\n", "interval", [6, 5]),
+        ("line,in,out\nnorth,1,2\nMill Road,4,8\n", "direction", [10, 5]),
         ("line,in,out\nnorth,1,0\nMill Road,4,0\n", "line", [4, 1]),
         ("line,in,out\nnorth,9,0\n", "cannot be split", [9, 0]),
     ],
