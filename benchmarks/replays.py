@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -39,13 +40,8 @@ def replayed(clip: Path, looks: Path, on_look: Callable[[Look, Scene], None] = l
     """`on_look` is called before each is tracked."""
     footage: Capture = pickle.loads(looks.read_bytes())
     site = load_site(clip / "site.yaml")
-    scene, box_filter = Scene(site, footage.names, footage.size), BoxFilter(site, footage.names, footage.size)
-    updates = []
-    for look in footage.looks():
-        on_look(look, scene)
-        updates.append(scene.advance(look, box_filter))
-    updates.append(scene.finish(footage.end_s))
+    updates = list(footage.updates(site, BoxFilter(site, footage.names, footage.size), on_look))
     users = {user.id: user for update in updates for user in update.tracked.users}
     events = [event for update in updates for event in update.events]
     crossings = [Crossing(GROUPS.get(users[one.track].name, ""), one.name, one.direction, one.time_s) for one in events]
-    return Replay(crossings, [users[event.track] for event in events], dict(scene.tally.totals))
+    return Replay(crossings, [users[event.track] for event in events], Counter(user.name for user in users.values()))

@@ -45,6 +45,8 @@ class Timeline:
 
 @dataclass(frozen=True)
 class Intervals:
+    """A run cut on the clock, with how much of each interval was observed."""
+
     clock: Clock
     step_s: float
     edges_s: Array  # one more than there are intervals; the first may be before the footage starts
@@ -68,6 +70,8 @@ class Intervals:
 
 
 class Peak(NamedTuple):
+    """The busiest hour of a morning, an evening or the whole count."""
+
     period: str  # morning, evening, or with no clock, overall
     day: date | None
     from_s: float

@@ -15,6 +15,8 @@ from counter.store.reader import StoredRun
 
 
 class RunMovements(NamedTuple):
+    """Every turn and crosswalk crossing of a run."""
+
     events: list[StoredEvent]
     found_by: Counter[str]  # vehicles, by how their movement was found: whole, joined, matched or unassigned
 

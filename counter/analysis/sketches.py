@@ -15,6 +15,8 @@ MOVES = 1.0  # box sizes from its start, which no parked car's jitter reaches
 
 
 class Sketch(NamedTuple):
+    """One track, in brief."""
+
     name: str
     path: Array  # places
     ends: Array  # its first and last points

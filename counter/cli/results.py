@@ -11,12 +11,12 @@ from rich.table import Column, Table
 from counter.analysis.words import BOUND, duration
 from counter.core.clock import elapsed_text
 from counter.core.commands import command_line
+from counter.core.run_files import PICTURE, TABLES
 from counter.counting.junction import TURNS
 from counter.report.outputs import OutputsError, write_outputs
 from counter.report.proposed_site import PROPOSED_SITE
 from counter.video.recorder import videos
 
-FILES = ("annotated.jpg", "report.html", "counts.xlsx", "counts.csv", "utdf.csv", "events.csv", "summary.json")
 MOST_PEAKS = 6
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def print_results(folder: Path, summary: dict[str, Any]) -> None:
     for warning in summary["warnings"]:
         log.warning("Caution: %s", warning)
     files = [video.name for _, video in videos(folder)[:1]] + [
-        name for name in (*FILES, PROPOSED_SITE) if (folder / name).exists()
+        name for name in (*(PICTURE, *TABLES), PROPOSED_SITE) if (folder / name).exists()
     ]
     console.print(f"Files are in {folder}: {', '.join(files)}", soft_wrap=True)
     if summary["proposal"]:

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 
 class SurveyProgress:
+    """Keeps the bars, or the log, in step with the sites."""
+
     def __init__(self, bars: Progress, site_count: int) -> None:
         self._bars, self._site_count = bars, site_count
         self._whole = bars.add_task("checking the footage", total=site_count)

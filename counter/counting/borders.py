@@ -31,6 +31,8 @@ def wheels(xyxy: Array, heading: Array) -> Array:
 
 
 class LineBorder:
+    """A counting line."""
+
     kind = "line"
 
     def __init__(self, name: str, fractions: Array, size: Size) -> None:
@@ -54,6 +56,8 @@ class LineBorder:
 
 
 class ZoneBorder:
+    """A zone's outline."""
+
     kind = "zone"
 
     def __init__(self, name: str, corners: Array) -> None:

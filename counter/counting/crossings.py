@@ -24,6 +24,8 @@ ON_THE_LINE = 0.08  # a road user no further past it than this when the footage 
 
 
 class Event(NamedTuple):
+    """One crossing of a line, or of a zone's outline."""
+
     time_s: float
     track: int
     kind: str

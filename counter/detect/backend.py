@@ -16,6 +16,8 @@ Decode = Callable[[Array, Size, list[int], float], tuple[Array, Array]]
 
 
 class Backend(Protocol):
+    """Runs a network."""
+
     workers: int  # calls that can run at once
     batch: int  # pictures in a call, at most
 
@@ -25,6 +27,8 @@ class Backend(Protocol):
 
 @dataclass(frozen=True)
 class Model:
+    """A network that is ready to run, and how to read its output."""
+
     backend: Backend
     decode: Decode
     names: list[str]  # the model's own, by class index

@@ -45,6 +45,8 @@ class _Request(NamedTuple):
 
 
 class Detector:
+    """Pictures in, candidate boxes out. Several runs may share one."""
+
     def __init__(self, model: Model, classes: Mapping[str, str]) -> None:
         self.model = model
         chosen = choose_classes(model.names, classes)

@@ -18,6 +18,8 @@ def group_ids(names: Sequence[str], groups: Sequence[Sequence[str]]) -> Array:
 
 
 class BoxFilter:
+    """Says which candidates survive NMS, and which of those can start a track."""
+
     def __init__(self, site: Site, names: Sequence[str], size: Size) -> None:
         self.conf = np.array([site.thresholds_for(name).conf for name in names])
         self.iou = np.array([site.thresholds_for(name).iou for name in names])

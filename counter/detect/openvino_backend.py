@@ -12,6 +12,8 @@ from counter.core.machine import usable_cores
 
 
 class OpenVinoBackend:
+    """The `Backend` for the CPU."""
+
     batch = 1
 
     def __init__(self, network: ov.Model, live: bool) -> None:

@@ -6,7 +6,7 @@ import torch
 from counter.core.boxes import Array
 from counter.core.errors import InputError
 
-FILE_BATCH = 8
+FILE_BATCH = 8  # pictures at once; a camera gets one, for the least delay
 
 
 def check_device(device: str) -> None:
@@ -15,6 +15,8 @@ def check_device(device: str) -> None:
 
 
 class TorchBackend:
+    """The `Backend` for a GPU."""
+
     workers = 1
 
     def __init__(self, network: torch.nn.Module, device: str, live: bool) -> None:

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 
 class TransformersBackend:
+    """The `Backend` for a Hugging Face model."""
+
     workers = batch = 1
 
     def __init__(self, network: Any, processor: Any, device: str) -> None:

@@ -5,8 +5,8 @@ import cv2
 from counter.core.boxes import Array, Image, Size, fitted
 
 WHOLE_PICTURE = 160  # pixels on the longer side: no plate, and no face at street distance, survives this
-BOX_CELLS = 6
-MARGIN = 0.1
+BOX_CELLS = 6  # pixels that a box keeps along its longer side
+MARGIN = 0.1  # of a box, as the detector cuts off heads and bumpers
 
 
 def blurred(image: Image, xyxy: Array, frame_size: Size) -> Image:

@@ -55,8 +55,11 @@ class Overlay:
             colour = class_colour(one.name)
             if len(one.trail) > 1:
                 self._path(image, (one.trail + offset[:2]) * self._scale, colour, max(1, self._stroke - 1))
-            if one.crossing and (inside := image[max(0, top) : max(0, bottom), max(0, left) : max(0, right)]).size:
-                inside[:] = cv2.addWeighted(inside, 0.6, np.full_like(inside, LINE_COLOUR), 0.4, 0)
+            if one.crossing:  # a halo, which hides nothing of what is being counted
+                gap = 2 * self._stroke + 1
+                cv2.rectangle(
+                    image, (left - gap, top - gap), (right + gap, bottom + gap), LINE_COLOUR, self._stroke + 1
+                )
             stroke = self._stroke if one.id and min(right - left, bottom - top) > self._pixels else 1
             cv2.rectangle(image, (left, top), (right, bottom), colour, stroke)
         self._labels(image, figures, xyxy)

@@ -19,7 +19,7 @@ from counter.counting.directions import direction_word
 from counter.counting.junction import Movement
 from counter.track.tracker import RoadUser, Tracked
 
-TRAIL_S = 0.8
+TRAIL_S = 0.8  # of its way behind each road user; more is clutter
 FLASH_S = 0.5  # for which a crossing is marked
 BRIDGED_S = 1.0  # a road user unseen for longer is not drawn meanwhile
 HELD_S = 0.25  # after its latest point

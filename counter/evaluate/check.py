@@ -5,7 +5,7 @@ from pathlib import Path
 
 from counter.core.clock import Clock, elapsed_text
 from counter.core.errors import InputError
-from counter.evaluate.comparison import Compared, Counted, compare
+from counter.evaluate.comparison import Compared, as_counted, compare
 from counter.evaluate.manual import read_manual
 from counter.report.events import all_events
 from counter.store.checks import declared
@@ -23,10 +23,7 @@ def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> 
         manual = read_manual(manual_file, info.site, info.classes, info.clock, info.length_s, period)
         cells = manual.cells
         from_s, to_s = min(cell.from_s for cell in cells), max(cell.to_s for cell in cells)
-        events = (
-            Counted(event.time_s, event.kind, event.name, event.direction, event.class_name)
-            for event in all_events(run, None, from_s, to_s)
-        )
+        events = (as_counted(run.info.site, event, event.class_name) for event in all_events(run, None, from_s, to_s))
         compared = compare(cells, events, info.classes)
         unseen_s = sum(max(0, min(end_s, to_s) - max(start_s, from_s)) for start_s, end_s in run.gaps())
         corrections = len(declared(run)["corrections"])

@@ -6,9 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from counter.config import Site
+from counter.counting.crossings import Event
+from counter.counting.directions import direction_word
 from counter.counting.movements import CROSSING
 from counter.evaluate.headings import BOTH, WITH_U_TURNS, members
 from counter.evaluate.manual import Cell
+from counter.store.corrections import StoredEvent
 
 TOLERANCE = 0.05  # of the manual count: the usual limit for accepting a traffic count
 
@@ -21,6 +25,11 @@ class Counted(NamedTuple):
     name: str
     direction: str
     class_name: str
+
+
+def as_counted(site: Site, event: Event | StoredEvent, class_name: str) -> Counted:
+    """With the direction that a person who counts from the video reads."""
+    return Counted(event.time_s, event.kind, event.name, direction_word(site, event.name, event.direction), class_name)
 
 
 class Compared(NamedTuple):

@@ -21,7 +21,7 @@ from counter.video.frame import Frame
 HURRY_S = 0.2  # of looking more often, after something has leapt
 LONGEST_STEP = 0.12  # of the picture's longer side, that optical flow may show between two looks
 WHOLE_EVERY_S = (2.0, 10.0)  # between looks at the whole picture, while anything in it changes and while nothing does
-COMPARE_EVERY_S = 1 / 3
+COMPARE_EVERY_S = 1 / 3  # between looks of the kind that scores worse, plain or enhanced
 FOREGROUND = 0.2  # of a box, for it to be worth keeping at any score
 NEVER_S = -1e9
 

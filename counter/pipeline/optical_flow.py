@@ -7,11 +7,11 @@ from counter.core.boxes import Array
 
 # Distances are in pixels of the motion picture.
 SPACING = 6
-MOST_POINTS = 160
-WINDOW, LEVELS = (7, 7), 3
+MOST_POINTS = 160  # which bounds the cost at a millisecond
+WINDOW, LEVELS = (7, 7), 3  # Lucas-Kanade's: small enough for a distant car, and reaching 25 pixels
 FLATTEST = 1e-3  # Lucas-Kanade's least eigenvalue: a shadow or a headlight's beam has less texture
 ROUND_TRIP = 1.0  # followed forward and back, a true point returns to within this
-TRAVEL = 7.0
+TRAVEL = 7.0  # further than a leaf swings
 STRAIGHT = 0.8  # the distance covered over the path taken
 CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 

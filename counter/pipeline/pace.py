@@ -17,13 +17,13 @@ from counter.track.track import Track
 from counter.track.tracker import NEAR, Tracker
 
 LAG = 6  # looks
-USUAL_SIZE = 640
+USUAL_SIZE = 640  # pixels, at which YOLO was trained
 CLOSER_SIZES = (960, 1280)
 PROBE_EVERY_S = (4.0, 32.0)  # a look at the largest size shows what the usual one misses; rarer while it shows nothing
 # Input pixels, as the root of a box's area, below which an object is often missed. Vehicles may be
 # smaller, as most come nearer before they are counted.
 TINY_WALKER, TINY = 24, 11
-TINY_SHARE = 0.25
+TINY_SHARE = 0.25  # of the boxes may be tiny, as some are always far off
 RATES = (5.0, 8.0, 15.0, 30.0)  # looks a second
 WALKER_SHARE = 0.25  # with more of what moves on foot, the lowest rate is too low: people weave and hide each other
 LONGEST_STEP = 0.8  # box lengths that a fast road user may move between looks
@@ -35,7 +35,7 @@ UNEXPLAINED_SHARE = 0.5  # of what travels
 # Memory is by number, not by time, so that a quiet spell does not leave the next car unready.
 BOXES_KEPT, SPEEDS_KEPT = 200, 300
 MEAN_RATE, POINTS = 0.08, 12  # the weight in a running mean of a look with this many travelling points, or more
-FEW = 10
+FEW = 10  # samples, too few to judge by
 
 
 class Plan(NamedTuple):

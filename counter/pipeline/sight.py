@@ -6,7 +6,7 @@ import cv2
 
 from counter.core.boxes import Array
 
-PERIOD_S = 10
+PERIOD_S = 10  # a row of the record, and far shorter than any interval
 
 
 class Sight(NamedTuple):

@@ -11,7 +11,7 @@ from counter.analysis.sketches import sketches
 from counter.analysis.study import Study
 from counter.analysis.summary import summarise, summarise_proposal
 from counter.core.files import WriteError, write_each
-from counter.core.run_files import UTDF
+from counter.core.run_files import COUNTS, EVENTS, REPORT, SUMMARY, UTDF, WORKBOOK
 from counter.report.events import all_events
 from counter.report.page import page
 from counter.report.proposed_site import PROPOSED_SITE, is_edited, write_proposed_site
@@ -30,17 +30,17 @@ class OutputsError(WriteError):
 def write_outputs(folder: Path) -> dict[str, Any]:
     """Returns the summary. The run may be live: all the files show it at one moment."""
     with StoredRun(folder) as run:
-        study, tracks, still = Study(run), sketches(run), run.snapshot()
+        study, tracks, snapshot = Study(run), sketches(run), run.snapshot()
         proposal, edited = propose(run, tracks), is_edited(folder / PROPOSED_SITE)
         summary = summarise(study) | summarise_proposal(proposal, edited) | declared(run)
         summary["warnings"] = cautions(study, tracks)
         writers: dict[str, Callable[[Path], object]] = {
-            "events.csv": lambda path: write_events(path, study, all_events(run, study.movements)),
-            "summary.json": lambda path: path.write_text(json.dumps(summary, indent=2, ensure_ascii=False), "utf-8"),
-            "counts.csv": lambda path: write_counts(path, study),
+            EVENTS: lambda path: write_events(path, study, all_events(run, study.movements)),
+            SUMMARY: lambda path: path.write_text(json.dumps(summary, indent=2, ensure_ascii=False), "utf-8"),
+            COUNTS: lambda path: write_counts(path, study),
             UTDF: lambda path: write_utdf(path, study),
-            "report.html": lambda path: path.write_text(page(study, summary, tracks, still, proposal), "utf-8"),
-            "counts.xlsx": lambda path: write_workbook(path, study, summary),
+            REPORT: lambda path: path.write_text(page(study, summary, tracks, snapshot, proposal), "utf-8"),
+            WORKBOOK: lambda path: write_workbook(path, study, summary),
         }
         if proposal and proposal.counts and not edited:
             writers = {PROPOSED_SITE: lambda path: write_proposed_site(path, proposal), **writers}

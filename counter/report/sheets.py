@@ -8,6 +8,8 @@ from counter.core.boxes import Array
 
 
 class Column(NamedTuple):
+    """One column of a count sheet."""
+
     group: str  # the heading that it shares with its neighbours
     label: str
     times_s: Array

@@ -14,6 +14,8 @@ from counter.video.sources import is_picture
 
 @dataclass(frozen=True)
 class Result:
+    """What a run counted, and where its files are."""
+
     folder: Path
     summary: dict[str, Any]  # as in summary.json
 

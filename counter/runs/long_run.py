@@ -29,7 +29,7 @@ from counter.video.recording import Recording
 # Cuts depend on the footage alone, so that the counts do not depend on the cores.
 SHORTEST_CUT_S = 900
 PIECE_S = (300, 900)  # the least and the most; a shorter piece spends too much on its overlap
-PIECES = 48
+PIECES = 48  # where the length allows, so that many cores end together
 POLL_S = 0.25
 
 

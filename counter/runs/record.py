@@ -15,7 +15,7 @@ from counter.store.writer import RunWriter
 from counter.video.frame import Frame, Source
 from counter.video.recorder import Recorder
 
-SAVE_EVERY_S = 0.9
+SAVE_EVERY_S = 0.9  # by the wall clock: just under a second, so that a camera is saved at every pause
 LIVE_DELAY_S = 2.0  # silence for longer than this is on record as a gap
 
 

@@ -13,7 +13,7 @@ from typing import Literal
 
 import numpy as np
 
-from counter.core.boxes import POINT, Array, iou
+from counter.core.boxes import POINT, Array, by_track, iou
 from counter.counting.crossings import Crossings
 from counter.pipeline.coverage import Span
 from counter.runs.pieces import LEAD_S, Piece
@@ -82,13 +82,14 @@ def join(pieces: list[Piece], info: RunInfo, folder: Path, status: Literal["fini
             wholes = {ours: open_before.pop(theirs) for ours, theirs in earlier_ids.items() if theirs in open_before}
             ended = [whole.id for whole in open_before.values()]
             kept = points[(points["time_s"] >= piece.from_s) & (points["time_s"] < piece.to_s)]
-            kept, users = kept[np.argsort(kept["track"], kind="stable")], []
-            ids, starts = np.unique(kept["track"], return_index=True)
-            for ours, rows in zip(ids.tolist(), np.split(kept, starts[1:])):
+            users, renumbered = [], [kept[:0]]
+            for ours, rows in by_track(kept):
                 if ours not in wholes:
                     wholes[ours] = _Whole(last_id := last_id + 1, float(rows["time_s"][0]))
                 users.append(wholes[ours].add(parts[ours], rows["time_s"]))
                 rows["track"] = wholes[ours].id
+                renumbered.append(rows)
+            kept = np.concatenate(renumbered)
             # What the next piece does not take up ends then, so a track hidden at the seam is not cut short.
             over = {ours for _, ids_ended in batches for ours in ids_ended if parts[ours].last_s < piece.to_s}
             ended += [wholes.pop(ours).id for ours in sorted(over & wholes.keys())]

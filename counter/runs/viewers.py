@@ -22,7 +22,7 @@ Viewer = Callable[[Image, Frame], None]
 
 # A file's frames wait until the tracks on them have been confirmed or rejoined. A camera's cannot.
 DELAY_S = 1.5
-MOST_WAITING_BYTES = 80_000_000
+MOST_WAITING_BYTES = 80_000_000  # a second of 720p
 NO_PICTURE = av.VideoFrame(2, 2)  # in place of a waiting frame's own, which may be far larger than its image
 
 

@@ -29,6 +29,8 @@ POLL_S = 0.5
 
 @dataclass
 class SiteWork:
+    """One site of a survey, and how far it has come."""
+
     name: str
     job: Job
     folder: Path

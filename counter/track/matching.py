@@ -21,7 +21,7 @@ NEVER = 1e6
 WEIGHTS: dict[str, dict[str, float]] = json.loads(Path(__file__).with_name("weights.json").read_bytes())
 FOLLOWING_GATE, REJOINING_GATE = 30, 16  # squared Mahalanobis distances beyond which no clue can help
 MOST_LEAP = 2.2  # box lengths between a newcomer's first two sightings
-MOST_LEAP_COST = 7.0
+MOST_LEAP_COST = 7.0  # a leap of two lengths passes only if the boxes are alike and sure
 SHAPE_SPREAD = np.array([0.3, 0.15])  # of the log of width and of height; a stride changes a walker's width
 REJOIN_SPREAD = (0.3, 0.4)  # box sizes at once, and for each second unseen
 

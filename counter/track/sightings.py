@@ -19,7 +19,7 @@ WHOLE_PICTURE = 0.5  # of the frame: a faint box as large as this is the network
 NESTED = 0.85  # the share of a box that lies inside a larger one
 CLAIMED = 0.3  # the share of a dim box, or of a better one, that the two have in common
 ECHO = (0.75, 0.4)  # the IoU at which a faint box repeats a better one: of another group, and of its own
-CROWDED = 0.35
+CROWDED = 0.35  # the share of a box that a nearer one covers
 EDGE = 0.006  # of the frame: a side this near its edge is cut by it
 EDGE_OF_BOX = 0.03  # or of the box, if that is more: a large one stops well short
 

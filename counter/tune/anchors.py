@@ -18,6 +18,8 @@ RESTARTS = 5
 
 @dataclass(frozen=True)
 class Anchors:
+    """The usual shapes of a site's boxes."""
+
     sizes: Array  # width and height, the smallest first
     boxes: Array
     frame_side: int

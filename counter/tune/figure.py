@@ -24,7 +24,7 @@ def nms_figure(example: Example, site: Site, names: tuple[str, ...]) -> bytes:
     if site.blur:
         image = blurred(image, box_filter.select(candidates).xyxy, size)
     before, after = (
-        candidates[candidates.score >= box_filter.conf[candidates.class_id]],
+        candidates[box_filter.confident(candidates)],
         strong_boxes(candidates, box_filter),
     )
     start, end = busiest_part(after.xyxy, size)

@@ -120,7 +120,7 @@ def _outcome(footage: Capture, site: Site) -> Outcome:
     for look in footage.looks():
         if int(look.time_s) > second:  # looks come faster in fast traffic, which would weigh more
             second, found = int(look.time_s), look.candidates[~box_filter.ignores(look.candidates.xyxy)]
-            boxes.append(((found.score >= box_filter.conf[found.class_id]).sum(), len(strong_boxes(found, box_filter))))
+            boxes.append((box_filter.confident(found).sum(), len(strong_boxes(found, box_filter))))
     classes, events, _ = footage.tracks(site)
     walking = Counter(name in PEOPLE for name in classes.values())
     before, after = np.mean(boxes, axis=0).round(1).tolist()

@@ -15,14 +15,14 @@ import cv2
 import numpy as np
 
 from counter.config import Site
-from counter.core.boxes import POINT, Array, Size
+from counter.core.boxes import POINT, Array, Size, by_track
 from counter.core.errors import InputError
 from counter.core.machine import usable_cores
 from counter.counting.crossings import Event
 from counter.counting.movements import Movements
 from counter.detect.detector import Detector
 from counter.detect.filter import BoxFilter
-from counter.evaluate.comparison import Counted
+from counter.evaluate.comparison import Counted, as_counted
 from counter.evaluate.samples import Example, strong_boxes
 from counter.pipeline.look import Look
 from counter.pipeline.lookout import Lookout
@@ -59,7 +59,7 @@ class Capture:
     def tracks(self, site: Site, box_filter: BoxFilter | None = None, keep_points: bool = False) -> Replayed:
         """What a run under `site` gives, if it looks at the same frames."""
         classes, events, points = dict[int, str](), defaultdict[int, list[Event]](list), [np.empty(0, POINT)]
-        for update in self._updates(site, box_filter or BoxFilter(site, self.names, self.size)):
+        for update in self.updates(site, box_filter or BoxFilter(site, self.names, self.size)):
             classes.update((user.id, user.name) for user in update.tracked.users)
             for event in update.events:
                 events[event.track].append(event)
@@ -73,7 +73,7 @@ class Capture:
         named = [(event, classes[track]) for track in events for event in events[track]]
         if site.legs:
             named += _movements(site, self.size, classes, events, points)
-        return sorted(Counted(event.time_s, event.kind, event.name, event.direction, name) for event, name in named)
+        return sorted(as_counted(site, event, name) for event, name in named)
 
     def replay_all(self, sites: Sequence[Site]) -> list[list[Counted]]:
         return self.under_each(self.replay, sites)
@@ -89,9 +89,12 @@ class Capture:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _updates(self, site: Site, box_filter: BoxFilter) -> Iterator[Update]:
+    def updates(
+        self, site: Site, box_filter: BoxFilter, before: Callable[[Look, Scene], None] = lambda look, scene: None
+    ) -> Iterator[Update]:
         scene = Scene(site, self.names, self.size)
         for look in self.looks():
+            before(look, scene)
             yield scene.advance(look, box_filter)
         yield scene.finish(self.end_s)
 
@@ -130,9 +133,7 @@ def _movements(
     site: Site, size: Size, classes: dict[int, str], events: dict[int, list[Event]], points: Array
 ) -> list[tuple[Event, str]]:
     movements = Movements(site, size)
-    points = points[np.argsort(points["track"], kind="stable")]
-    tracks, starts = np.unique(points["track"], return_index=True)
-    for track, own in zip(tracks.tolist(), np.split(points, starts[1:])):
+    for track, own in by_track(points):
         crossings = sorted(event for event in events[track] if event.kind == "line" and event.name in site.legs)
         movements.add(track, classes[track], crossings, own)
     return movements.finish()

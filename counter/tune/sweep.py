@@ -23,6 +23,8 @@ LEAST_F1_GAIN = 0.01
 
 
 class Setting(NamedTuple):
+    """One cell of the grid."""
+
     conf: float
     iou: float
 
@@ -31,12 +33,16 @@ class Setting(NamedTuple):
 
 
 class Score(NamedTuple):
+    """A setting's result on each half of the evidence."""
+
     tuning: float
     held_out: float | None
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """Every setting's score, and the choice among them."""
+
     measure: str  # `F1` or `count error`
     scores: dict[Setting, Score]
     current: Setting

@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Tuning:
+    """A sweep, with all that its page shows."""
+
     sweep: Sweep
     site: Site  # under the chosen setting
     names: tuple[str, ...]

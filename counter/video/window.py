@@ -25,6 +25,8 @@ def display_works() -> bool:
 
 
 class Window:
+    """Shows frames, until q is pressed or it is closed."""
+
     def __init__(self) -> None:
         self.dismissed = False
         self._open = self._was_visible = False

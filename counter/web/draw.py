@@ -27,6 +27,8 @@ router = APIRouter()
 
 
 class Shape(BaseModel):
+    """A line or an area, as the page sends it."""
+
     kind: Literal["line", "zone", "ignore"]
     name: str = ""
     points: Annotated[tuple[tuple[FiniteFloat, FiniteFloat], ...], Field(max_length=MAX_CORNERS)]
@@ -34,6 +36,8 @@ class Shape(BaseModel):
 
 
 class Drawing(BaseModel):
+    """All the shapes on the page."""
+
     shapes: Annotated[list[Shape], Field(max_length=3 * MAX_SHAPES)]
     version: str = ""  # of the saved shapes that it was made from
 
