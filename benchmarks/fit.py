@@ -7,7 +7,7 @@ from benchmarks.variants keep its name, and are one scene with it.
 
 1. The tracker runs with its present weights, and every choice that it weighs is labelled: see benchmarks.examples.
 2. A logistic regression gives each cost's weights, none below 0.
-3. Each cost's threshold is the one in SHIFTS that makes the fewest wrong crossings.
+3. Each threshold is moved by the one of its SHIFTS that makes the fewest wrong crossings.
 4. Steps 2 and 3 are done again without each scene in turn, and that scene is scored.
 """
 
@@ -27,21 +27,28 @@ from scipy.special import expit
 from benchmarks.examples import examples_of
 from benchmarks.replays import captured, replayed
 from benchmarks.scoring import Score, clips_in, scores_of
+from benchmarks.variants import VARIANTS
 from counter.core.boxes import Array
 from counter.core.machine import usable_cores
 from counter.track import matching
 
 Weights = dict[str, dict[str, float]]
+Threshold = tuple[str, str]  # a cost, and its weight that moves what it accepts
 Scores = dict[Path, dict[str, Score]]  # by clip and group
 
 WEIGHTS_FILE = Path(matching.__file__).with_name("weights.json")
 RIDGE = 0.02
 CLIP_EXAMPLES = 3000  # a clip with more counts by the root of their number, so that one crowd does not decide
-SHIFTS = {"following": (-1.0, -0.5, -1.5), "rejoining": (-1.5, -0.75, -2.25), "confirming": (0.75, 0.25, 1.25)}
+SHIFTS: dict[Threshold, tuple[float, ...]] = {  # to add to a fitted weight; the first while another is tried
+    ("following", "base"): (-0.5, -1.0),
+    ("following", "walks"): (1.2, 0.6, 1.8),
+    ("rejoining", "base"): (-2.0, -1.25),
+    ("confirming", "base"): (0.75, 0.25, 1.25),
+}
+ORIGINAL_TIMES = 3  # an error on real footage, against one on a copy
 ABLATIONS = {  # a rule, and the value of a constant in counter.track that turns it off
     "optical flow in the Kalman filter": ("track.FLOW_GATE", 0),
     "completing half-hidden boxes": ("track.HIDDEN_BELOW", 0),
-    "more noise at speed": ("track.PERSPECTIVE", 0),
     "holding back a jump": ("track.JUMP", 1e9),
     "a new id for what fades and returns": ("track.RETURN", 1e9),
     "holding back attached tracks": ("duplicates.FAINT", 0),
@@ -49,8 +56,6 @@ ABLATIONS = {  # a rule, and the value of a constant in counter.track that turns
     "parts that outlive their host": ("duplicates.HEIR_AFTER_S", 1e9),
     "retraced ways": ("duplicates.RETRACED_ON", 1e9),
     "claimed pixels": ("sightings.CLAIMED", 1e9),
-    "echoes": ("sightings.ECHO", (1e9, 1e9)),
-    "no colour from crowded boxes": ("sightings.CROWDED", 1e9),
     "boxes around the whole picture": ("sightings.WHOLE_PICTURE", 1e9),
     "vouching by flow": ("sightings.TRAVELLERS", 1e9),
     "straight travel": ("tracker.STRAIGHT", 0),
@@ -82,8 +87,11 @@ def fitted(examples: Iterable[Mapping[str, Array]]) -> Weights:
     }
 
 
-def shifted(weights: Weights, shifts: Mapping[str, float]) -> Weights:
-    return {cost: own | {"base": round(own["base"] + shifts[cost], 2)} for cost, own in weights.items()}
+def shifted(weights: Weights, shifts: Mapping[Threshold, float]) -> Weights:
+    return {
+        cost: {name: round(weight + shifts.get((cost, name), 0), 2) for name, weight in own.items()}
+        for cost, own in weights.items()
+    }
 
 
 def score(clip: Path, looks: Path, weights: Weights, ablation: tuple[str, object] | None = None) -> dict[str, Score]:
@@ -94,12 +102,15 @@ def score(clip: Path, looks: Path, weights: Weights, ablation: tuple[str, object
     return scores_of(clip, replay.crossings, replay.totals)
 
 
-def errors(scores: Scores, wanted: Callable[[Path], bool] = bool) -> int:
-    return sum(one["missed"] + one["false"] for clip in filter(wanted, scores) for one in scores[clip].values())
+def errors(scores: Scores, times: Callable[[Path], int] = lambda clip: 1) -> int:
+    return sum(times(clip) * (one["missed"] + one["false"]) for clip in scores for one in scores[clip].values())
 
 
-def best_shifts(trials: Mapping[tuple[str, float], Scores], wanted: Callable[[Path], bool] = bool) -> dict[str, float]:
-    return {cost: min(shifts, key=lambda shift: errors(trials[cost, shift], wanted)) for cost, shifts in SHIFTS.items()}
+def best_shifts(trials: Mapping[tuple[Threshold, float], Scores], left_out: str = "") -> dict[Threshold, float]:
+    def times(clip: Path) -> int:
+        return 0 if clip.name == left_out else 1 if clip.parent.name in VARIANTS else ORIGINAL_TIMES
+
+    return {key: min(shifts, key=lambda shift: errors(trials[key, shift], times)) for key, shifts in SHIFTS.items()}
 
 
 def show(title: str, scores: Scores) -> None:
@@ -148,7 +159,7 @@ def main() -> None:
 
         def without(scene: str) -> Weights:
             others = fitted(rows for clip, rows in examples.items() if clip.name != scene)
-            return shifted(others, best_shifts(trials, lambda clip: clip.name != scene))
+            return shifted(others, best_shifts(trials, scene))
 
         unseen = {scene: without(scene) for scene in {clip.name for clip in clips}}
         show("Each scene left out of the fit", scores(lambda clip: unseen[clip.name]))

@@ -42,7 +42,7 @@ def print_results(folder: Path, summary: dict[str, Any]) -> None:
     for warning in summary["warnings"]:
         log.warning("Caution: %s", warning)
     files = [video.name for _, video in videos(folder)[:1]] + [
-        name for name in (*(PICTURE, *TABLES), PROPOSED_SITE) if (folder / name).exists()
+        name for name in (PICTURE, *TABLES, PROPOSED_SITE) if (folder / name).exists()
     ]
     console.print(f"Files are in {folder}: {', '.join(files)}", soft_wrap=True)
     if summary["proposal"]:

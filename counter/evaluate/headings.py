@@ -9,7 +9,6 @@ from itertools import zip_longest
 
 from counter.config import PEOPLE, VEHICLES, Site
 from counter.core.errors import InputError, suggestion
-from counter.counting.directions import direction_word
 from counter.counting.junction import MOVEMENTS, POINTS, TURNS, Movement, possible_movements
 from counter.counting.movements import CROSSING
 
@@ -144,7 +143,7 @@ class Vocabulary:
             if (label in PEOPLE and by_approach) or "crosswalk" in header.columns.values():
                 direction = CROSSING
             elif by_approach:
-                direction = direction_word(self._site, name, "in")
+                direction = "in"
         return name, direction, label
 
     def two_row_header(self, upper: list[str], lower: list[str]) -> Header | None:

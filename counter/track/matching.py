@@ -65,7 +65,12 @@ def following_clues(tracks: list[Track], held: Array, seen: Sightings, roles: Ro
     mahalanobis = (moved[..., 0] ** 2 + moved[..., 1] ** 2) / variance
     kept, own = held.astype(np.float32) @ seen.points.T, held.sum(axis=1)[:, None]
     likeness = _likeness(tracks, ours, theirs, seen.colour, seen.votes, roles)
+    # A rider's bicycle is often missed, so that the box is now a person's and now twice as wide.
+    walking, riding = (_column(tracks, "votes") @ kind > 0 for kind in (roles.person, roles.two_wheeler))
+    mounts = (walking & riding)[:, None] | np.outer(walking | riding, seen.votes @ roles.two_wheeler > 0)
+    likeness["width"] *= ~mounts
     return likeness | {
+        "walks": -1.0 * _column(tracks, "walks")[:, None],  # people are hidden in part far more often
         "clothes": likeness["colour"] * _column(tracks, "walks")[:, None],
         "mahalanobis": np.where(mahalanobis > FOLLOWING_GATE, NEVER, np.log1p(mahalanobis / 4)),
         "apart": 1 - iou(grown(expected, 0.2), grown(seen.xyxy, 0.2)),

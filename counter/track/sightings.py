@@ -18,8 +18,6 @@ FAINT, DIM = 0.45, 0.2  # scores
 WHOLE_PICTURE = 0.5  # of the frame: a faint box as large as this is the network's guess at the scene itself
 NESTED = 0.85  # the share of a box that lies inside a larger one
 CLAIMED = 0.3  # the share of a dim box, or of a better one, that the two have in common
-ECHO = (0.75, 0.4)  # the IoU at which a faint box repeats a better one: of another group, and of its own
-CROWDED = 0.35  # the share of a box that a nearer one covers
 EDGE = 0.006  # of the frame: a side this near its edge is cut by it
 EDGE_OF_BOX = 0.03  # or of the box, if that is more: a large one stops well short
 
@@ -33,7 +31,6 @@ class Sighting(NamedTuple):
     colour: Array
     strong: bool  # it can start a track: at or above `conf`, or moving and at or above `moving_conf`
     nested: bool  # part of another's box: perhaps a cab, a torso or a driver
-    crowded: bool  # partly behind another, so its colours are mixed
     cut: tuple[bool, ...]  # which of its four sides lie on the frame's edge
     travellers: int  # the points of flow in it that move like traffic
 
@@ -48,14 +45,13 @@ class Sightings:
     colour: Array
     strong: Array
     nested: Array
-    crowded: Array
     cut: Array
     travellers: Array
     points: Array  # which of the flow's points it holds
 
     def __getitem__(self, row: int) -> Sighting:
         box, score, cut = tuple(self.xyxy[row].tolist()), self.score.item(row), tuple(self.cut[row].tolist())
-        flags = self.strong.item(row), self.nested.item(row), self.crowded.item(row)
+        flags = self.strong.item(row), self.nested.item(row)
         return Sighting(box, score, self.votes[row], self.colour[row], *flags, cut, self.travellers.item(row))
 
 
@@ -78,31 +74,24 @@ def sightings(
     xyxy, score, strong, classes = (
         column[kept] for column in (merger.xyxy, merger.score, merger.strong, merger.classes)
     )
-    nested, crowded = _overlaps(xyxy, score, strong, classes, box_filter.group, roles)
+    nested = _nested(xyxy, score, strong, classes, box_filter.group, roles)
     margin = np.maximum(EDGE * max(size), EDGE_OF_BOX * extents(xyxy))
     cut = np.concatenate([xyxy[:, :2] < margin, xyxy[:, 2:] > np.array(size) - margin], axis=1)
     motion = travellers[kept], holds(xyxy, flow.points)
-    return Sightings(
-        xyxy - flow.shake, score, merger.votes[kept], merger.colour[kept], strong, nested, crowded, cut, *motion
-    )
+    return Sightings(xyxy - flow.shake, score, merger.votes[kept], merger.colour[kept], strong, nested, cut, *motion)
 
 
-def _overlaps(
-    xyxy: Array, score: Array, strong: Array, classes: Array, group: Array, roles: Roles
-) -> tuple[Array, Array]:
-    """Which boxes are nested, and which crowded."""
+def _nested(xyxy: Array, score: Array, strong: Array, classes: Array, group: Array, roles: Roles) -> Array:
     area, height, common = areas(xyxy), xyxy[:, 3] - xyxy[:, 1], intersections(xyxy, xyxy)
     np.fill_diagonal(common, 0)
-    shared, overlap = common / np.minimum(area[:, None], area), common / (area[:, None] + area - common)
+    shared = common / np.minimum(area[:, None], area)
     # In each of these tables, the row's box is the doubtful one.
     within = (shared > NESTED) & (area[:, None] < area)
     kin, weaker = group[classes][:, None] == group[classes], score[:, None] < score
     part = within & kin & (score > 0.6 * score[:, None]) & strong
     around_two = (within & kin).T & ~part.T & weaker
-    echo = (overlap > np.where(kin, ECHO[1], ECHO[0])) & weaker & (score[:, None] < FAINT)
     claimed = (shared > CLAIMED) & weaker & (score[:, None] < DIM)
     raised = (xyxy[:, 3] - xyxy[:, 3:]) / height  # off the ground that the other stands on
     aboard = within & roles.person[classes][:, None] & (raised > 0.12) & strong
     aboard &= roles.two_wheeler[classes] | (roles.vehicle[classes] & (height[:, None] < 0.75 * height))
-    crowded = (shared > CROWDED) & (score > FAINT) & (raised > 0)
-    return (part | around_two | echo | claimed | aboard).any(axis=1), crowded.any(axis=1)
+    return (part | around_two | claimed | aboard).any(axis=1)

@@ -17,7 +17,6 @@ Trail = list[tuple[float, Box]]  # boxes with their times
 JITTER = 0.1  # box sizes, of a detected box's centre
 WALKING = (1.5, 1.1)  # box sizes a second: the spread of a newcomer's speed, and how much speed wanders in a second
 DRIVING = (4.0, 2.0)
-PERSPECTIVE = 0.7  # of its speed, on top of that: what comes nearer speeds up in the picture
 FLOW_ERROR = 0.5  # box sizes a second, of the velocity that optical flow gives
 FLOW_GATE = 3.0  # standard deviations: a point that disagrees by more is on something else
 # Time constants of running means.
@@ -131,11 +130,7 @@ class Track:
         self.missing_s += step_s
         if stays:
             return
-        wander = (WALKING if self.walks else DRIVING)[1]
-        (place, both, speed), noise = (
-            self.variance,
-            (wander**2 + (PERSPECTIVE * abs(self.velocity) / self.size) ** 2) * step_s,
-        )
+        (place, both, speed), noise = self.variance, (WALKING if self.walks else DRIVING)[1] ** 2 * step_s
         gate = FLOW_GATE * self.size * math.sqrt(speed + noise + FLOW_ERROR**2)
         if own := [velocity for velocity in flow if abs(velocity - self.velocity) < gate]:
             kept = 1 - (speed + noise) / (speed + noise + FLOW_ERROR**2 * (1 + 2 / len(own)))
@@ -180,8 +175,7 @@ class Track:
             self.aspect = (
                 aspect if self.aspect is None else self.aspect + (aspect - self.aspect) * self._share(SHAPE_SETTLES_S)
             )
-        if not seen.crowded:
-            self.colour = self.colour + (seen.colour - self.colour) * self._share(COLOUR_SETTLES_S)
+        self.colour = self.colour + (seen.colour - self.colour) * self._share(COLOUR_SETTLES_S)
         if abs(self.centre - self.rest[0]) > PARKED_WITHIN * self.size:
             self.rest = (self.centre, time_s)
         self.path += abs(self.velocity) * self.missing_s / self.size
