@@ -98,9 +98,14 @@ def _recounted_info(held: RunInfo, asked: Site, start: str | datetime | None) ->
     info = held.model_copy(update={"site": site, "status": "finished"}, deep=True)  # nothing can carry on in it
     if start is not None:
         info.start, info.start_from = parse_start(start), "--start"
-    elif held.start and held.site.timezone and not held.live and "metadata" not in held.start_from:
+    elif held.start and held.site.timezone and not held.live and not _is_moment(held.start_from):
         info.start = held.start if site.timezone == held.site.timezone else held.start.replace(tzinfo=None)
     info.start = info.start and in_zone(info.start, site.timezone)
     if held.status != "finished":
         info.notes.append(f"Recounted from a run that had reached {elapsed_text(held.length_s)} and was not finished.")
     return info
+
+
+def _is_moment(start_from: str) -> bool:
+    """Whether a start from this evidence holds in any zone, unlike a reading of the site's clock."""
+    return "metadata" in start_from or "UTC" in start_from

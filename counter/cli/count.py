@@ -21,6 +21,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("--no-video", dest="video", action="store_false", help="write no annotated video")
     add("--show", action=BooleanOptionalAction, help="open a live window (default: for a webcam)")
     add("--start", metavar="TIME", help='clock time of the first frame, as "2026-03-10 07:15:00"')
+    add("--fps", type=float, metavar="RATE", help="the true rate of footage that has none, or a false one")
     add("--duration", type=float, metavar="SECONDS", help="stop after this much footage")
     add("--scores", action="store_true", default=None, help="label each box with its confidence, not its id")
     add("--blur", action="store_true", default=None, help="make people and vehicles unidentifiable in every picture")
@@ -30,7 +31,7 @@ def job_from(options: Namespace) -> "Job":
     """The job that the options of `add_options` ask for."""
     from counter.runs.job import make_job
 
-    names = "source config scenario conf iou model device output video show start duration scores blur"
+    names = "source config scenario conf iou model device output video show start fps duration scores blur"
     return make_job(**{name: getattr(options, name) for name in names.split()})
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from counter.cli.footage import understood
 from counter.config import Site
 from counter.core.clock import elapsed_text
 from counter.counting.borders import unworkable_lines
@@ -30,10 +31,8 @@ def announce(site: Site, run: Run | LongRun | None = None) -> None:
         return
     info = run.info
     log.info("Counting %s (%dx%d) with %s into %s", info.source, *info.size, info.model, run.folder)
-    if start := info.clock.at(0):
-        log.info("It starts at %s, by %s.", f"{start:%Y-%m-%d %H:%M:%S %Z}".strip(), info.start_from)
-    elif not info.live:
-        log.info("Its start time is unknown, so times are elapsed; --start gives clock times.")
+    if line := understood(run.source, info):
+        log.info("%s", line)
     if run.time_s >= 0:
         log.info("Carrying on from %s.", elapsed_text(run.time_s))
     for warning in unworkable_lines(site):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from counter.runs.job import Job
     from counter.web.workspace import Workspace
 
-COUNTING_OPTIONS = ("scenario", "conf", "iou", "model", "output", "start", "duration")
+COUNTING_OPTIONS = ("scenario", "conf", "iou", "model", "output", "start", "fps", "duration")
 
 
 def add_options(parser: ArgumentParser) -> None:

@@ -1,5 +1,7 @@
 """Clock time for a run's seconds."""
 
+import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -8,6 +10,7 @@ from zoneinfo import ZoneInfo
 from counter.core.errors import InputError
 
 YEARS = range(1900, 3000)  # spreadsheets know none earlier, and Windows' clock none much later
+START_UNKNOWN = "The start time is unknown"  # how a caution begins that no longer holds once a start is given
 
 Span = tuple[float, float]  # from and to, in seconds of a run
 
@@ -24,6 +27,15 @@ class Clock:
         if start.tzinfo is None:
             return start + elapsed
         return (start.astimezone(UTC) + elapsed).astimezone(start.tzinfo)  # local sums skip daylight saving
+
+
+def steady_s() -> float:
+    """Seconds on a clock that is never set, and that runs on while the computer sleeps."""
+    if sys.platform == "linux":
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    if sys.platform == "darwin":
+        return time.clock_gettime(time.CLOCK_MONOTONIC)
+    return time.monotonic()
 
 
 def in_zone(moment: datetime, timezone: str | None) -> datetime:

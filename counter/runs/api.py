@@ -38,7 +38,7 @@ def count(source: Sources = None, config: Config = None, **options: Any) -> Resu
     """Count a video, several files, a picture or a camera, and leave a run folder.
 
     `config` is a site file or a mapping of its keys. The options are `output`, `video`, `show`, `start`,
-    `duration` and `device`, and any key of the site file. Bad input raises `counter.InputError`.
+    `fps`, `duration` and `device`, and any key of the site file. Bad input raises `counter.InputError`.
     """
     job = make_job(source, config, **options)
     if is_picture(job.sources):

@@ -13,6 +13,7 @@ from counter.core.errors import InputError, suggestion
 from counter.video.sources import source_in_site
 
 DEVICES = ("cpu", "cuda", "mps")
+FPS = (0.001, 1000)
 Sources = str | Path | int | Sequence[str | Path] | None
 Config = str | Path | Mapping[str, Any] | Site | None
 
@@ -28,10 +29,13 @@ class Job:
     duration_s: float | None = None
     device: str = "cpu"
     from_s: float = 0.0  # for a piece of a survey; times still count from the first frame
+    fps: float | None = None  # the true rate, where the files state none or a false one
 
     def __post_init__(self) -> None:
         if self.duration_s is not None and not 0 < self.duration_s < math.inf:
             raise InputError(f"--duration: must be a number of seconds above 0, not {self.duration_s:g}")
+        if self.fps is not None and not FPS[0] <= self.fps <= FPS[1]:
+            raise InputError(f"--fps: must be from {FPS[0]:g} to {FPS[1]:g} frames a second, not {self.fps:g}")
         if self.device not in DEVICES:
             raise InputError(f"--device: unknown device {self.device!r}; {suggestion(self.device, DEVICES)}")
 
@@ -46,6 +50,7 @@ def make_job(
     start: str | datetime | None = None,
     duration: float | None = None,
     device: str = "cpu",
+    fps: float | None = None,
     **flags: Any,
 ) -> Job:
     """`flags` are keys of the site file, and beat it."""
@@ -60,4 +65,4 @@ def make_job(
     if not sources or not all(sources):
         raise InputError("give --source: a video, a folder, a picture, a webcam's number or a stream's address")
     begins = None if start is None else parse_start(start)
-    return Job(sources, site, Path(output) if output else None, video, show, begins, duration, device)
+    return Job(sources, site, Path(output) if output else None, video, show, begins, duration, device, fps=fps)

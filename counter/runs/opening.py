@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def open_footage(job: Job) -> Source:
-    return open_source(job.sources, job.site.timezone, job.site.certificate)
+    return open_source(job.sources, job.site.timezone, job.site.certificate, job.fps)
 
 
 def open_run(job: Job, source: Source | None = None, detector: Detector | None = None) -> Run:
@@ -100,6 +100,7 @@ def describe(job: Job, source: Source) -> RunInfo:
         device=job.device,
         video=job.video,
         duration_s=job.duration_s,
+        fps=job.fps,
     )
 
 

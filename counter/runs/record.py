@@ -90,13 +90,15 @@ class Record(Sink):
         self._saved_at = time.monotonic()
         if self._recorder:
             self._recorder.save()
-        if self._source.live and (start := self.info.start):
-            self.info.length_s = max(self.info.length_s, time.time() - start.timestamp() - LIVE_DELAY_S)
+        if self._source.live and self.info.start:
+            self.info.length_s = max(self.info.length_s, self._source.reached_s - LIVE_DELAY_S)
         self._gather()
         self._writer.save(checkpoint_of(self._scene.state))
         return_freed_memory()
 
     def _gather(self) -> None:
+        if self._source.live:  # the computer's clock may have been corrected
+            self.info.start = self._source.start or self.info.start
         self.info.looks_by_size = dict(self._scene.state.looks_by_size)
         self.info.dropped_frames += self._source.dropped - self._dropped_saved
         self._dropped_saved = self._source.dropped

@@ -1,7 +1,6 @@
 """One run: a source, a detector and a list of sinks, joined to the frame loop. `opening.open_run` makes one."""
 
 import math
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -70,7 +69,6 @@ class Run:
         source, until_s = self.source, self.job.duration_s or math.inf
         if source.live:
             source.start = self.info.start
-            until_s += time.time() - source.start.timestamp() if source.start else 0
         if self.info.changes:
             self.change_thresholds(None, None, None)  # a restart goes back to the site file's
         sinks = [*self.sinks, _Progress(on_progress)]

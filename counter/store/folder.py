@@ -93,5 +93,5 @@ def _settings(info: RunInfo) -> dict[str, object]:
     settings = info.site.model_dump(exclude={"title", "keep_recordings_days"})
     settings["device"] = info.device
     if not info.live:
-        settings |= {"start": info.start, "duration": info.duration_s, "video": info.video}
+        settings |= {"start": info.start, "duration": info.duration_s, "video": info.video, "fps": info.fps}
     return settings

@@ -71,6 +71,7 @@ class RunInfo(BaseModel):
     device: str = "cpu"
     video: bool = False
     duration_s: float | None = None  # as asked
+    fps: float | None = None  # likewise
     model: str = ""
     classes: tuple[str, ...] = ()
     status: Literal["running", "stopped", "finished"] = "running"

@@ -63,7 +63,7 @@ def prepare(survey: Survey, name: str) -> SiteWork:
     job = survey.jobs[name]
     work = SiteWork(name, job, job.output or survey.output)
     try:
-        recording = Recording(video_files(job.sources), job.site.timezone)
+        recording = Recording(video_files(job.sources), job.site.timezone, job.fps)
         info, work.length_s = describe(job, recording), recording.length_s or 0
         if work.folder.exists():
             with StoredRun(work.folder) as run:

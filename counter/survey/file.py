@@ -25,6 +25,7 @@ class Entry(Settings):
     source: tuple[str, ...] | None = None  # else the site file's
     config: str | None = None
     start: str | None = None
+    fps: float | None = None
 
     @field_validator("source", mode="before")
     @classmethod
@@ -79,7 +80,8 @@ def _start(text: str) -> datetime | str:
 def _job(entry: Entry, base: Path, output: Path) -> Job:
     sources = entry.source and [source_in_site(source, base) for source in entry.source]
     config = base / Path(entry.config).expanduser() if entry.config else None
-    job = make_job(sources, config, output=output, video=False, start=entry.start and _start(entry.start))
+    start = entry.start and _start(entry.start)
+    job = make_job(sources, config, output=output, video=False, start=start, fps=entry.fps)
     if any(map(is_live, job.sources)) or is_picture(job.sources):
         raise InputError("a survey counts recorded video, not a camera or a picture")
     video_files(job.sources)

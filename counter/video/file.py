@@ -3,94 +3,103 @@
 import hashlib
 import heapq
 import math
+import os
+import zlib
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
-from datetime import datetime
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 from av.stream import Disposition
 
+from counter.core.boxes import Array
 from counter.core.errors import InputError
 from counter.core.machine import usable_cores
 from counter.video.frame import Cadence, Frame, Spare, check_size, upright_size
+from counter.video.metadata import creation_time, stream_clock
 from counter.video.opening import open_input
+from counter.video.timing import FrameTimes
 
 INDEXED = ("mov", "matroska")  # formats whose timestamps can be trusted enough to seek by
 NOT_FOOTAGE = ("tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash")  # FFmpeg renders text and follows lists
+RAW = ("h264", "hevc", "m4v", "mjpeg", "jpeg_pipe")  # with no container, only the codec can state a rate
+THUMBNAIL = (96, 64)  # pixels, by which files are compared
 LONGEST_GOP_S = 30
 MOST_ERRORS_IN_A_ROW = 1000
+PACKET_END = 1024  # bytes
 
 
 class VideoFile:
+    """What one opening of a file tells, and its frames on demand."""
+
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.name = path, shown_name(path)
+        self._stretch = 1.0  # true seconds for each of the file's own
         with self._open() as container:
             stream = self._stream(container)
             check_size(str(path), stream.codec_context.width, stream.codec_context.height)
-            first = next((picture for picture in self._decode(container, stream, 1) if picture), None)
+            packets = _packets(container, stream)
+            packet = next(packets)
+            self.first_packet = _checksum(packet) if packet else None
+            first = next(filter(None, self._decode(chain([packet], packets), stream, 1)), None)
             if first is None:
                 raise InputError(f"{path}: no frame of it can be decoded")
             check_size(str(path), first.width, first.height)
             self.size = upright_size(first, float(stream.sample_aspect_ratio or 1))
+            self.opening = self.thumbnail(Frame(first, 0, 0))
             self.step_s = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+            self.states_rate = container.format.name not in RAW or bool(stream.codec_context.framerate)
             self.length_s = self._declared_length(container, stream)
-            self.created: datetime | None = None
-            with suppress(KeyError, ValueError):
-                self.created = datetime.fromisoformat(container.metadata["creation_time"])
             self._origin_s = first.time or 0.0
+            self.created, self.stream_clock = creation_time(container, path), stream_clock(container, self._origin_s)
             self.seekable = self._indexed = container.format.name.startswith(INDEXED)
+        self._measured = self._indexed and self.length_s is not None
+        self.fingerprint = _fingerprint(path)
+        if not self.states_rate:
+            self.measure()
+
+    def __getstate__(self) -> dict[str, object]:
+        """The thumbnail serves only to put a recording together, and thousands would weigh on every worker."""
+        return {**vars(self), "opening": None}
 
     def measure(self) -> None:
         """Where there is no index, the declared length may be a guess. This reads the file, but decodes nothing."""
-        if self.seekable:
-            return
-        with self._open() as container:
-            stream = self._stream(container)
-            stamps = (packet.dts for packet in _packets(container, stream) if packet)
-            ticks = np.fromiter((math.nan if stamp is None else stamp for stamp in stamps), float)
-            steps_s = np.diff(ticks) * float(stream.time_base or 0)
-        forward = steps_s > 0
-        usual_s = float(np.median(steps_s[forward])) if forward.any() else self.step_s
-        self.length_s = float(np.where(forward, steps_s, usual_s).sum()) + usual_s
-        self.seekable = bool(forward.all())
+        if not self._measured:
+            self.length_s, self.step_s, self.seekable = self._measurements()
+            self._measured = True
 
-    def fingerprint(self) -> str:
-        size = self.path.stat().st_size
-        digest = hashlib.sha256(str(size).encode())
-        with self.path.open("rb") as file:
-            for eighth in range(8):
-                file.seek(size * eighth // 8)
-                digest.update(file.read(1 << 16))
-        return digest.hexdigest()
+    def retime(self, fps: float) -> None:
+        """Take this for the true rate. Holes in the footage stretch with it."""
+        length_s, step_s, self.seekable = self._measurements()
+        self._stretch *= 1 / fps / step_s
+        self.length_s, self.step_s, self._measured = length_s / fps / step_s, 1 / fps, True
 
     def frames(self, from_s: float = 0.0, spare: Spare | None = None) -> Generator[Frame, None, None]:
         """Every frame from `from_s` on, and perhaps some before it."""
-        cadence, skipped = Cadence(self.step_s), list[float]()
-        shift_s, damaged = -self._origin_s, False
+        cadence, times, skipped, damaged = Cadence(self.step_s), FrameTimes(self.step_s), list[float](), False
         with self._open() as container:
             stream = self._stream(container)
-            early_s = from_s - (2 if self._indexed else LONGEST_GOP_S)  # only an index leads to a keyframe
-            if self.seekable and early_s > 0 and stream.time_base:
-                container.seek(int((self._origin_s + early_s) / stream.time_base), stream=stream)
-            spare = spare if self._indexed else None
-            with closing(self._decode(container, stream, min(usable_cores() + 1, 8), spare, skipped)) as pictures:
+            self._seek(container, stream, from_s)
+            spare = spare if self._indexed and self._stretch == 1 else None
+            packets, threads = _packets(container, stream), min(usable_cores() + 1, 8)
+            with closing(self._decode(packets, stream, threads, spare, skipped)) as pictures:
                 for picture in pictures:
                     if picture is None:
                         damaged = True
                         continue
-                    next_s = 0.0 if cadence.last_s is None else cadence.last_s + cadence.step_s
-                    time_s = next_s if picture.time is None else round(picture.time + shift_s, 6)
-                    if self._indexed and time_s > max(next_s, self.length_s or math.inf) + 2:  # a damaged stamp
-                        time_s = next_s
-                    if cadence.last_s is not None and time_s <= cadence.last_s:
-                        if self._indexed:
+                    time_s = None if picture.time is None else self._true_s(picture.time)
+                    if self._indexed:
+                        next_s = 0.0 if cadence.last_s is None else cadence.last_s + cadence.step_s
+                        if time_s is None or time_s > max(next_s, self.length_s or math.inf) + 2:  # a damaged stamp
+                            time_s = next_s
+                        if cadence.last_s is not None and time_s <= cadence.last_s:
                             continue
-                        if time_s < cadence.last_s - 1:  # the camera's clock was reset, or files were joined
-                            shift_s += next_s - time_s
-                        time_s = next_s
+                    else:
+                        time_s = times.next(time_s)
                     gap_s = 0.0
                     while skipped and skipped[0] < time_s:
                         if (passed_s := heapq.heappop(skipped)) > (cadence.last_s or 0):
@@ -99,9 +108,57 @@ class VideoFile:
                     damaged = damaged and not picture.key_frame and not gap_s
                     yield Frame(picture, time_s, cadence.step_s, gap_s)
 
+    @staticmethod
+    def thumbnail(frame: Frame) -> Array:
+        return cv2.cvtColor(frame.image(THUMBNAIL), cv2.COLOR_BGR2GRAY)
+
+    def closing(self) -> Array:
+        """The thumbnail of the last frame."""
+        last = deque(self.frames(self.length_s or 0), 1)
+        return self.thumbnail(last[0]) if last else self.opening
+
+    def time_of_packet(self, checksum: int | None, from_s: float, to_s: float) -> float | None:
+        """When, between these times, the file holds the very bytes of that keyframe, if just once."""
+        found = []
+        with self._open() as container:
+            stream, times = self._stream(container), FrameTimes(self.step_s)
+            self._seek(container, stream, from_s)
+            for packet in filter(None, _packets(container, stream)):
+                stamp_s = None if packet.pts is None else self._true_s(float(packet.pts * packet.time_base))
+                guess_s = times.next(stamp_s)
+                if (time_s := guess_s if stamp_s is None else stamp_s) > to_s:
+                    break
+                if packet.is_keyframe and time_s >= from_s and _checksum(packet) == checksum:
+                    found.append(time_s)
+        return found[0] if len(found) == 1 else None
+
+    def _true_s(self, stamp_s: float) -> float:
+        return round((stamp_s - self._origin_s) * self._stretch, 6)
+
+    def _seek(self, container: av.container.InputContainer, stream: av.VideoStream, from_s: float) -> None:
+        early_s = from_s / self._stretch - (2 if self._indexed else LONGEST_GOP_S)  # only an index leads to a keyframe
+        if self.seekable and early_s > 0 and stream.time_base:
+            container.seek(int((self._origin_s + early_s) / stream.time_base), stream=stream)
+
+    def _measurements(self) -> tuple[float, float, bool]:
+        """By its packets: the length, the usual step, and whether the stamps can be sought by."""
+        with self._open() as container:
+            stream = self._stream(container)
+            stamps = (packet.dts for packet in _packets(container, stream) if packet)
+            ticks = np.fromiter((math.nan if stamp is None else stamp for stamp in stamps), float)
+            stamps_s = ticks * float(stream.time_base or 0) * self._stretch
+        stamped = np.flatnonzero(~np.isnan(stamps_s))
+        spans_s, frames = np.diff(stamps_s[stamped]), np.diff(stamped)
+        forward, usual_s = spans_s > 0, self.step_s
+        if forward.any():  # a mean, as stamps are rounded, but with no holes in it
+            even = forward & (spans_s / frames < 3 * np.median((spans_s / frames)[forward]))
+            usual_s = float(spans_s[even].sum() / frames[even].sum())
+        length_s = float(spans_s[forward].sum() + (len(ticks) - frames[forward].sum()) * usual_s)
+        return length_s, usual_s, self._indexed or (len(stamped) == len(ticks) and bool(forward.all()))
+
     def _decode(
         self,
-        container: av.container.InputContainer,
+        packets: Iterator[av.Packet | None],
         stream: av.VideoStream,
         threads: int,
         spare: Spare | None = None,
@@ -112,7 +169,8 @@ class VideoFile:
         codec.thread_type, codec.thread_count = "AUTO", threads
         recent: deque[float] = deque(maxlen=16)
         stamps: list[int] = []
-        for packet in _packets(container, stream):
+        is_avi = stream.container.format.name == "avi"
+        for packet in packets:
             if spare and skipped is not None:
                 codec.skip_frame = "DEFAULT"
                 if packet and packet.pts is not None:
@@ -131,7 +189,7 @@ class VideoFile:
                 recent.clear()
                 yield None
                 continue
-            if container.format.name == "avi" and packet and packet.dts is not None:
+            if is_avi and packet and packet.dts is not None:
                 heapq.heappush(stamps, packet.dts)  # AVI stamps frames in the order of decoding, not of showing
             for picture in pictures:
                 picture.time_base = stream.time_base
@@ -165,6 +223,25 @@ class VideoFile:
         if stream.duration and stream.time_base:
             return float(stream.duration * stream.time_base)
         return container.duration / av.time_base if container.duration else None
+
+
+def shown_name(path: Path) -> str:
+    return os.fsencode(path.name).decode(errors="replace")
+
+
+def _fingerprint(path: Path) -> str:
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for eighth in range(8):
+            file.seek(size * eighth // 8)
+            digest.update(file.read(1 << 16))
+    return digest.hexdigest()
+
+
+def _checksum(packet: av.Packet) -> int:
+    """Of its end, as the first packet of a file may have headers that the same frame elsewhere lacks."""
+    return zlib.crc32(bytes(packet)[-PACKET_END:])
 
 
 def _packets(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.Packet | None]:

@@ -106,9 +106,16 @@ class Source(Protocol):
     start: datetime | None
     start_from: str  # where `start` came from, in words
     notes: list[str]
+    reached_s: float  # how far a live run has come, with or without frames
     dropped: int  # frames that a live source passed over to stay current
 
     def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:
-        """Frames in time order. A live source gives None, several times a second, while nothing arrives."""
+        """Frames in time order. A live source gives None, several times a second, while nothing arrives.
+
+        For a live source, `until_s` counts from now.
+        """
+
+    def frame_at(self, time_s: float) -> Frame | None:
+        """The first frame from this time on, where the source can go back to it."""
 
     def close(self) -> None: ...

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -12,8 +11,10 @@ from datetime import datetime
 import av
 
 from counter.core.boxes import Size
+from counter.core.clock import steady_s
 from counter.core.errors import InputError
 from counter.video.frame import Cadence, Frame, Spare, check_size
+from counter.video.live_clock import LiveClock
 
 FIRST_FRAME_S = 15.0
 BACKLOG_S = 0.12  # older frames are dropped once a newer one is here
@@ -21,7 +22,7 @@ BLIND_S = 1.5  # frames dropped for longer than this are a gap
 IDLE_S = 0.2
 RETRY_S = (0.5, 30.0)  # the first wait, which doubles up to the second
 
-# A picture, its upright size, and when it was taken by the wall clock.
+# A picture, its upright size, and when it was taken, by `steady_s`.
 Pictures = Generator[tuple[av.VideoFrame, Size, float], None, None]
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ class CameraError(Exception):
 
 
 class LiveSource:
+    """A `Source` that a thread keeps filled from a camera."""
+
     live = True
     length_s: float | None = None
     start_from = "this computer's clock"
@@ -44,6 +47,7 @@ class LiveSource:
         self.identity = hashlib.sha256((camera or name).encode()).hexdigest()
         self.notes: list[str] = []
         self.dropped = 0
+        self.reached_s = 0.0
         self.reconnections = 0
         self.fault: str | None = None  # why nothing is arriving
         self.start: datetime | None = None  # when set before reading, times count from it
@@ -65,33 +69,35 @@ class LiveSource:
     def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:
         self._reading = True
         resumed = after_s >= 0
-        ahead_s = 0.0  # of the clock, since it was set back
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._newest, IDLE_S)
-                arrival = self._newest.popleft() if self._newest else None
-                outage_s, self._outage_s = (self._outage_s, 0.0) if arrival else (0.0, self._outage_s)
-            taken = arrival[1] if arrival else time.time()
-            if self.start is None:
-                self.start = datetime.fromtimestamp(taken).astimezone()
-            clock_s = taken - self.start.timestamp()
-            if arrival and clock_s + ahead_s < after_s - BLIND_S:
-                ahead_s = after_s + arrival[2] - clock_s
-                self.notes[:] = ["This computer's clock was set back during the run; later times are ahead of it."]
-            elif arrival and ahead_s and clock_s + ahead_s > after_s + BLIND_S:  # a gap gives room to fall back in step
-                ahead_s = max(0.0, after_s + BLIND_S - clock_s)
-            time_s = max(0.0, round(clock_s + ahead_s, 4))
-            if time_s >= until_s:
-                return
-            if arrival is None or time_s <= after_s:
-                yield None
-                continue
-            picture, _, step_s, gap_s = arrival
-            gap_s = time_s - after_s if resumed else min(gap_s + outage_s, time_s - max(after_s, 0))
-            if after_s >= 0 and time_s - after_s > max(BLIND_S, 3 * step_s):
-                gap_s = time_s - after_s - step_s
-            yield Frame(picture, time_s, step_s, gap_s)
-            after_s, resumed = time_s, False
+        with self._changed:
+            first_s = self._newest[0][1] if self._newest else steady_s()
+        clock = LiveClock(self.start, after_s, first_s, self.notes)
+        try:
+            while True:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._newest, IDLE_S)
+                    arrival = self._newest.popleft() if self._newest else None
+                    outage_s, self._outage_s = (self._outage_s, 0.0) if arrival else (0.0, self._outage_s)
+                taken, known = arrival[1] if arrival else steady_s(), clock.is_known()
+                self.start, time_s = clock.start, clock.time_s(taken)
+                self.reached_s = time_s if known else self.reached_s
+                if taken - first_s >= until_s:
+                    return
+                if arrival is None or time_s <= after_s or not known:
+                    yield None
+                    continue
+                picture, _, step_s, gap_s = arrival
+                gap_s = time_s - after_s if resumed else min(gap_s + outage_s, time_s - max(after_s, 0))
+                if after_s >= 0 and time_s - after_s > max(BLIND_S, 3 * step_s):
+                    gap_s = time_s - after_s - step_s
+                yield Frame(picture, time_s, step_s, gap_s)
+                after_s, resumed = time_s, False
+        finally:
+            clock.finish()
+            self.start = clock.start
+
+    def frame_at(self, time_s: float) -> Frame | None:
+        return None
 
     def close(self) -> None:
         self._closed.set()

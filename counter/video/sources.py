@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from counter.core.errors import InputError, suggestion
@@ -14,13 +15,18 @@ from counter.video.live import LiveSource
 from counter.video.recording import Recording
 from counter.video.streams import stream_pictures
 
-VIDEO_SUFFIX = re.compile(r"\.(3gp|asf|avi|dav|flv|h26[45]|m2ts|m4v|mkv|mov|mp4|mpe?g|mts|ts|webm|wmv)", re.I)
+VIDEO_SUFFIX = re.compile(
+    r"\.(3gp|asf|avi|dav|flv|h?26[45]|hevc|m2ts|m4v|mjpe?g|mkv|mov|mp4|mpe?g|mts|ts|vob|webm|wmv)", re.I
+)
 PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 CHANNEL = re.compile(
     r"(?<![a-z])(?:channel|chn?|camera|cam|src)=[a-z0-9-]+", re.I
 )  # how a recorder tells its cameras apart
 MAX_FILES = 10_000
+MAX_FOLDERS = 100_000  # some recorders make one for each clip and for each minute
+NOT_FOOTAGE = (".", "$", "@", "#recycle", "__MACOSX")  # how hidden folders, bins and a NAS's previews begin
+RUN_MARK = "run.sqlite"  # a run's annotated video is not footage
 
 
 def source_in_site(source: str, folder: Path) -> str:
@@ -46,9 +52,13 @@ def is_picture(sources: Sequence[str]) -> bool:
     return len(sources) == 1 and not is_live(sources[0]) and Path(sources[0]).suffix.lower() in PICTURE_SUFFIXES
 
 
-def open_source(sources: Sequence[str], timezone: str | None = None, certificate: str | None = None) -> Source:
+def open_source(
+    sources: Sequence[str], timezone: str | None = None, certificate: str | None = None, fps: float | None = None
+) -> Source:
     if not any(map(is_live, sources)):
-        return Recording(video_files(sources), timezone)
+        return Recording(video_files(sources), timezone, fps)
+    if fps:
+        raise InputError("--fps: a live source takes its time from this computer's clock")
     if len(sources) > 1:
         raise InputError("--source: a camera or stream must be the only source")
     scheme, is_url, rest = sources[0].partition("://")
@@ -76,13 +86,32 @@ def video_files(sources: Sequence[str]) -> list[Path]:
     for path in map(Path, sources):
         if not path.is_dir():
             paths.append(existing(path))
-        elif inside := [file for file in path.iterdir() if VIDEO_SUFFIX.fullmatch(file.suffix) and file.name[0] != "."]:
+        elif inside := list(islice(_videos_under(path), MAX_FILES + 1)):
             paths += inside
         else:
             raise InputError(f"{path}: the folder holds no video files")
     if len(paths) > MAX_FILES:
-        raise InputError(f"--source: {len(paths):,} files are past the limit of {MAX_FILES:,}")
+        raise InputError(f"--source: the files are past the limit of {MAX_FILES:,}")
     return paths
+
+
+def _videos_under(top: Path) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        if Path(error.filename).name not in ("System Volume Information", "lost+found"):  # on every card, and locked
+            raise InputError(f"{error.filename}: {error.strerror}")
+
+    seen: set[str] = set()
+    for folder, folders, names in os.walk(top, onerror=unreadable, followlinks=True):
+        if len(seen) >= MAX_FOLDERS:
+            raise InputError(f"{top}: its folders are past the limit of {MAX_FOLDERS:,}")
+        real = os.path.realpath(folder)
+        if real in seen or (seen and RUN_MARK in names):
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(NOT_FOOTAGE))
+        paths = (Path(folder, name) for name in names if name[0] != ".")
+        yield from (path for path in paths if VIDEO_SUFFIX.fullmatch(path.suffix))
 
 
 def existing(path: Path) -> Path:

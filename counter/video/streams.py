@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote, urlsplit
 import av
 import certifi
 
+from counter.core.clock import steady_s
 from counter.core.passwords import camera_name
 from counter.video.frame import check_size, upright_size
 from counter.video.live import CameraError, Pictures
@@ -122,7 +123,7 @@ def _escaped(url: str) -> str:
 
 
 class _StreamClock:
-    """Ties a stream's timestamps, which are even, to the wall clock, which is right."""
+    """Ties a stream's timestamps, which are even, to this computer's steady clock, which is right."""
 
     def __init__(self, format_name: str) -> None:
         self._stamped = "jpeg" not in format_name  # MJPEG has no timestamps; FFmpeg invents 25 a second
@@ -130,7 +131,7 @@ class _StreamClock:
         self._offset_s: float | None = None
 
     def taken(self, picture: av.VideoFrame) -> float:
-        now = time.time()
+        now = steady_s()
         if not self._stamped or picture.time is None:
             return now
         early_s = picture.time + self._offset_s - now if self._offset_s is not None else -MOST_DRIFT_S

@@ -8,6 +8,7 @@ import time
 import av
 import cv2
 
+from counter.core.clock import steady_s
 from counter.video.frame import upright_size
 from counter.video.live import CameraError, Pictures
 
@@ -25,7 +26,7 @@ def webcam_pictures(device: str) -> Pictures:
         while (read := capture.read())[0]:
             picture = av.VideoFrame.from_ndarray(read[1], "bgr24")  # type: ignore[arg-type]
             picture.key_frame = True  # type: ignore[misc]
-            yield picture, upright_size(picture), time.time()
+            yield picture, upright_size(picture), steady_s()
     finally:
         capture.release()
 

@@ -64,7 +64,7 @@ class Workspace:
         workspace.blur |= info.site.blur or workspace.site().blur
         if sources:
             if not any(map(is_live, sources)):
-                workspace.recording = Recording(video_files(sources), info.site.timezone)
+                workspace.recording = Recording(video_files(sources), info.site.timezone, info.fps)
             if workspace.recording is None or workspace.recording.identity != info.identity:
                 raise InputError(f"--source: is not the video that {folder} was counted from ({info.source})")
         return workspace
@@ -81,7 +81,7 @@ class Workspace:
             return workspace
         workspace.job_now = job_now
         if not any(map(is_live, job.sources)):
-            workspace.recording = Recording(video_files(job.sources), job.site.timezone)
+            workspace.recording = Recording(video_files(job.sources), job.site.timezone, job.fps)
             workspace._name = workspace.recording.name
         if job.output or workspace.recording is None:
             workspace._begin(job)
