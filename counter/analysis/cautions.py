@@ -1,5 +1,6 @@
 """What a reader should know before trusting the counts, each with its remedy."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +9,7 @@ from counter.analysis.sketches import Sketch
 from counter.analysis.study import Flow, Study
 from counter.analysis.words import duration, plural
 from counter.core.boxes import Array
-from counter.core.clock import elapsed_text
+from counter.core.clock import START_UNKNOWN, elapsed_text
 from counter.core.run_files import UTDF
 from counter.counting.borders import borders, unworkable_lines
 from counter.counting.movements import UNASSIGNED
@@ -20,6 +21,19 @@ LONGEST_STRIDE = 0.8  # from here on, a road user's box hardly overlaps its last
 ON_LINE = 0.5  # of a box's extent
 ENDING_SHARE = 0.3
 MOST_NAMED = 6  # stretches of time
+LOWEST_FPS = 3.9  # under 4, a car in town moves its own length between two frames
+INCIDENTS = {
+    "blank": "The picture was blank {when}: the lens was covered, or the recorder had lost the camera. That is a gap.",
+    "frozen": "The picture was frozen {when}. That is a gap.",
+    "lost": (
+        "The camera did not show the view on which the lines were drawn {when}: it was turned away or blocked. That is "
+        "a gap. To count a new view, give its footage as a run of its own, with lines of its own."
+    ),
+    "moved": (
+        "The camera moved {when}, by up to {share:.0%} of the picture's width. Lines and zones were kept on the road, "
+        "where they are in the first picture; see that they were still in view."
+    ),
+}
 CAUSES = {
     "dark": "The picture is too dark: light the road, or use a camera made for the night.",
     "haze": "The picture is hazy or washed out: clean or shade the lens.",
@@ -44,15 +58,39 @@ def _about_the_record(study: Study) -> Iterator[str]:
     if study.gaps:
         missing = duration(sum(to_s - from_s for from_s, to_s in study.gaps))
         yield (
-            f"Nothing was observed for {missing}, in {plural(len(study.gaps), 'gap')}: the picture was missing, frozen "
-            "or black. Counts there are too low and are not scaled up; see each interval's coverage."
+            f"Nothing was observed for {missing}, in {plural(len(study.gaps), 'gap')}: the picture was missing, or the "
+            "camera could not see. Counts there are too low and are not scaled up; see each interval's coverage."
         )
+    yield from _about_the_camera(study)
     if info.dropped_frames:
         yield (
             f"{plural(info.dropped_frames, 'frame')} had to be dropped to keep up with the camera. If that is many, "
             "use the camera's smaller stream or --no-video."
         )
-    yield from info.notes
+    yield from (note for note in info.notes if not (info.start and note.startswith(START_UNKNOWN)))
+
+
+def _about_the_camera(study: Study) -> Iterator[str]:
+    info = study.info
+    for kind, words in INCIDENTS.items():
+        if not (found := [one for one in info.incidents if one.kind == kind]):
+            continue
+        times = [f"at {_at(study, one.from_s)}" for one in found[:MOST_NAMED]]
+        if kind != "moved":
+            times = [f"from {_at(study, one.from_s)} to {_at(study, one.to_s)}" for one in found[:MOST_NAMED]]
+        more = f", and {plural(len(found) - MOST_NAMED, 'more time')}" if len(found) > MOST_NAMED else ""
+        share = max(math.hypot(*one.offset) for one in found) / info.size[0]
+        yield words.format(when=", ".join(times) + more, share=share)
+    if info.frame_s and 1 / info.frame_s < LOWEST_FPS and not study.is_picture:
+        yield (
+            f"The frame rate, {1 / info.frame_s:.2g} a second, is too low to trust: road users that move more than "
+            f"their own length between two frames are missed. Record at {LOWEST_FPS + 1:.0f} or more."
+        )
+
+
+def _at(study: Study, time_s: float) -> str:
+    moment = study.info.clock.at(round(time_s))
+    return f"{moment:%Y-%m-%d %H:%M:%S}" if moment else elapsed_text(time_s)
 
 
 def _blind(study: Study) -> Iterator[str]:

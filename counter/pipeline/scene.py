@@ -8,10 +8,12 @@ import numpy as np
 
 from counter.config import Site
 from counter.core.boxes import Size
+from counter.core.incidents import Incident
 from counter.counting.crossings import Crossings, Event, Progress
 from counter.counting.tally import Tally
 from counter.detect.filter import BoxFilter, group_ids
-from counter.pipeline.coverage import Coverage, Span
+from counter.pipeline.camera import Camera
+from counter.pipeline.coverage import Span
 from counter.pipeline.look import Look
 from counter.pipeline.lookout import LookoutState
 from counter.pipeline.pace import Pace
@@ -27,6 +29,7 @@ class Update:
     events: list[Event]
     spans: list[Span]
     sight: Sight | None = None
+    incidents: Sequence[Incident] = ()
 
 
 @dataclass
@@ -39,7 +42,7 @@ class SceneState:
     looks_by_size: dict[int, int] = field(default_factory=dict)
     crossings: dict[int, Progress] = field(default_factory=dict)
     tally: Tally = field(default_factory=Tally)
-    coverage: Coverage = field(default_factory=Coverage)
+    camera: Camera = field(default_factory=Camera)
     sight: Sight = field(default_factory=Sight)
     lookout: LookoutState | None = None  # for a file: a camera's pictures are stale by the time that it is restarted
 
@@ -62,22 +65,23 @@ class Scene:
         return self.state.time_s
 
     def advance(self, look: Look, box_filter: BoxFilter) -> Update:
+        look = self.state.camera.registered(look, self.tracker.size)
         found = box_filter.select(look.candidates)  # NMS
-        tracked = self.tracker.update(look.time_s, found, look.flow, box_filter, look.gap_s)
+        tracked = self.tracker.update(look.time_s, self.state.camera.on_site(found), look.flow, box_filter, look.gap_s)
         events = self._count(tracked)
         state = self.state
         state.time_s, self.boxes, self.offset = look.time_s, found.xyxy, look.flow.shake
         state.looks_by_size[look.input_size] = state.looks_by_size.get(look.input_size, 0) + 1
         self.pace.observe(look, found, box_filter.confident(found), self.tracker)
-        spans = state.coverage.update(look.time_s, look.gap_s, look.thumbnail, look.keyframe, self.tracker.any_moving())
+        spans, incidents = state.camera.observe(look, self.tracker)
         movement = int(look.flow.travels.sum()) * self.tracker.step_s
         state.sight = state.sight.after(look.time_s, movement, tracked.unexplained, look.thumbnail)
-        return Update(tracked, events, spans, state.sight)
+        return Update(tracked, events, spans, state.sight, incidents)
 
     def finish(self, end_s: float) -> Update:
         tracked = self.tracker.finish()
         sight = self.state.sight._replace(unexplained=self.state.sight.unexplained + tracked.unexplained)
-        return Update(tracked, self._count(tracked), self.state.coverage.close(end_s), sight)
+        return Update(tracked, self._count(tracked), self.state.camera.coverage.close(end_s), sight)
 
     def occupancy(self) -> Counter[str]:
         present = (track.id for track in self.tracker.tracks if track.parked or track.missing_s < 1)

@@ -49,6 +49,8 @@ def open_run(job: Job, source: Source | None = None, detector: Detector | None =
         fresh = Scene(site, info.classes, info.size).state
         fresh.time_s = job.from_s - 1e-3
         scene = Scene(site, info.classes, info.size, resumed(fresh, writer, folder))
+        if job.from_s:
+            scene.state.camera.catch_up(source, job.from_s)
         painter = Painter(site, info.classes, info.size)
         drawing, recorder = Drawing(painter, scene, lambda: info.clock, source.live), None
         if job.video:

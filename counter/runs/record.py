@@ -5,6 +5,7 @@ import time
 
 import cv2
 
+from counter.core.incidents import with_incidents
 from counter.core.machine import return_freed_memory
 from counter.draw.painter import Painter
 from counter.pipeline.scene import Scene, Update
@@ -55,6 +56,7 @@ class Record(Sink):
         info.start, info.frame_s = info.start or self._source.start, last.shown_s
         info.length_s = max(info.length_s, self._end_s)
         self._writer.add(update.tracked, update.events, update.spans, update.sight)
+        info.incidents = with_incidents(info.incidents, update.incidents)
         if update.spans and self._still_wanted:
             self._writer.snapshot = cv2.imencode(".jpg", self._painter.plain(last, self._scene.boxes))[1].tobytes()
             self._still_wanted = False

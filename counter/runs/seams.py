@@ -14,6 +14,7 @@ from typing import Literal
 import numpy as np
 
 from counter.core.boxes import POINT, Array, by_track, iou
+from counter.core.incidents import with_incidents
 from counter.counting.crossings import Crossings
 from counter.pipeline.coverage import Span
 from counter.runs.pieces import LEAD_S, Piece
@@ -113,4 +114,5 @@ def _take_over(info: RunInfo, part: RunInfo) -> None:
     info.model, info.classes, info.length_s = part.model, part.classes, part.length_s
     info.frame_s = part.frame_s
     info.looks_by_size = dict(Counter(info.looks_by_size) + Counter(part.looks_by_size))
+    info.incidents = with_incidents(info.incidents, part.incidents)
     info.notes += [note for note in part.notes if note not in info.notes]

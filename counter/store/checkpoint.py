@@ -13,7 +13,7 @@ from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
 
 # Raise the number when a field of `SceneState` changes its name or meaning. A new one with a default needs nothing.
-MARK = b"counter state 1\n"
+MARK = b"counter state 2\n"
 
 log = logging.getLogger(__name__)
 

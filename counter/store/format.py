@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, WrapValidator
 from counter.config import Site
 from counter.core.boxes import POINT, Array, Size
 from counter.core.clock import Clock
+from counter.core.incidents import Incident
 from counter.store.settings import stored_site
 
 DATABASE = "run.sqlite"
@@ -80,6 +81,7 @@ class RunInfo(BaseModel):
     looks_by_size: dict[int, int] = {}
     dropped_frames: int = 0
     changes: list[ThresholdChange] = []
+    incidents: list[Incident] = []
     notes: list[str] = []
 
     @property

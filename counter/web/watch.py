@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from counter.analysis.intervals import Timeline
 from counter.core.errors import InputError
-from counter.pipeline.coverage import FROZEN_S
+from counter.pipeline.freeze import FROZEN_S
 from counter.runs.record import LIVE_DELAY_S
 from counter.store.reader import StoredRun
 from counter.video.live import LiveSource
@@ -98,7 +98,7 @@ def _health(counting: Counting) -> dict[str, Any]:
     scene, fault = run.scene, camera and camera.fault
     if not fault and camera and silent_s > LIVE_DELAY_S + 1:
         fault = "no picture is arriving"
-    elif not fault and scene.time_s - (scene.state.coverage.span or (0, 0))[1] > FROZEN_S:
+    elif not fault and scene.time_s - (scene.state.camera.coverage.span or (0, 0))[1] > FROZEN_S:
         fault = "the picture is frozen or black"
     return {
         "up": not fault,

@@ -1,0 +1,37 @@
+"""What happened to a camera during a run: why it could not see, and where it was moved to."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+Kind = Literal["blank", "frozen", "lost", "moved"]
+JOINED_S = 5.0  # two of a kind this near each other are one
+MOST_KEPT = 200  # the latest; they are saved every second, all year
+
+
+class Incident(NamedTuple):
+    """A stretch in which the picture was blank, frozen or of another view, or in which the camera moved."""
+
+    kind: Kind
+    from_s: float
+    to_s: float
+    offset: tuple[float, float] = (0.0, 0.0)  # after a move: frame pixels from the first view, as x and y
+
+
+def with_incidents(known: list[Incident], more: Iterable[Incident]) -> list[Incident]:
+    """In time order. One that goes on is reported again and again, and pieces of a recording overlap."""
+    for new in more:
+        near = [old for old in known if old.kind == new.kind and _touch(old, new)]
+        last = max([new, *near], key=lambda one: one.to_s)
+        whole = last._replace(from_s=min(one.from_s for one in [new, *near]))
+        known = sorted([*(old for old in known if old not in near), whole], key=lambda one: one.from_s)[-MOST_KEPT:]
+    return known
+
+
+def offset_at(incidents: list[Incident], time_s: float) -> tuple[float, float]:
+    """What to add to a stored place to find it in the frame at that time."""
+    moves = (one for one in reversed(incidents) if one.kind == "moved" and one.from_s <= time_s)
+    return next((one.offset for one in moves), (0.0, 0.0))
+
+
+def _touch(one: Incident, other: Incident) -> bool:
+    return one.from_s <= other.to_s + JOINED_S and other.from_s <= one.to_s + JOINED_S

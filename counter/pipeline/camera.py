@@ -1,0 +1,103 @@
+"""The camera's own state at each look: where it points, and whether it can see."""
+
+from dataclasses import dataclass, field, replace
+
+import cv2
+import numpy as np
+
+from counter.core.boxes import Array, Detections, Size, fitted
+from counter.core.clock import Span
+from counter.core.incidents import JOINED_S, Incident
+from counter.pipeline.blank import is_blank
+from counter.pipeline.coverage import Coverage
+from counter.pipeline.freeze import Freeze
+from counter.pipeline.look import Look
+from counter.pipeline.motion import SIDE, THUMBNAIL
+from counter.pipeline.registration import Registration
+from counter.track.tracker import Tracker
+from counter.video.frame import Source
+
+REPORTED_MOVE = 0.025  # of the picture's longer side
+REPORTED_BLANK_S = 1.0  # a shorter one is still a gap
+
+
+@dataclass
+class Camera:
+    """Each look goes through `registered` before it is tracked, and through `observe` after."""
+
+    registration: Registration = field(default_factory=Registration)
+    freeze: Freeze = field(default_factory=Freeze)
+    coverage: Coverage = field(default_factory=Coverage)
+    blank_s: float | None = None  # since when the picture has been blank
+    is_blank: bool = False
+    seen_s: float = 0.0  # of the look before
+    reported: Array = field(default_factory=lambda: np.zeros(2))  # the offset, at the last move on record
+    moved_s: float = -JOINED_S
+
+    def catch_up(self, source: Source, time_s: float) -> None:
+        """Before a run that starts part-way, find out where the camera points by then."""
+
+        def thumbnail_at(at_s: float) -> tuple[float, Array] | None:
+            if (frame := source.frame_at(at_s)) is None:
+                return None
+            grey = cv2.cvtColor(frame.image(fitted(source.size, SIDE)), cv2.COLOR_BGR2GRAY)
+            return frame.time_s, cv2.resize(grey, fitted(grey.shape[::-1], THUMBNAIL), interpolation=cv2.INTER_AREA)
+
+        if not self.registration.references:
+            self.registration.catch_up(time_s, thumbnail_at)
+            self.reported = self.registration.offset
+
+    def registered(self, look: Look, size: Size) -> Look:
+        """With the camera's lasting move added to its shake, so that tracks lie in the first view."""
+        scale = _scale(look, size)
+        self.is_blank = is_blank(look.thumbnail)
+        self.registration.update(look.time_s, look.thumbnail, (look.flow.shake * scale)[:2], self.is_blank)
+        if not self.registration.offset.any():
+            return look
+        shake = look.flow.shake + np.tile(self.registration.offset, 2) / scale
+        return replace(look, flow=replace(look.flow, shake=shake))
+
+    def on_site(self, found: Detections) -> Detections:
+        """None while the camera looks elsewhere, as they would cross lines that are not there."""
+        return found[np.zeros(len(found), bool)] if self.registration.lost else found
+
+    def observe(self, look: Look, tracker: Tracker) -> tuple[list[Span], list[Incident]]:
+        """The spans of coverage that this look changes, and what is amiss."""
+        time_s, scale, before_s = look.time_s, _scale(look, tracker.size), self.seen_s
+        self.seen_s, moving = time_s, tracker.any_moving()
+        boxes = [track.xyxy for track in tracker.tracks if track.id and not (track.parked or track.missing_s)]
+        users = ((np.reshape(boxes, (-1, 4)) + look.flow.shake) * scale + [0, 0, 1, 1]).clip(0).astype(int)
+        frozen_s = self.freeze.alive_s
+        alive = self.freeze.shows_life(time_s, look.thumbnail, look.keyframe, users, moving)
+        spans = self.coverage.close(time_s - look.gap_s) if look.gap_s else []
+        incidents = self._moves(time_s, scale)
+        blank = self.is_blank and not moving  # an unlit road shows nothing but its traffic
+        self.blank_s = (before_s if self.blank_s is None else self.blank_s) if blank else None
+        if self.blank_s is not None:
+            spans += self.coverage.close(before_s)
+            incidents += [Incident("blank", self.blank_s, time_s)] * (time_s - self.blank_s >= REPORTED_BLANK_S)
+        elif self.registration.lost and (lost_s := self.registration.unmatched_s) is not None:
+            spans += self.coverage.cut(lost_s)
+            incidents.append(Incident("lost", lost_s, time_s))
+        elif alive:
+            spans += self.coverage.extend(time_s)
+        elif self.freeze.is_frozen(time_s):
+            spans += self.coverage.cut(frozen_s)
+            incidents.append(Incident("frozen", frozen_s, time_s))
+        return spans, incidents
+
+    def _moves(self, time_s: float, scale: Array) -> list[Incident]:
+        offset = self.registration.offset
+        if abs(offset - self.reported).max() > REPORTED_MOVE * THUMBNAIL:
+            self.moved_s = time_s
+        elif time_s >= self.moved_s + JOINED_S or (offset == self.reported).all():  # else it is still settling
+            return []
+        self.reported = offset
+        x, y = (offset / scale[:2]).round(1).tolist()
+        return [Incident("moved", time_s, time_s, (x, y))]
+
+
+def _scale(look: Look, size: Size) -> Array:
+    """From a box in the frame to one in the thumbnail."""
+    height, width = look.thumbnail.shape
+    return np.array([width / size[0], height / size[1]] * 2)

@@ -1,0 +1,76 @@
+"""Tell a frozen picture from a still street, also behind a recorder's ticking clock."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from counter.core.boxes import Array
+
+FROZEN_S = 3.0
+STALE_S = 35.0  # longer than any camera waits between keyframes, and so than an export repeats one of them
+CHANGE = 8  # grey levels in a thumbnail; noise and compression give less
+CLOCK_ROWS = 0.16  # of the picture's height: a change in more is no line of text
+CELL = 8  # thumbnail pixels
+FRESH_SHARE = 0.3  # of the cells; a clock changes fewer
+KEYFRAMES_KEPT = 16
+NOISY_KEYFRAMES = 10  # fresh ones in a row, in a still street, show that the sensor's noise reaches us
+WEIGHTS = np.arange(1, CELL * CELL + 1, dtype=np.int64).reshape(CELL, 1, CELL) ** 2  # for a cell's checksum
+
+
+@dataclass
+class Freeze:
+    """An encoder repeats a still street bit for bit, and an export does so over many keyframes: that proves nothing.
+
+    A picture is frozen if a road user stops dead in mid-stride, or if keyframes cease to bring a sensor's noise.
+    """
+
+    alive_s: float = 0.0  # when the camera last showed that it works
+    stopped_dead: bool = False
+    was_moving: bool = False
+    stale: int = 0  # keyframes since then
+    noisy: int = 0  # keyframes in a row that brought noise and nothing else
+    repeated: bool = False  # the latest keyframe is an earlier one, bit for bit
+    changed: Array | None = None  # the thumbnail at the last change
+    watched: Array = field(default_factory=lambda: np.empty((0, 4), int))  # the road users in it
+    checksums: list[int] = field(default_factory=list)
+    cells: Array | None = None  # the checksums of each cell, in the latest keyframes
+
+    def shows_life(self, time_s: float, thumbnail: Array, keyframe: int | None, users: Array, moving: bool) -> bool:
+        """`users` are boxes in the thumbnail, and `moving` says that one of them is plainly under way."""
+        stirred = self._stirred(thumbnail, np.vstack([users, self.watched]))
+        self.stopped_dead = not stirred and (self.stopped_dead or self.was_moving)
+        self.was_moving = moving and stirred
+        if stirred:
+            self.changed, self.watched = thumbnail, users
+        fresh = keyframe is not None and self._is_fresh(thumbnail, keyframe)
+        if alive := stirred or (fresh and not self.stopped_dead):
+            self.noisy = 0 if stirred or self.stale else self.noisy + 1
+            self.alive_s, self.stale, self.repeated = time_s, 0, False
+        elif keyframe is not None:
+            self.stale += 1
+        return alive
+
+    def is_frozen(self, time_s: float) -> bool:
+        plainly = self.stopped_dead or (self.repeated and self.noisy >= NOISY_KEYFRAMES)
+        return time_s - self.alive_s > (FROZEN_S if plainly else STALE_S if self.stale > 1 else np.inf)
+
+    def _stirred(self, thumbnail: Array, boxes: Array) -> bool:
+        if self.changed is None:
+            return True
+        change = cv2.absdiff(thumbnail, self.changed) > CHANGE
+        if not (rows := np.count_nonzero(change.any(axis=1))):
+            return False
+        return rows > CLOCK_ROWS * len(change) or any(change[y1:y2, x1:x2].any() for x1, y1, x2, y2 in boxes.tolist())
+
+    def _is_fresh(self, thumbnail: Array, keyframe: int) -> bool:
+        self.repeated = keyframe in self.checksums
+        if self.repeated:
+            return False
+        self.checksums = [*self.checksums, keyframe][-KEYFRAMES_KEPT:]
+        rows, columns = (side // CELL for side in thumbnail.shape)
+        blocks = thumbnail[: rows * CELL, : columns * CELL].reshape(rows, CELL, columns, CELL)
+        cells = (blocks * WEIGHTS).sum(axis=(1, 3)).astype(np.uint16).reshape(1, -1)
+        known = cells[:0] if self.cells is None else self.cells
+        self.cells = np.vstack([known, cells])[-KEYFRAMES_KEPT:]
+        return bool(np.count_nonzero((known != cells).all(axis=0)) >= FRESH_SHARE * cells.size)

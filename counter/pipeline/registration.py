@@ -1,0 +1,215 @@
+"""Register the picture against the view on which the lines were drawn, so that they stay on the road.
+
+The offset is a shift. A camera that is turned or zoomed by a few degrees or per cent is followed at its middle.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from counter.core.boxes import Array
+from counter.pipeline.blank import SMALLEST, is_blank
+
+# Distances are in thumbnail pixels. Likeness is the correlation of two pictures' outlines.
+NEAR = 3  # the search on a steady camera
+REACH = 0.45  # of the picture: the widest search
+MATCH, SURE = 0.2, 0.33  # likeness near the last place, and anywhere, where another street may reach 0.29
+BETTER = 1.5  # times the likeness of the last place that another needs; a burnt-in clock stays behind
+IN_PLACE = 0.5  # likeness at which nothing better is looked for
+WARPS = ((-3, 1), (3, 1), (-6, 1), (6, 1), (0, 0.94), (0, 1.06))  # degrees and zoom, tried before giving up
+SLACK = 1.0  # left uncorrected: a mast's sway, and the error of measuring
+SLEW = 0.25  # a second, at which drift is taken up, so that tracks do not jump
+JOLT = 12  # mean grey levels between two looks, from which the view is checked at once
+SETTLING_S = 4.0  # after a jump, every look is checked while the motion stage's `shake` dies away
+KEEP_EVERY_S, KEPT = 60.0, 3  # later pictures of the view, which stand in for the first as the light changes
+HELD_S = 5.0  # for which a view must stay, to be one that lines could be drawn on
+LOST_AFTER_S = 3.0  # a lorry may fill the picture for less
+SET_UP_S = 300.0  # a view that was held for less, and then lost for more, was the camera being put up
+UNSEEN_S = 60.0  # after a longer break, other light explains a picture that does not match
+OTHER_LIGHT = 1.6  # the ratio of brightness or contrast that does so too
+MOST_PROBES = 40  # pictures that are decoded to catch up with a recording
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A picture of the view, and how far the camera had moved when it was taken."""
+
+    time_s: float
+    thumbnail: Array
+    offset: Array
+
+
+class _Match(NamedTuple):
+    likeness: float
+    offset: Array
+
+
+@dataclass
+class Registration:
+    """Where the picture is, against the first steady one. It is checked once a second, and at any jolt."""
+
+    references: list[Reference] = field(default_factory=list)  # the first, then the latest few
+    offset: Array = field(default_factory=lambda: np.zeros(2))  # to add to the motion stage's `shake`
+    place: Array = field(default_factory=lambda: np.zeros(2))  # as last measured, shake and all
+    lost: bool = False
+    matched_s: float = 0.0
+    light: tuple[float, float] = (0.0, 0.0)  # mean and deviation, at that time
+    unmatched_s: float | None = None  # since when no reference has fitted
+    checked_s: float = -1.0
+    alert_until_s: float = -1.0
+    last: Array | None = None  # the thumbnail of the look before
+
+    def update(self, time_s: float, thumbnail: Array, shake: Array, blank: bool) -> None:
+        jolted = self.last is not None and cv2.norm(thumbnail, self.last, cv2.NORM_L1) > JOLT * thumbnail.size
+        alert, self.last = time_s < self.alert_until_s, thumbnail
+        if not (jolted or alert or int(time_s) != int(self.checked_s) or self.checked_s < 0):
+            return
+        step_s, self.checked_s = min(time_s - self.checked_s, 1), time_s
+        if blank or min(thumbnail.shape) < SMALLEST:
+            self.unmatched_s = self.unmatched_s if self.lost else None
+        elif not self.references:
+            self._begin(time_s, thumbnail)
+        elif (match := self._locate(thumbnail)) is None:
+            self._miss(time_s, thumbnail)
+        else:
+            if abs(match.offset - self.place).max() > NEAR and abs(match.offset - self.offset).max() > NEAR:
+                self.alert_until_s, alert = time_s + SETTLING_S, True
+            self._found(time_s, thumbnail, match.offset)
+            error = match.offset - shake - self.offset
+            if alert or abs(error).max() > 2 * NEAR:
+                self.offset = self.offset + error
+            elif abs(error).max() > SLACK:
+                self.offset = self.offset + error.clip(-SLEW * step_s, SLEW * step_s)
+
+    def catch_up(self, time_s: float, thumbnail_at: Callable[[float], tuple[float, Array] | None]) -> None:
+        """For a run that starts part-way: follow the view from the first frame, halving any step that loses it."""
+        probes, at_s, step_s = 0, 0.0, 1.0
+        while at_s < time_s and probes < MOST_PROBES and (seen := thumbnail_at(at_s)):
+            self.update(*seen, np.zeros(2), is_blank(seen[1]))
+            if self.references and self.matched_s - self.references[0].time_s >= HELD_S:
+                break
+            step_s = HELD_S if self.references else 2 * step_s
+            probes, at_s = probes + 1, seen[0] + step_s
+        targets_s = [time_s]
+        while self.references and targets_s and probes < MOST_PROBES and (seen := thumbnail_at(targets_s[-1])):
+            probes, (seen_s, thumbnail) = probes + 1, seen
+            if match := self._locate(thumbnail):
+                self._found(seen_s, thumbnail, match.offset)
+                self.offset = match.offset if abs(match.offset).max() > SLACK else np.zeros(2)
+            elif targets_s[-1] - max(self.matched_s, at_s) > UNSEEN_S / 2 and not self.lost:
+                targets_s.append((max(self.matched_s, at_s) + targets_s[-1]) / 2)
+                continue
+            elif not is_blank(thumbnail):
+                self._miss(seen_s, thumbnail)
+                self._miss(seen_s + LOST_AFTER_S, thumbnail)
+            at_s = targets_s.pop()
+        self.last, self.alert_until_s = None, -1.0
+
+    def _begin(self, time_s: float, thumbnail: Array) -> None:
+        self.references, self.offset = [Reference(time_s, thumbnail, np.zeros(2))], np.zeros(2)
+        self._found(time_s, thumbnail, np.zeros(2))
+
+    def _found(self, time_s: float, thumbnail: Array, place: Array) -> None:
+        self.place, self.matched_s, self.light = place, time_s, _light(thumbnail)
+        self.lost, self.unmatched_s = False, None
+        if time_s - self.references[-1].time_s >= KEEP_EVERY_S:
+            self._keep(time_s, thumbnail)
+
+    def _keep(self, time_s: float, thumbnail: Array) -> None:
+        self.references[1:] = [*self.references[1:], Reference(time_s, thumbnail, self.place)][-KEPT:]
+
+    def _miss(self, time_s: float, thumbnail: Array) -> None:
+        """The view is lost only if it went at once and in the same light. Dusk must never stop a count."""
+        held_s = self.matched_s - self.references[0].time_s
+        self.unmatched_s = time_s if self.unmatched_s is None else self.unmatched_s
+        if self.lost:
+            if held_s < SET_UP_S < time_s - self.unmatched_s:
+                self._begin(time_s, thumbnail)
+        elif time_s - self.unmatched_s >= LOST_AFTER_S:
+            relit = any(max(pair) > OTHER_LIGHT * min(pair) for pair in zip(self.light, _light(thumbnail)))
+            if held_s < HELD_S - 1:
+                self._begin(time_s, thumbnail)
+            elif relit or self.unmatched_s - self.matched_s > UNSEEN_S:
+                self._keep(time_s, thumbnail)
+                self._found(time_s, thumbnail, self.place)
+            else:
+                self.lost = True
+
+    def _locate(self, thumbnail: Array) -> _Match | None:
+        """The first reference is tried first, as each later one adds its own error."""
+        now, weak = outlines(thumbnail), None
+        references = [(outlines(one.thumbnail), one.offset) for one in self.references[:1]]
+        if (near := _near(*references[0], now, self.place)).likeness >= IN_PLACE:
+            return near
+        references += [(outlines(one.thumbnail), one.offset) for one in reversed(self.references[1:])]
+        for index, (old, offset) in enumerate(references):
+            near = _near(old, offset, now, self.place) if index else near
+            if near.likeness >= IN_PLACE:
+                return weak if weak and abs(weak.offset - near.offset).max() < NEAR else near
+            if (far := _anywhere(old, offset, now)).likeness >= max(SURE, BETTER * near.likeness):
+                return far
+            weak = weak or (near if near.likeness >= MATCH else None)
+        if weak:
+            return weak
+        warped = (_anywhere(_warped(old, *warp), offset, now) for old, offset in references[:2] for warp in WARPS)
+        best = max(warped, key=lambda match: match.likeness)
+        return best if best.likeness >= SURE else None
+
+
+def outlines(thumbnail: Array) -> Array:
+    """Edges, with the same weight in every part of the picture, whatever the light there."""
+    smooth = cv2.GaussianBlur(thumbnail.astype(np.float32), (3, 3), 0)
+    edges = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
+    usual = cv2.blur(edges, (11, 11))
+    return (edges - usual) / (usual + 8)
+
+
+def _light(thumbnail: Array) -> tuple[float, float]:
+    mean, deviation = cv2.meanStdDev(thumbnail)
+    return mean.item(), deviation.item()
+
+
+def _overlap(old: Array, now: Array, x: int, y: int) -> tuple[Array, Array]:
+    """The parts of two pictures that show the same, if the second has moved by so much."""
+    height, width = old.shape
+    x, y = min(max(x, 1 - width), width - 1), min(max(y, 1 - height), height - 1)
+    ours = old[max(-y, 0) : height - max(y, 0), max(-x, 0) : width - max(x, 0)]
+    return ours, now[max(y, 0) : height - max(-y, 0), max(x, 0) : width - max(-x, 0)]
+
+
+def _near(old: Array, offset: Array, now: Array, place: Array) -> _Match:
+    """Climb from `place` to the best fit, which takes five sums if the camera has not moved."""
+    known: dict[tuple[int, int], float] = {}
+
+    def likeness(at: tuple[int, int]) -> float:
+        if at not in known:
+            ours, theirs = _overlap(old, now, *at)
+            energy = cv2.norm(ours) * cv2.norm(theirs)
+            known[at] = float(np.einsum("ij,ij->", ours, theirs)) / energy if energy else 0.0
+        return known[at]
+
+    x, y = (round(value) for value in (place - offset).tolist())
+    for _ in range(2 * NEAR):
+        best = max([(x, y), (x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)], key=likeness)
+        if best == (x, y):
+            break
+        x, y = best
+    peak = likeness((x, y))
+    sides = [(likeness((x - dx, y - dy)), likeness((x + dx, y + dy))) for dx, dy in ((1, 0), (0, 1))]
+    fraction = [(after - before) / max(2 * (2 * peak - before - after), 1e-6) for before, after in sides]
+    return _Match(peak, offset + [x, y] + np.clip(fraction, -0.5, 0.5))
+
+
+def _anywhere(old: Array, offset: Array, now: Array) -> _Match:
+    rows, columns = (round(REACH * side) for side in old.shape)
+    padded = cv2.copyMakeBorder(now, rows, rows, columns, columns, cv2.BORDER_CONSTANT)
+    x, y = cv2.minMaxLoc(cv2.matchTemplate(padded, old, cv2.TM_CCORR))[3]
+    return _near(old, offset, now, offset + [x - columns, y - rows])
+
+
+def _warped(picture: Array, degrees: float, zoom: float) -> Array:
+    height, width = picture.shape
+    return cv2.warpAffine(picture, cv2.getRotationMatrix2D((width / 2, height / 2), degrees, zoom), (width, height))
