@@ -30,7 +30,7 @@ INCIDENTS = {
         "a gap. To count a new view, give its footage as a run of its own, with lines of its own."
     ),
     "moved": (
-        "The camera moved {when}, by up to {share:.0%} of the picture's width. Lines and zones were kept on the road, "
+        "The camera moved {when}. Lines and zones followed the road, by up to {share:.0%} of the picture's width from "
         "where they are in the first picture; see that they were still in view."
     ),
 }
@@ -146,6 +146,8 @@ def _too_few_frames(study: Study, moving: list[Sketch]) -> Iterator[str]:
         sightings, stride, step_s = np.median(measured, axis=0)
         if sightings < FEWEST_SIGHTINGS or stride > LONGEST_STRIDE:
             remedy = "Record at a higher frame rate, or show more road"
+            if not (study.info.fps or study.info.live):
+                remedy += "; if this is a time-lapse, its times are wrong too, so give its true rate with --fps"
             if step_s > 1.5 * (study.info.frame_s or step_s):  # the frames were there, and were passed over
                 fixed = study.site.detections_per_second
                 remedy = (

@@ -64,16 +64,17 @@ class Overlay:
             cv2.rectangle(image, (left, top), (right, bottom), colour, stroke)
         self._labels(image, figures, xyxy)
 
-    def site(self, image: Image, crossed: Collection[str] = ()) -> None:
-        """The lines and areas. A line that is being `crossed` lights up."""
+    def site(self, image: Image, crossed: Collection[str] = (), offset: Array = STEADY) -> None:
+        """The lines and areas. A line that is being `crossed` lights up. Both follow the road by `offset`."""
+        moved = offset[:2] * self._scale
         for polygon in self._site.ignore:
             self._path(image, np.array(polygon) * self._size, GREY, 1, closed=True)
         for polygon in self._site.zones.values():
-            self._path(image, np.array(polygon) * self._size, ZONE_COLOUR, self._stroke, closed=True)
+            self._path(image, np.array(polygon) * self._size + moved, ZONE_COLOUR, self._stroke, closed=True)
         for name, (ends, arrow) in self._lines.items():
             colour, stroke = (WHITE, self._stroke + 1) if name in crossed else (LINE_COLOUR, self._stroke)
-            self._path(image, ends, colour, stroke)
-            self._path(image, arrow, colour, stroke)
+            self._path(image, ends + moved, colour, stroke)
+            self._path(image, arrow + moved, colour, stroke)
 
     def captions(self, image: Image, captions: Mapping[str, str]) -> None:
         """The name of each line and zone, with its caption if it has one."""

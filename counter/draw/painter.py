@@ -36,7 +36,7 @@ class Painter:
         captions = {name: f"in {crossed[name, 'in']}   out {crossed[name, 'out']}" for name in self._site.lines}
         for name in self._site.zones:
             captions[name] = f"now {crossed[name, 'in'] - crossed[name, 'out']}   entered {crossed[name, 'in']}"
-        self._overlay.site(image, {event.name for event in playback.flashes})
+        self._overlay.site(image, {event.name for event in playback.flashes}, offset)
         self._overlay.road_users(image, figures, offset)
         self._overlay.captions(image, captions)
         heading = f"{moment:%H:%M:%S}" if moment else elapsed_text(time_s // 1)

@@ -17,7 +17,7 @@ from counter.pipeline.registration import Registration
 from counter.track.tracker import Tracker
 from counter.video.frame import Source
 
-REPORTED_MOVE = 0.025  # of the picture's longer side
+REPORTED_MOVE = 0.01  # of the picture's longer side
 REPORTED_BLANK_S = 1.0  # a shorter one is still a gap
 
 

@@ -20,8 +20,9 @@ MATCH, SURE = 0.2, 0.33  # likeness near the last place, and anywhere, where ano
 BETTER = 1.5  # times the likeness of the last place that another needs; a burnt-in clock stays behind
 IN_PLACE = 0.5  # likeness at which nothing better is looked for
 WARPS = ((-3, 1), (3, 1), (-6, 1), (6, 1), (0, 0.94), (0, 1.06))  # degrees and zoom, tried before giving up
-SLACK = 1.0  # left uncorrected: a mast's sway, and the error of measuring
-SLEW = 0.25  # a second, at which drift is taken up, so that tracks do not jump
+SLACK = 4.0  # left uncorrected, as a mast sways and no line is drawn more exactly: 2.5% of the picture
+EXACT = (12.0, 20.0)  # between these moves the slack is taken up, as it adds to the error of taking a turn for a shift
+STEADY = 0.3  # a smaller change is the error of measuring
 JOLT = 12  # mean grey levels between two looks, from which the view is checked at once
 SETTLING_S = 4.0  # after a jump, every look is checked while the motion stage's `shake` dies away
 KEEP_EVERY_S, KEPT = 60.0, 3  # later pictures of the view, which stand in for the first as the light changes
@@ -67,7 +68,7 @@ class Registration:
         alert, self.last = time_s < self.alert_until_s, thumbnail
         if not (jolted or alert or int(time_s) != int(self.checked_s) or self.checked_s < 0):
             return
-        step_s, self.checked_s = min(time_s - self.checked_s, 1), time_s
+        self.checked_s = time_s
         if blank or min(thumbnail.shape) < SMALLEST:
             self.unmatched_s = self.unmatched_s if self.lost else None
         elif not self.references:
@@ -75,14 +76,11 @@ class Registration:
         elif (match := self._locate(thumbnail)) is None:
             self._miss(time_s, thumbnail)
         else:
-            if abs(match.offset - self.place).max() > NEAR and abs(match.offset - self.offset).max() > NEAR:
-                self.alert_until_s, alert = time_s + SETTLING_S, True
+            if abs(match.offset - self.place).max() > NEAR and _to_correct(match.offset).any():
+                self.alert_until_s = time_s + SETTLING_S
             self._found(time_s, thumbnail, match.offset)
-            error = match.offset - shake - self.offset
-            if alert or abs(error).max() > 2 * NEAR:
-                self.offset = self.offset + error
-            elif abs(error).max() > SLACK:
-                self.offset = self.offset + error.clip(-SLEW * step_s, SLEW * step_s)
+            if abs((offset := _to_correct(match.offset - shake)) - self.offset).max() > STEADY or not offset.any():
+                self.offset = offset
 
     def catch_up(self, time_s: float, thumbnail_at: Callable[[float], tuple[float, Array] | None]) -> None:
         """For a run that starts part-way: follow the view from the first frame, halving any step that loses it."""
@@ -98,7 +96,7 @@ class Registration:
             probes, (seen_s, thumbnail) = probes + 1, seen
             if match := self._locate(thumbnail):
                 self._found(seen_s, thumbnail, match.offset)
-                self.offset = match.offset if abs(match.offset).max() > SLACK else np.zeros(2)
+                self.offset = _to_correct(match.offset)
             elif targets_s[-1] - max(self.matched_s, at_s) > UNSEEN_S / 2 and not self.lost:
                 targets_s.append((max(self.matched_s, at_s) + targets_s[-1]) / 2)
                 continue
@@ -165,6 +163,12 @@ def outlines(thumbnail: Array) -> Array:
     edges = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
     usual = cv2.blur(edges, (11, 11))
     return (edges - usual) / (usual + 8)
+
+
+def _to_correct(move: Array) -> Array:
+    """It depends on the move alone, so that the pieces of a recording agree at their seams."""
+    length = float(np.hypot(*move))
+    return move * (1 - np.interp(length, EXACT, (SLACK, 0)) / length) if length > SLACK else np.zeros(2)
 
 
 def _light(thumbnail: Array) -> tuple[float, float]:

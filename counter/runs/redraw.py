@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from counter.core.boxes import grown
+from counter.core.incidents import offset_at
 from counter.counting.crossings import Event
-from counter.draw.overlay import STEADY
 from counter.draw.painter import Painter
 from counter.draw.playback import TRAIL_S
 from counter.runs.viewers import Viewer
@@ -37,6 +37,7 @@ def draw_stored(
     with closing(source.frames(from_s - 1e-4, to_s, None)) as frames:
         for frame in filter(None, frames):
             figures = painter.playback.figures(frame.time_s)
-            image = painter.plain(frame, grown(np.reshape([one.xyxy for one in figures], (-1, 4)), 0.1))
-            painter.annotate(image, figures, frame.time_s, clock, STEADY, Counter())
+            offset = np.tile(offset_at(run.info.incidents, frame.time_s), 2)
+            image = painter.plain(frame, grown(np.reshape([one.xyxy for one in figures], (-1, 4)) + offset, 0.1))
+            painter.annotate(image, figures, frame.time_s, clock, offset, Counter())
             viewer(image, frame)

@@ -13,6 +13,7 @@ import numpy as np
 
 from counter.core.boxes import Array, Image
 from counter.core.errors import InputError
+from counter.core.incidents import offset_at
 from counter.pipeline.coverage import Span
 from counter.store.copying import video_folder
 from counter.store.reader import StoredRun
@@ -85,7 +86,8 @@ class Footage:
             image = frame.image(video_size(frame_size, longest))
             if points is not None:
                 counted = frame.time_s <= self._run.info.length_s
-                image = hidden(image, _near(points, frame.time_s) if counted else None, frame_size)
+                moved = offset_at(self._run.info.incidents, frame.time_s) * 2
+                image = hidden(image, _near(points, frame.time_s) + moved if counted else None, frame_size)
             yield image, frame
 
     def _frames(self, from_s: float, to_s: float) -> Generator[Frame, None, None]:

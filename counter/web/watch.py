@@ -95,10 +95,10 @@ def _corrected(run: StoredRun, sums: Sums) -> Sums:
 def _health(counting: Counting) -> dict[str, Any]:
     run, silent_s = counting.run, time.monotonic() - counting.looked_at
     camera = run.source if isinstance(run.source, LiveSource) else None
-    scene, fault = run.scene, camera and camera.fault
+    scene, fault, coverage = run.scene, camera and camera.fault, run.scene.state.camera.coverage
     if not fault and camera and silent_s > LIVE_DELAY_S + 1:
         fault = "no picture is arriving"
-    elif not fault and scene.time_s - (scene.state.camera.coverage.span or (0, 0))[1] > FROZEN_S:
+    elif not fault and not coverage.is_open and scene.time_s - (coverage.span or (0, 0))[1] > FROZEN_S:
         fault = "the picture is frozen or black"
     return {
         "up": not fault,

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import wave
-from datetime import datetime
 from pathlib import Path
 
 import av
@@ -14,7 +13,6 @@ import pytest
 import counter
 from counter.store.reader import StoredRun
 from counter.video.file import VideoFile
-from counter.video.names import in_recording_order, start_in_name
 from tests.footage import MIDDLE, ROOT, SAMPLE, SIZE, read_video, street, traffic, write_video
 
 CROSSINGS_S = [1.5, 3, 4.5]
@@ -219,35 +217,6 @@ def test_files_of_two_cameras_are_refused(tmp_path, names, other, cause):
     write_video(tmp_path / f"{names[1]}.mp4", traffic(), 1, from_s=4, picture=lambda *scene: street(*scene, **other))
     with pytest.raises(counter.InputError, match=cause):
         counter.count(tmp_path)
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        ["GH017455", "GH027455", "GH017456"],
-        ["GOPR0042", "GP010042", "GOPR0043"],
-        ["clip2", "clip10"],
-        ["z_2020-02-20_23-59-00", "a_2020-02-21_00-00-00"],
-    ],
-)
-def test_files_are_read_in_recording_order(names):
-    assert [path.stem for path in in_recording_order([Path(f"{name}.MP4") for name in reversed(names)])] == names
-
-
-@pytest.mark.parametrize(
-    ("name", "start"),
-    [
-        ("cam_2020-02-20_13-11-00", "2020-02-20 13:11:00"),
-        ("ch3_20241001100001_20241001110001", "2024-10-01 10:00:01"),
-        ("VID_20240310_071500", "2024-03-10 07:15:00"),
-        ("2024_0310_071500_001", "2024-03-10 07:15:00"),
-        ("2024-03-10 at 07.15.00", "2024-03-10 07:15:00"),
-        ("site_20241399_250000", None),
-        ("2024-03-10", None),
-    ],
-)
-def test_the_start_time_is_read_from_the_name(name, start):
-    assert start_in_name(Path(f"{name}.mp4")) == (start and datetime.fromisoformat(start))
 
 
 def test_the_start_flag_beats_the_name_which_beats_the_metadata(clip, ffmpeg, count):

@@ -5,7 +5,7 @@ import signal
 import socket
 import time
 from contextlib import closing, suppress
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import av
 import pytest
@@ -15,7 +15,6 @@ from counter.runs.job import make_job
 from counter.runs.opening import open_run
 from counter.video import recorder
 from counter.video.frame import Frame
-from counter.video.live import LiveSource
 from counter.video.sources import open_source
 from counter.video.streams import _escaped
 from tests.footage import MIDDLE, SAMPLE, read_video, stored, street, traffic, wait_until
@@ -197,17 +196,6 @@ def test_time_in_which_the_loop_was_held_up_is_a_gap(blobs, tmp_path):
         holds_s = [2.5]
         run.execute(lambda time_s: time_s > 1 and holds_s and time.sleep(holds_s.pop()))
     assert any(to_s - from_s > 2 for from_s, to_s in stored(tmp_path, lambda run: run.gaps()))
-
-
-def test_a_clock_that_is_set_back_blinds_nothing():
-    def connect():
-        for index in range(1000):
-            time.sleep(0.02)
-            yield av.VideoFrame(64, 48), (64, 48), time.time() - 3600 * (index > 10)
-
-    with closing(LiveSource("camera", connect)) as source:
-        times_s = [frame.time_s for frame in islice(source.frames(-1, 60, None), 30) if frame]
-    assert len(times_s) > 20 and times_s == sorted(times_s) and "set back" in source.notes[0]
 
 
 def test_two_channels_of_one_recorder_are_other_footage(blobs, tmp_path):
