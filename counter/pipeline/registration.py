@@ -17,10 +17,11 @@ from counter.pipeline.blank import SMALLEST, is_blank
 NEAR = 3  # the search on a steady camera
 REACH = 0.45  # of the picture: the widest search
 MATCH, SURE = 0.2, 0.33  # likeness near the last place, and anywhere, where another street may reach 0.29
-BETTER = 1.5  # times the likeness of the last place that another needs; a burnt-in clock stays behind
-IN_PLACE = 0.5  # likeness at which nothing better is looked for
+BETTER = 1.25  # times the likeness of the last place that another needs; a burnt-in clock stays behind
+IN_PLACE = 0.5  # likeness at which nothing better is looked for, unless it has fallen: a road is like itself
+FADING = 0.98  # of the usual likeness, at each check
 WARPS = ((-3, 1), (3, 1), (-6, 1), (6, 1), (0, 0.94), (0, 1.06))  # degrees and zoom, tried before giving up
-SLACK = 4.0  # left uncorrected, as a mast sways and no line is drawn more exactly: 2.5% of the picture
+SLACK = 5.0  # left uncorrected, as a mast sways and no line is drawn more exactly: 3% of the picture
 EXACT = (12.0, 20.0)  # between these moves the slack is taken up, as it adds to the error of taking a turn for a shift
 STEADY = 0.3  # a smaller change is the error of measuring
 JOLT = 12  # mean grey levels between two looks, from which the view is checked at once
@@ -55,6 +56,7 @@ class Registration:
     references: list[Reference] = field(default_factory=list)  # the first, then the latest few
     offset: Array = field(default_factory=lambda: np.zeros(2))  # to add to the motion stage's `shake`
     place: Array = field(default_factory=lambda: np.zeros(2))  # as last measured, shake and all
+    usual: float = 1.0  # the likeness of late
     lost: bool = False
     matched_s: float = 0.0
     light: tuple[float, float] = (0.0, 0.0)  # mean and deviation, at that time
@@ -140,15 +142,17 @@ class Registration:
         """The first reference is tried first, as each later one adds its own error."""
         now, weak = outlines(thumbnail), None
         references = [(outlines(one.thumbnail), one.offset) for one in self.references[:1]]
-        if (near := _near(*references[0], now, self.place)).likeness >= IN_PLACE:
+        near, usual = _near(*references[0], now, self.place), self.usual
+        self.usual = max(near.likeness, FADING * usual)
+        if near.likeness >= max(IN_PLACE, usual / BETTER):
             return near
         references += [(outlines(one.thumbnail), one.offset) for one in reversed(self.references[1:])]
         for index, (old, offset) in enumerate(references):
             near = _near(old, offset, now, self.place) if index else near
-            if near.likeness >= IN_PLACE:
-                return weak if weak and abs(weak.offset - near.offset).max() < NEAR else near
             if (far := _anywhere(old, offset, now)).likeness >= max(SURE, BETTER * near.likeness):
                 return far
+            if near.likeness >= IN_PLACE:
+                return weak if weak and abs(weak.offset - near.offset).max() < NEAR else near
             weak = weak or (near if near.likeness >= MATCH else None)
         if weak:
             return weak

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from counter.analysis.study import FIRST_SEEN, Flow
 from counter.core.clock import elapsed_text
+from counter.core.incidents import offset_at
 from counter.core.errors import InputError
 from counter.store.checks import declared
 from counter.store.corrections import NO_BOX, StoredEvent
@@ -153,10 +154,10 @@ def _card(run: StoredRun, event: StoredEvent, reasons: list[str]) -> dict[str, A
     if event.kind == FIRST_SEEN.kind:  # shown a little later, when it has come into full view
         points = run.points(event.time_s, event.time_s + 2)
         event = event._replace(time_s=float(points["time_s"][points["track"] == event.track].max(initial=event.time_s)))
-    box = run.box_at(event.track, event.time_s)
+    box, moved = run.box_at(event.track, event.time_s), offset_at(run.info.incidents, event.time_s) * 2
     return {
         **event._asdict(),
-        "xyxy": None if box is None else (box / (run.info.size * 2)).round(4).tolist(),
+        "xyxy": None if box is None else ((box + moved) / (run.info.size * 2)).round(4).tolist(),
         "when": _when(run.info, event.time_s),
         "review_reasons": reasons,
         "added": run.corrections.added.get(event),

@@ -7,6 +7,7 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 
+from counter.core.incidents import offset_at
 from counter.core.errors import InputError
 from counter.core.run_files import REPORT, TABLES, UTDF, WORKBOOK
 from counter.store.reader import StoredRun
@@ -87,10 +88,10 @@ def thumbnail_of(
 ) -> Response:
     with decoding, workspace.run() as run:
         image = workspace.footage(run).picture(time_s, LONGEST_SIDE)
-        box = run.box_at(track, time_s)
+        box, moved = run.box_at(track, time_s), offset_at(run.info.incidents, time_s) * 2
     if image is None:
         return picture_response(None)
     scale = np.tile(np.divide(image.shape[1::-1], run.info.size), 2)
-    response = picture_response(jpeg(thumbnail(image, None if box is None else box * scale)))
+    response = picture_response(jpeg(thumbnail(image, None if box is None else (box + moved) * scale)))
     response.headers["cache-control"] = "private, max-age=600"
     return response

@@ -17,7 +17,7 @@ from counter.store.reader import StoredRun
 from counter.video.sources import open_source
 from tests.footage import MIDDLE, street, traffic, write_video
 
-CARS = traffic(*range(1, 40, 2))
+CARS = traffic(1, 2.7, 5.1, 6.4, 8.3, 11.2)
 
 
 def clip(path, from_s=0, seconds=4, fps=5, scene=0, **options):
