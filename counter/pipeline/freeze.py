@@ -12,7 +12,7 @@ STALE_S = 35.0  # longer than any camera waits between keyframes, and so than an
 CHANGE = 8  # grey levels in a thumbnail; noise and compression give less
 CLOCK_ROWS = 0.16  # of the picture's height: a change in more is no line of text
 CELL = 8  # thumbnail pixels
-FRESH_SHARE = 0.3  # of the cells; a clock changes fewer
+FRESH_SHARE = 0.5  # of the cells; a clock, and the rounding that it sets off in an encoder, change fewer
 KEYFRAMES_KEPT = 16
 NOISY_KEYFRAMES = 10  # fresh ones in a row, in a still street, show that the sensor's noise reaches us
 WEIGHTS = np.arange(1, CELL * CELL + 1, dtype=np.int64).reshape(CELL, 1, CELL) ** 2  # for a cell's checksum
@@ -73,4 +73,5 @@ class Freeze:
         cells = (blocks * WEIGHTS).sum(axis=(1, 3)).astype(np.uint16).reshape(1, -1)
         known = cells[:0] if self.cells is None else self.cells
         self.cells = np.vstack([known, cells])[-KEYFRAMES_KEPT:]
-        return bool(np.count_nonzero((known != cells).all(axis=0)) >= FRESH_SHARE * cells.size)
+        textured = (blocks != blocks[:, :1, :, :1]).any(axis=(1, 3)).ravel()  # black and burnt-out parts have no noise
+        return bool(np.count_nonzero((known != cells).all(axis=0) & textured) >= FRESH_SHARE * textured.sum())
