@@ -11,6 +11,7 @@ FROZEN_S = 3.0
 STALE_S = 35.0  # longer than any camera waits between keyframes, and so than an export repeats one of them
 CHANGE = 8  # grey levels in a thumbnail; noise and compression give less
 CLOCK_ROWS = 0.16  # of the picture's height: a change in more is no line of text
+CLOCK_MARGIN = 0.2  # of the height, at the top and the bottom, where clocks are written
 CELL = 8  # thumbnail pixels
 FRESH_SHARE = 0.5  # of the cells; a clock, and the rounding that it sets off in an encoder, change fewer
 KEYFRAMES_KEPT = 16
@@ -61,7 +62,10 @@ class Freeze:
         change = cv2.absdiff(thumbnail, self.changed) > CHANGE
         if not (rows := np.count_nonzero(change.any(axis=1))):
             return False
-        return rows > CLOCK_ROWS * len(change) or any(change[y1:y2, x1:x2].any() for x1, y1, x2, y2 in boxes.tolist())
+        margin = round(CLOCK_MARGIN * len(change))
+        if rows > CLOCK_ROWS * len(change) or (not self.stopped_dead and change[margin : len(change) - margin].any()):
+            return True
+        return any(change[y1:y2, x1:x2].any() for x1, y1, x2, y2 in boxes.tolist())
 
     def _is_fresh(self, thumbnail: Array, keyframe: int) -> bool:
         self.repeated = keyframe in self.checksums

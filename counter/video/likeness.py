@@ -52,7 +52,7 @@ def _outlines(thumbnail: Array) -> Array | None:
     grey = thumbnail.astype(np.float32)
     edges = cv2.magnitude(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
     blank = np.count_nonzero(edges < 8) > FEATURELESS * edges.size
-    edges -= cv2.blur(edges, (9, 9))
+    edges = cv2.subtract(edges, cv2.blur(edges, (9, 9)))
     return edges if edges.std() > 5 and not blank else None
 
 

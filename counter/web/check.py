@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 
 from counter.analysis.study import FIRST_SEEN, Flow
 from counter.core.clock import elapsed_text
-from counter.core.incidents import offset_at
 from counter.core.errors import InputError
+from counter.core.incidents import offset_at
 from counter.store.checks import declared
 from counter.store.corrections import NO_BOX, StoredEvent
 from counter.store.format import RunInfo

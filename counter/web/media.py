@@ -7,8 +7,8 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 
-from counter.core.incidents import offset_at
 from counter.core.errors import InputError
+from counter.core.incidents import offset_at
 from counter.core.run_files import REPORT, TABLES, UTDF, WORKBOOK
 from counter.store.reader import StoredRun
 from counter.web.guard import refusal

@@ -9,6 +9,7 @@ import pytest
 import counter
 from counter.config import load_site
 from counter.pipeline.camera import Camera
+from counter.pipeline.freeze import Freeze
 from counter.pipeline.registration import Registration
 from counter.recount import recount
 from counter.store.reader import StoredRun
@@ -113,6 +114,15 @@ def test_a_run_that_starts_part_way_finds_where_the_camera_points(tmp_path, late
         pytest.approx([0, offset], abs=0.5),
         lost,
     )
+
+
+def test_a_webcam_that_repeats_one_frame_is_frozen_within_seconds():
+    freeze, frozen = Freeze(), []
+    for index in range(80):
+        shot = min(index, 30)
+        freeze.shows_life(index / 10, street(shot)[::2, ::2, 0].copy(), shot, np.empty((0, 4), int), moving=False)
+        frozen.append(freeze.is_frozen(index / 10))
+    assert frozen == [False] * 61 + [True] * 19
 
 
 def thumbnail(scene, gain=1.0):

@@ -236,7 +236,6 @@ def test_the_start_flag_beats_the_name_which_beats_the_metadata(clip, ffmpeg, co
 @pytest.mark.parametrize(
     ("during", "encoding", "is_gap"),
     [
-        pytest.param(lambda time_s: street(3), "-qp 25 -g 10", True, id="frozen"),
         pytest.param(lambda time_s: street(3, traffic(3.5)(3)), "", True, id="frozen with a car in view"),
         pytest.param(lambda time_s: street(time_s) // 32, "", True, id="black"),
         pytest.param(street, "-crf 35", False, id="empty street"),
