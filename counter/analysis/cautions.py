@@ -21,6 +21,7 @@ LONGEST_STRIDE = 0.8  # from here on, a road user's box hardly overlaps its last
 ON_LINE = 0.5  # of a box's extent
 ENDING_SHARE = 0.3
 MOST_NAMED = 6  # stretches of time
+LEAST_MOVE = 0.01  # of the width; less is a camera that swayed and came back
 LOWEST_FPS = 3.9  # under 4, a car in town moves its own length between two frames
 INCIDENTS = {
     "blank": "The picture was blank {when}: the lens was covered, or the recorder had lost the camera. That is a gap.",
@@ -80,7 +81,8 @@ def _about_the_camera(study: Study) -> Iterator[str]:
             times = [f"from {_at(study, one.from_s)} to {_at(study, one.to_s)}" for one in found[:MOST_NAMED]]
         more = f", and {plural(len(found) - MOST_NAMED, 'more time')}" if len(found) > MOST_NAMED else ""
         share = max(math.hypot(*one.offset) for one in found) / info.size[0]
-        yield words.format(when=", ".join(times) + more, share=share)
+        if kind != "moved" or share >= LEAST_MOVE:
+            yield words.format(when=", ".join(times) + more, share=share)
     if info.frame_s and 1 / info.frame_s < LOWEST_FPS and not study.is_picture:
         yield (
             f"The frame rate, {1 / info.frame_s:.2g} a second, is too low to trust: road users that move more than "

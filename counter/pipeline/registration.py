@@ -21,8 +21,9 @@ BETTER = 1.25  # times the likeness of the last place that another needs; a burn
 IN_PLACE = 0.5  # likeness at which nothing better is looked for, unless it has fallen: a road is like itself
 FADING = 0.98  # of the usual likeness, at each check
 WARPS = ((-3, 1), (3, 1), (-6, 1), (6, 1), (0, 0.94), (0, 1.06))  # degrees and zoom, tried before giving up
-SLACK = 5.0  # left uncorrected, as a mast sways and no line is drawn more exactly: 3% of the picture
-EXACT = (12.0, 20.0)  # between these moves the slack is taken up, as it adds to the error of taking a turn for a shift
+SLACK = 6.0  # left uncorrected, as a mast sways and no line is drawn more exactly: under 4% of the picture
+EXACT = (12.0, 16.0)  # between these moves the slack is taken up, as it adds to the error of taking a turn for a shift
+SLEW = 3.0  # a second, at which drift is taken up, so that tracks do not jump
 STEADY = 0.3  # a smaller change is the error of measuring
 JOLT = 12  # mean grey levels between two looks, from which the view is checked at once
 SETTLING_S = 4.0  # after a jump, every look is checked while the motion stage's `shake` dies away
@@ -55,6 +56,8 @@ class Registration:
 
     references: list[Reference] = field(default_factory=list)  # the first, then the latest few
     offset: Array = field(default_factory=lambda: np.zeros(2))  # to add to the motion stage's `shake`
+    wanted: Array = field(default_factory=lambda: np.zeros(2))  # the offset, as last measured
+    updated_s: float = 0.0
     place: Array = field(default_factory=lambda: np.zeros(2))  # as last measured, shake and all
     usual: float = 1.0  # the likeness of late
     lost: bool = False
@@ -67,9 +70,13 @@ class Registration:
 
     def update(self, time_s: float, thumbnail: Array, shake: Array, blank: bool) -> None:
         jolted = self.last is not None and cv2.norm(thumbnail, self.last, cv2.NORM_L1) > JOLT * thumbnail.size
-        alert, self.last = time_s < self.alert_until_s, thumbnail
-        if not (jolted or alert or int(time_s) != int(self.checked_s) or self.checked_s < 0):
-            return
+        if jolted or time_s < self.alert_until_s or int(time_s) != int(self.checked_s) or self.checked_s < 0:
+            self._check(time_s, thumbnail, shake, blank)
+        reach = np.inf if time_s < self.alert_until_s else SLEW * (time_s - self.updated_s)
+        self.offset = self.offset + (self.wanted - self.offset).clip(-reach, reach)
+        self.last, self.updated_s = thumbnail, time_s
+
+    def _check(self, time_s: float, thumbnail: Array, shake: Array, blank: bool) -> None:
         self.checked_s = time_s
         if blank or min(thumbnail.shape) < SMALLEST:
             self.unmatched_s = self.unmatched_s if self.lost else None
@@ -81,8 +88,8 @@ class Registration:
             if abs(match.offset - self.place).max() > NEAR and _to_correct(match.offset).any():
                 self.alert_until_s = time_s + SETTLING_S
             self._found(time_s, thumbnail, match.offset)
-            if abs((offset := _to_correct(match.offset - shake)) - self.offset).max() > STEADY or not offset.any():
-                self.offset = offset
+            if abs((offset := _to_correct(match.offset - shake)) - self.wanted).max() > STEADY or not offset.any():
+                self.wanted = offset
 
     def catch_up(self, time_s: float, thumbnail_at: Callable[[float], tuple[float, Array] | None]) -> None:
         """For a run that starts part-way: follow the view from the first frame, halving any step that loses it."""
@@ -98,7 +105,7 @@ class Registration:
             probes, (seen_s, thumbnail) = probes + 1, seen
             if match := self._locate(thumbnail):
                 self._found(seen_s, thumbnail, match.offset)
-                self.offset = _to_correct(match.offset)
+                self.offset = self.wanted = _to_correct(match.offset)
             elif targets_s[-1] - max(self.matched_s, at_s) > UNSEEN_S / 2 and not self.lost:
                 targets_s.append((max(self.matched_s, at_s) + targets_s[-1]) / 2)
                 continue
@@ -109,7 +116,8 @@ class Registration:
         self.last, self.alert_until_s = None, -1.0
 
     def _begin(self, time_s: float, thumbnail: Array) -> None:
-        self.references, self.offset = [Reference(time_s, thumbnail, np.zeros(2))], np.zeros(2)
+        self.references = [Reference(time_s, thumbnail, np.zeros(2))]
+        self.offset = self.wanted = np.zeros(2)
         self._found(time_s, thumbnail, np.zeros(2))
 
     def _found(self, time_s: float, thumbnail: Array, place: Array) -> None:

@@ -56,7 +56,7 @@ def _likeness(
 
 def following_clues(tracks: list[Track], held: Array, seen: Sightings, roles: Roles, size: Size) -> Clues:
     """`held` says which of the flow's points were in each track's box at the last look."""
-    expected = _column(tracks, "xyxy").clip(0, size * 2)
+    expected = _column(tracks, "xyxy").clip(-seen.shake, size * 2 - seen.shake)
     expected[:, 2:] = np.maximum(expected[:, 2:], expected[:, :2] + 1)
     ours, theirs = extents(expected), extents(seen.xyxy)
     # Where one box is a part of the other, their centres differ though nothing moved.

@@ -52,6 +52,7 @@ class Sightings:
     cut: Array
     travellers: Array
     points: Array  # which of the flow's points it holds
+    shake: Array  # that was taken from the boxes, and so from the frame's edges
 
     def __getitem__(self, row: int) -> Sighting:
         box, score, cut = tuple(self.xyxy[row].tolist()), self.score.item(row), tuple(self.cut[row].tolist())
@@ -81,7 +82,7 @@ def sightings(
     nested, crowded = _overlaps(xyxy, score, strong, classes, box_filter.group, roles)
     margin = np.maximum(EDGE * max(size), EDGE_OF_BOX * extents(xyxy))
     cut = np.concatenate([xyxy[:, :2] < margin, xyxy[:, 2:] > np.array(size) - margin], axis=1)
-    motion = travellers[kept], holds(xyxy, flow.points)
+    motion = travellers[kept], holds(xyxy, flow.points), flow.shake
     return Sightings(
         xyxy - flow.shake, score, merger.votes[kept], merger.colour[kept], strong, nested, crowded, cut, *motion
     )
