@@ -18,6 +18,8 @@ from counter.track.tracker import Tracker
 from counter.video.frame import Source
 
 REPORTED_MOVE = 0.01  # of the picture's longer side
+BRISK = 0.07  # of the longer side, in a second: nothing stops from this speed between two looks
+FEWEST_POINTS = 6  # of optical flow, to stand for a road user that the tracker has not got
 REPORTED_BLANK_S = 1.0  # a shorter one is still a gap
 
 
@@ -64,9 +66,11 @@ class Camera:
     def observe(self, look: Look, tracker: Tracker) -> tuple[list[Span], list[Incident]]:
         """The spans of coverage that this look changes, and what is amiss."""
         time_s, scale, before_s = look.time_s, _scale(look, tracker.size), self.seen_s
-        self.seen_s, moving = time_s, tracker.any_moving()
+        self.seen_s, brisk = time_s, _brisk_points(look, tracker.size)
+        moving = tracker.any_moving() or len(brisk) >= FEWEST_POINTS
         boxes = [track.xyxy for track in tracker.tracks if track.id and not (track.parked or track.missing_s)]
-        users = ((np.reshape(boxes, (-1, 4)) + look.flow.shake) * scale + [0, 0, 1, 1]).clip(0).astype(int)
+        xyxy = np.vstack([np.reshape(boxes, (-1, 4)) + look.flow.shake, np.tile(brisk, 2)])
+        users = (xyxy * scale + [-1, -1, 2, 2]).clip(0).astype(int)
         frozen_s = self.freeze.alive_s
         alive = self.freeze.shows_life(time_s, look.thumbnail, look.keyframe, users, moving)
         spans = self.coverage.close(time_s - look.gap_s) if look.gap_s else []
@@ -95,6 +99,11 @@ class Camera:
         self.reported = offset
         x, y = (offset / scale[:2]).round(1).tolist()
         return [Incident("moved", time_s, time_s, (x, y))]
+
+
+def _brisk_points(look: Look, size: Size) -> Array:
+    flow = look.flow
+    return flow.points[flow.travels & (np.hypot(*flow.velocities.T) > BRISK * max(size))]
 
 
 def _scale(look: Look, size: Size) -> Array:
