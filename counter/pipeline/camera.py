@@ -67,8 +67,10 @@ class Camera:
         """The spans of coverage that this look changes, and what is amiss."""
         time_s, scale, before_s = look.time_s, _scale(look, tracker.size), self.seen_s
         self.seen_s, brisk = time_s, _brisk_points(look, tracker.size)
-        moving = tracker.any_moving() or len(brisk) >= FEWEST_POINTS
-        boxes = [track.xyxy for track in tracker.tracks if track.id and not (track.parked or track.missing_s)]
+        seen = [track for track in tracker.tracks if track.hits > 2 and not (track.parked or track.missing_s)]
+        fast = (abs(track.velocity) > BRISK * max(tracker.size) and not any(track.cut) for track in seen)
+        moving = tracker.any_moving() or any(fast) or len(brisk) >= FEWEST_POINTS
+        boxes = [track.xyxy for track in seen]
         xyxy = np.vstack([np.reshape(boxes, (-1, 4)) + look.flow.shake, np.tile(brisk, 2)])
         users = (xyxy * scale + [-1, -1, 2, 2]).clip(0).astype(int)
         frozen_s = self.freeze.alive_s
