@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def open_footage(job: Job) -> Source:
-    return open_source(job.sources, job.site.timezone, job.site.certificate)
+    return open_source(job.sources, job.site.timezone, job.site.certificate, job.fps)
 
 
 def open_run(job: Job, source: Source | None = None, detector: Detector | None = None) -> Run:
@@ -49,6 +49,8 @@ def open_run(job: Job, source: Source | None = None, detector: Detector | None =
         fresh = Scene(site, info.classes, info.size).state
         fresh.time_s = job.from_s - 1e-3
         scene = Scene(site, info.classes, info.size, resumed(fresh, writer, folder))
+        if job.from_s:
+            scene.state.camera.catch_up(source, job.from_s)
         painter = Painter(site, info.classes, info.size)
         drawing, recorder = Drawing(painter, scene, lambda: info.clock, source.live), None
         if job.video:
@@ -100,6 +102,7 @@ def describe(job: Job, source: Source) -> RunInfo:
         device=job.device,
         video=job.video,
         duration_s=job.duration_s,
+        fps=job.fps,
     )
 
 

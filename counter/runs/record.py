@@ -5,6 +5,7 @@ import time
 
 import cv2
 
+from counter.core.incidents import with_incidents
 from counter.core.machine import return_freed_memory
 from counter.draw.painter import Painter
 from counter.pipeline.scene import Scene, Update
@@ -55,6 +56,7 @@ class Record(Sink):
         info.start, info.frame_s = info.start or self._source.start, last.shown_s
         info.length_s = max(info.length_s, self._end_s)
         self._writer.add(update.tracked, update.events, update.spans, update.sight)
+        info.incidents = with_incidents(info.incidents, update.incidents)
         if update.spans and self._still_wanted:
             self._writer.snapshot = cv2.imencode(".jpg", self._painter.plain(last, self._scene.boxes))[1].tobytes()
             self._still_wanted = False
@@ -90,13 +92,15 @@ class Record(Sink):
         self._saved_at = time.monotonic()
         if self._recorder:
             self._recorder.save()
-        if self._source.live and (start := self.info.start):
-            self.info.length_s = max(self.info.length_s, time.time() - start.timestamp() - LIVE_DELAY_S)
+        if self._source.live and self.info.start:
+            self.info.length_s = max(self.info.length_s, self._source.reached_s - LIVE_DELAY_S)
         self._gather()
         self._writer.save(checkpoint_of(self._scene.state))
         return_freed_memory()
 
     def _gather(self) -> None:
+        if self._source.live:  # the computer's clock may have been corrected
+            self.info.start = self._source.start or self.info.start
         self.info.looks_by_size = dict(self._scene.state.looks_by_size)
         self.info.dropped_frames += self._source.dropped - self._dropped_saved
         self._dropped_saved = self._source.dropped
