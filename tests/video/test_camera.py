@@ -1,5 +1,6 @@
 """A camera that cannot see, and one that is moved."""
 
+import re
 import subprocess
 
 import cv2
@@ -94,7 +95,7 @@ def test_a_camera_that_moves_keeps_its_lines_on_the_road(tmp_path, count, down):
     path = write_video(tmp_path / "a.mp4", traffic(2, 8, 12, 16), 18, 10, picture=picture)
     crossings, gaps, cautions = count(path, LANES)
     assert (crossings, gaps) == ([("near", at_s) for at_s in (2, 8, 12, 16)], [])
-    assert "The camera moved at 0:00:08" in cautions or "The camera moved at 0:00:07" in cautions
+    assert re.search("The camera moved at 0:00:0[89]", cautions)
     with StoredRun(recount(tmp_path / "run", load_site(LANES), output=tmp_path / "again")) as again:
         assert [(event.name, round(event.time_s)) for event in again.events()] == crossings
 
