@@ -20,6 +20,7 @@ from counter.video.frame import Source
 REPORTED_MOVE = 0.01  # of the picture's longer side
 BRISK = 0.07  # of the longer side, in a second: nothing stops from this speed between two looks
 FEWEST_POINTS = 6  # of optical flow, to stand for a road user that the tracker has not got
+TRAFFIC_RATE = 0.03  # the weight of one look in the traffic's direction
 REPORTED_BLANK_S = 1.0  # a shorter one is still a gap
 
 
@@ -68,6 +69,8 @@ class Camera:
         time_s, scale, before_s = look.time_s, _scale(look, tracker.size), self.seen_s
         self.seen_s, brisk = time_s, _brisk_points(look, tracker.size)
         seen = [track for track in tracker.tracks if track.hits > 2 and not (track.parked or track.missing_s)]
+        if ways := [(track.drift / abs(track.drift)) ** 2 for track in seen if track.id and track.drift]:
+            self.registration.traffic += (sum(ways) / len(ways) - self.registration.traffic) * TRAFFIC_RATE
         fast = (abs(track.velocity) > BRISK * max(tracker.size) and not any(track.cut) for track in seen)
         moving = tracker.any_moving() or any(fast) or len(brisk) >= FEWEST_POINTS
         boxes = [track.xyxy for track in seen]

@@ -3,6 +3,7 @@
 The offset is a shift. A camera that is turned or zoomed by a few degrees or per cent is followed at its middle.
 """
 
+import cmath
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -21,8 +22,11 @@ BETTER = 1.25  # times the likeness of the last place that another needs; a burn
 IN_PLACE = 0.5  # likeness at which nothing better is looked for, unless it has fallen: a road is like itself
 FADING = 0.98  # of the usual likeness, at each check
 WARPS = ((-3, 1), (3, 1), (-6, 1), (6, 1), (0, 0.94), (0, 1.06))  # degrees and zoom, tried before giving up
-SLACK = 6.0  # left uncorrected, as a mast sways and no line is drawn more exactly: under 4% of the picture
-EXACT = (12.0, 16.0)  # between these moves the slack is taken up, as it adds to the error of taking a turn for a shift
+# Left uncorrected, as a mast sways and no line is drawn more exactly. A shift across the traffic changes a road user's
+# lane, while one along it changes only the moment of crossing.
+SLACK_ACROSS, SLACK_ALONG = 3.0, 12.0
+ONE_WAY = 0.5  # the length of `Registration.traffic` from which there is one road, and so an along
+EXACT = (14.0, 18.0)  # between these moves the slack is taken up, as it adds to the error of taking a turn for a shift
 SLEW = 3.0  # a second, at which drift is taken up, so that tracks do not jump
 STEADY = 0.3  # a smaller change is the error of measuring
 JOLT = 12  # mean grey levels between two looks, from which the view is checked at once
@@ -57,6 +61,7 @@ class Registration:
     references: list[Reference] = field(default_factory=list)  # the first, then the latest few
     offset: Array = field(default_factory=lambda: np.zeros(2))  # to add to the motion stage's `shake`
     wanted: Array = field(default_factory=lambda: np.zeros(2))  # the offset, as last measured
+    traffic: complex = 0j  # the running mean of its direction, squared so that opposite ways agree
     updated_s: float = 0.0
     place: Array = field(default_factory=lambda: np.zeros(2))  # as last measured, shake and all
     usual: float = 1.0  # the likeness of late
@@ -85,10 +90,13 @@ class Registration:
         elif (match := self._locate(thumbnail)) is None:
             self._miss(time_s, thumbnail)
         else:
-            if abs(match.offset - self.place).max() > NEAR and _to_correct(match.offset).any():
+            if abs(match.offset - self.place).max() > NEAR and _to_correct(match.offset, self.traffic).any():
                 self.alert_until_s = time_s + SETTLING_S
             self._found(time_s, thumbnail, match.offset)
-            if abs((offset := _to_correct(match.offset - shake)) - self.wanted).max() > STEADY or not offset.any():
+            if (
+                abs((offset := _to_correct(match.offset - shake, self.traffic)) - self.wanted).max() > STEADY
+                or not offset.any()
+            ):
                 self.wanted = offset
 
     def catch_up(self, time_s: float, thumbnail_at: Callable[[float], tuple[float, Array] | None]) -> None:
@@ -105,7 +113,7 @@ class Registration:
             probes, (seen_s, thumbnail) = probes + 1, seen
             if match := self._locate(thumbnail):
                 self._found(seen_s, thumbnail, match.offset)
-                self.offset = self.wanted = _to_correct(match.offset)
+                self.offset = self.wanted = _to_correct(match.offset, self.traffic)
             elif targets_s[-1] - max(self.matched_s, at_s) > UNSEEN_S / 2 and not self.lost:
                 targets_s.append((max(self.matched_s, at_s) + targets_s[-1]) / 2)
                 continue
@@ -177,10 +185,15 @@ def outlines(thumbnail: Array) -> Array:
     return (edges - usual) / (usual + 8)
 
 
-def _to_correct(move: Array) -> Array:
-    """It depends on the move alone, so that the pieces of a recording agree at their seams."""
-    length = float(np.hypot(*move))
-    return move * (1 - np.interp(length, EXACT, (SLACK, 0)) / length) if length > SLACK else np.zeros(2)
+def _to_correct(move: Array, traffic: complex) -> Array:
+    """It depends on no history but the traffic's direction, so that the pieces of a recording agree at their seams."""
+    axis = cmath.rect(1, cmath.phase(traffic) / 2)
+    turned = complex(*move) / axis
+    slack = np.array([np.interp(abs(traffic), (0, ONE_WAY), (SLACK_ACROSS, SLACK_ALONG)), SLACK_ACROSS])
+    slack *= np.interp(abs(turned), EXACT, (1, 0))
+    left = complex(*np.clip([turned.real, turned.imag], -slack, slack))
+    wanted = (turned - left) * axis
+    return np.array([wanted.real, wanted.imag])
 
 
 def _light(thumbnail: Array) -> tuple[float, float]:

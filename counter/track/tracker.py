@@ -83,6 +83,7 @@ class Tracker:
     last_key: int = 0
     time_s: float = 0.0
     step_s: float = 0.0  # observed since the look before
+    shake: complex = 0j  # the picture's offset from its steady place
     usual_score: float = 0.3  # of what travels in this scene
     sure: list[float] = field(
         default_factory=list
@@ -137,7 +138,7 @@ class Tracker:
 
     def _predict(self, time_s: float, flow: Flow, gap_s: float) -> dict[Track, Array]:
         """Move each track on. Returns the points of flow that were in its box."""
-        elapsed_s = time_s - self.time_s
+        elapsed_s, self.shake = time_s - self.time_s, complex(*flow.shake[:2])
         self.time_s, self.step_s = time_s, max(elapsed_s - gap_s, 0)
         held = holds(_boxes(self.tracks) + flow.shake, flow.points - flow.velocities * elapsed_s)
         held &= np.array([track.missing_s < FLOW_S for track in self.tracks], bool)[:, None]
@@ -254,7 +255,7 @@ class Tracker:
             return False
         if track.parked:
             return track.missing_s > PARKED_LOST_S
-        ahead = track.centre + track.drift  # in a second
+        ahead = track.centre + self.shake + track.drift  # in a second
         left_the_frame = any(track.cut) and not (0 < ahead.real < self.size[0] and 0 < ahead.imag < self.size[1])
         return left_the_frame or track.missing_s > LOST_S
 
