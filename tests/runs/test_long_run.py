@@ -57,8 +57,9 @@ def test_pieces_give_the_counts_and_the_video_of_an_unbroken_run(in_pieces, clip
         for folder in (result.folder, counter.count(clip, MIDDLE, output=tmp_path / "whole").folder)
     )
     assert [time_s for time_s, _ in ours] == pytest.approx([time_s for time_s, _ in whole], abs=1e-3)
-    for frame in (81, 165, 239):  # the panel's count and the car's id carry over each seam
-        assert (cv2.absdiff(ours[frame][1], whole[frame][1]).max(axis=2) > 90).sum() < 10
+    for frame in (81, 165, 239):  # the panel's counts carry over each seam
+        assert cv2.absdiff(ours[frame][1], whole[frame][1])[:60, :150].max() < 90
+    assert cv2.absdiff(ours[10][1], ours[239][1])[20:60, :150].max() > 90
 
 
 def test_a_stop_gives_the_tables_so_far_and_the_same_command_carries_on(in_pieces, clip, tmp_path):

@@ -13,6 +13,7 @@ from counter.cli import main
 from counter.config import SCENARIOS, load_site
 from counter.detect.detector import Detector
 from counter.detect.models import load_model
+from counter.evaluate.comparison import as_counted
 from counter.report.events import all_events
 from counter.store.reader import StoredRun
 from counter.tune.replay import capture
@@ -175,5 +176,5 @@ def test_a_replay_gives_the_events_of_the_run_itself(weights, tmp_path, monkeypa
     monkeypatch.setenv("COUNTER_CORES", "2")
     same, blind = footage.replay_all([site, site.with_flags(conf=1)])
     with StoredRun(folder) as run:
-        assert same == sorted((e.time_s, e.kind, e.name, e.direction, e.class_name) for e in all_events(run))
+        assert same == sorted(as_counted(site, event, event.class_name) for event in all_events(run))
     assert {event.kind for event in same} == {"line", "zone", "movement"} and not blind

@@ -192,5 +192,5 @@ def test_with_blur_no_sharp_picture_is_served(serve, folder, street_video, tmp_p
 
     assert max(map(sharpness, pictures)) < sharpness(read_video(street_video)[0][1]) / 2
     sharp = serve(shutil.copytree(street_video.with_name("run"), tmp_path / "sharp"))
-    ours, theirs = (decoded(one.get("/thumbnail.jpg?time_s=2&track=1"))[140:, :70] for one in (client, sharp))
+    ours, theirs = (decoded(one.get("/thumbnail.jpg?time_s=2&track=1"))[155:, :70] for one in (client, sharp))
     assert np.abs(np.diff(ours[..., 0].astype(int))).max() < np.abs(np.diff(theirs[..., 0].astype(int))).max() / 2

@@ -51,7 +51,7 @@ def test_a_camera_is_watched_tuned_lost_and_found(serve, visit, camera, tmp_path
     expect(page.locator("#conf-value")).to_have_text("0.70")
     page.locator("#conf").fill("0.95")
     expect(page.locator("#changes li")).to_have_count(2)
-    assert client.workspace.counting.run.controls.rules.conf.tolist() == [0.95] * 3
+    assert client.workspace.counting.run._controls.box_filter.conf.tolist() == [0.95] * 3
     assert client.post("/api/thresholds", json={"iou": 7}).status_code == 400
 
     camera.working.clear()
