@@ -6,7 +6,6 @@ CLIP and HD_CLIP are folders with video.mp4 and site.yaml. Without --peers only 
 """
 
 import argparse
-import json
 import os
 import shutil
 import statistics
@@ -18,7 +17,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import yaml
 
 import counter
 from counter.core.machine import usable_cores
@@ -74,21 +72,18 @@ def ours(video: Path, site: Path, scratch: Path, repeats: int = REPEATS) -> Cost
     return cost_of(*command, output=output, repeats=repeats)
 
 
-def compare(clip: Path, peers: Path | None, scratch: Path) -> None:
-    video, site, every_frame = clip / "video.mp4", clip / "site.yaml", scratch / "every-frame.yaml"
-    every_frame.write_text(json.dumps(yaml.safe_load(site.read_text()) | {"detections_per_second": 240}))
+def compare(clip: Path, peers: Path | None, names: list[str], repeats: int, scratch: Path) -> None:
+    video, site = clip / "video.mp4", clip / "site.yaml"
     ours(video, site, scratch, repeats=1)  # warms the cache
     with StoredRun(scratch / "run") as run:
         print(f"{clip.name}, {usable_cores()} cores. Looks by input size: {run.info.looks_by_size}")
-    commands: dict[str, tuple[object, ...]] = {
-        "counter": ("-m", "counter", "--config", site),
-        "counter, detecting on every frame": ("-m", "counter", "--config", every_frame),
-    }
-    if peers:
-        checkpoint = Path(shutil.copy(stock_checkpoint("yolov8n"), scratch / "yolov8n.pt"))
-        cost_of("-c", EXPORT, checkpoint, repeats=1)
-        for peer, model in (("supervision", scratch / "yolov8n_openvino_model"), ("ultralytics", checkpoint)):
-            commands[peer] = (peers, peer, "--config", site, "--model", model)
+    commands: dict[str, tuple[object, ...]] = {"counter": ("-m", "counter", "--config", site)}
+    for peer in names if peers else ():
+        model = Path(shutil.copy(stock_checkpoint("yolov8n"), scratch / "yolov8n.pt"))
+        if peer == "supervision":
+            cost_of("-c", EXPORT, model, repeats=1)
+            model = scratch / "yolov8n_openvino_model"
+        commands[peer] = (peers, peer, "--config", site, "--model", model)
     output = scratch / "run"
 
     def seconds(*command: object) -> float:
@@ -97,14 +92,14 @@ def compare(clip: Path, peers: Path | None, scratch: Path) -> None:
     # In turns, so that a machine whose speed drifts is as slow for one as for another.
     turns = [
         [[seconds(*command, *mode) for command in commands.values()] for mode in (["--no-video"], [])]
-        for _ in range(REPEATS)
+        for _ in range(repeats)
     ]
     print("| | `--no-video` | With video |\n|---|---|---|")
     for index, name in enumerate(commands):
         cells = []
         for times in np.swapaxes(turns, 0, 1):
             median = np.median(times, axis=0)
-            ratios = f": {median[index] / median[0]:.1f}x ({median[index] / median[1]:.1f}x)" if index > 1 else ""
+            ratios = f": {median[index] / median[0]:.1f}x" if index else ""
             cells.append(f"{median[index]:.1f} s ({times[:, index].min():.1f} to {times[:, index].max():.1f}){ratios}")
         print(f"| {name} | {' | '.join(cells)} |")
     print(f"| decoding alone | {cost_of('-c', DECODE, video).seconds:.1f} s | |")
@@ -154,9 +149,11 @@ def main() -> None:
     parser.add_argument("clip", type=Path)
     parser.add_argument("hd_clip", type=Path)
     parser.add_argument("--peers", type=Path, help="the script that runs Ultralytics' and supervision's counters")
+    parser.add_argument("--against", nargs="+", default=["supervision", "ultralytics"], help="which of them")
+    parser.add_argument("--repeats", type=int, default=REPEATS)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        compare(options.clip, options.peers, Path(folder))
+        compare(options.clip, options.peers, options.against, options.repeats, Path(folder))
         scale(options.hd_clip, Path(folder))
         for clip in (options.clip, options.hd_clip):
             suppression(clip, Path(folder))

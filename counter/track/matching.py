@@ -101,7 +101,9 @@ def leap_cost(tracks: list[Track], seen: Sightings, roles: Roles) -> Array:
 
 def rejoining_clues(lost: list[Track], young: list[Track], roles: Roles) -> Clues:
     motion = np.array([[_motion_clues(earlier, later) for later in young] for earlier in lost])
-    clues = _likeness(lost, _extents(lost), _extents(young), _column(young, "colour"), _column(young, "votes"), roles)
+    clues = _likeness(
+        lost, _column(lost, "well_seen"), _extents(young), _column(young, "colour"), _column(young, "votes"), roles
+    )
     at_edge = _column(lost, "cut").any(axis=1, keepdims=True)
     return clues | {
         "mahalanobis": motion[..., 0],

@@ -57,6 +57,7 @@ class Track:
     drift: complex = 0j  # velocity over a longer time, to bridge an occlusion
     cut: tuple[bool, ...] = ()  # which of its four sides lie on the frame's edge
     born_cut: bool = False
+    well_seen: tuple[float, float] = (1, 1)  # its size when its score last held up: a fading box is only a part
     aspect: float | None = None  # its usual width over its height, once it has been seen whole
     belief: float = 0.0  # the running mean of its scores
     score_sum: float = 0.0
@@ -245,6 +246,8 @@ class Track:
         return middle + max(-lacking / 2, min(lacking / 2, expected - middle)), length + lacking
 
     def _note(self, time_s: float, seen: Sighting) -> None:
+        if seen.score >= self.belief:
+            self.well_seen = self.width, self.height
         self.belief += (seen.score - self.belief) * self._share(BELIEF_SETTLES_S)
         self.nested += (seen.nested - self.nested) * self._share(NESTED_SETTLES_S)
         self.last_s, self.missing_s, self.cut = time_s, 0.0, seen.cut
