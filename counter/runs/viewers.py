@@ -3,9 +3,7 @@
 import math
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import replace
 
-import av
 import numpy as np
 
 from counter.core.boxes import Array, Image
@@ -22,8 +20,7 @@ Viewer = Callable[[Image, Frame], None]
 
 # A file's frames wait until the tracks on them have been confirmed or rejoined. A camera's cannot.
 DELAY_S = 1.5
-MOST_WAITING_BYTES = 80_000_000  # a second of 720p
-NO_PICTURE = av.VideoFrame(2, 2)  # in place of a waiting frame's own, which may be far larger than its image
+MOST_WAITING_PIXELS = 30_000_000  # a second of 720p, in 45 MB
 
 
 class Drawing(Sink):
@@ -32,7 +29,7 @@ class Drawing(Sink):
     def __init__(self, painter: Painter, scene: Scene, clock: Callable[[], Clock], live: bool) -> None:
         self.viewers: list[Viewer] = []
         self._painter, self._scene, self._clock, self._live = painter, scene, clock, live
-        self._waiting: deque[tuple[Image, Frame, Array]] = deque()
+        self._waiting: deque[tuple[Frame, Array, Array]] = deque()
         self._last = scene.time_s, scene.offset, scene.boxes
 
     @property
@@ -48,19 +45,19 @@ class Drawing(Sink):
         private = np.vstack([last_boxes, scene.boxes])
         for frame in frames:
             offset = last_offset + (scene.offset - last_offset) * (frame.time_s - last_s) / (scene.time_s - last_s)
-            image = self._painter.plain(frame, private)
-            self._waiting.append((image, frame if self._live else replace(frame, picture=NO_PICTURE), offset))
+            self._waiting.append((frame if self._live else frame.shrunk(self._painter.size), private, offset))
             if self._live or last_s < 0:  # the first frame comes at once, so that a window opens
                 self._show(math.inf, 0, on_trial=True)
-            self._show(frame.time_s - DELAY_S, MOST_WAITING_BYTES // image.nbytes)
+            self._show(frame.time_s - DELAY_S, MOST_WAITING_PIXELS // math.prod(self._painter.size))
 
     def end(self, update: Update) -> None:
         self._painter.playback.add(update.tracked, update.events)
         self._show(math.inf, 0)
 
     def _show(self, until_s: float, most_waiting: int, on_trial: bool = False) -> None:
-        while self._waiting and (self._waiting[0][1].time_s <= until_s or len(self._waiting) > most_waiting):
-            image, frame, offset = self._waiting.popleft()
+        while self._waiting and (self._waiting[0][0].time_s <= until_s or len(self._waiting) > most_waiting):
+            frame, private, offset = self._waiting.popleft()
+            image = self._painter.plain(frame, private)
             figures = self._painter.playback.figures(frame.time_s)
             if on_trial:  # these have no id, and are in no count
                 figures += [Figure(*one) for one in self._scene.tracker.shown().values() if not one.id]

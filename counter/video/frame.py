@@ -3,7 +3,7 @@
 import threading
 import zlib
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import Protocol
@@ -46,6 +46,14 @@ class Frame:
         else:
             image = _converted(self.picture, width, height)
         return cv2.rotate(image, TURNS[turn]) if turn in TURNS else image
+
+    def shrunk(self, size: Size) -> "Frame":
+        """A frame that gives the same `image(size)`, and is as small as can be to keep."""
+        picture = self.picture
+        if picture.rotation or picture.interlaced_frame:
+            return replace(self, picture=av.VideoFrame.from_ndarray(self.image(size), "bgr24"))
+        scaler = _scaler(threading.get_ident(), -size[0], size[1])  # not the one that converts
+        return replace(self, picture=scaler.reformat(picture, *size, interpolation="AREA", threads=1))
 
     def checksum(self) -> int:
         plane = self.picture.planes[0]
