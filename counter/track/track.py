@@ -18,6 +18,7 @@ JITTER = 0.1  # box sizes, of a detected box's centre
 WALKING = (1.5, 1.1)  # box sizes a second: the spread of a newcomer's speed, and how much speed wanders in a second
 DRIVING = (4.0, 2.0)
 FLOW_ERROR = 0.5  # box sizes a second, of the velocity that optical flow gives
+FLOW_LEAST = 0.25  # of a vehicle's speed: a slower point is on the road that shows in a corner of its box
 FLOW_GATE = 3.0  # standard deviations: a point that disagrees by more is on something else
 # Time constants of running means.
 SIZE_SETTLES_S, SIZE_SETTLES = 0.15, 0.8  # or box sizes travelled, if that is sooner
@@ -132,8 +133,9 @@ class Track:
         if stays:
             return
         (place, both, speed), noise = self.variance, (WALKING if self.walks else DRIVING)[1] ** 2 * step_s
+        least = 0 if self.walks else FLOW_LEAST * abs(self.velocity)
         gate = FLOW_GATE * self.size * math.sqrt(speed + noise + FLOW_ERROR**2)
-        if own := [velocity for velocity in flow if abs(velocity - self.velocity) < gate]:
+        if own := [velocity for velocity in flow if abs(velocity - self.velocity) < gate and abs(velocity) >= least]:
             kept = 1 - (speed + noise) / (speed + noise + FLOW_ERROR**2 * (1 + 2 / len(own)))
             measured = complex(median(one.real for one in own), median(one.imag for one in own))
             self.velocity = measured + kept * (self.velocity - measured)

@@ -99,8 +99,7 @@ def test_a_car_has_its_box_from_its_first_sighting_and_the_box_keeps_up(blobs, t
     for time_s, image, totals in frames:
         if 1.6 <= time_s <= 4.3:
             sides = np.flatnonzero(painted(image, "car")[135])[[0, -1]]
-            slack = 8 if time_s < 1.9 else 4  # while it comes into view its box is still growing
-            assert sides - (160 + 90 * (time_s - 3)) == pytest.approx([-25, 25], abs=slack)
+            assert sides - (160 + 90 * (time_s - 3)) == pytest.approx([-25, 25], abs=5)
             assert totals == {"car": 1}
     assert not frames[10][2]
 
