@@ -96,8 +96,7 @@ class Lookout:
             self._look(self._measure(frame))
             return []
         rate = max(plan.rate, last.hurry[1] * (time_s <= last.hurry[0]))
-        # A B-frame may not have been decoded, and counts must not depend on whether it was.
-        rates = {plan.rate, rate} if plan.alert or not frame.is_between else {plan.rate}
+        rates = {plan.rate, rate} if self._is_decoded(frame) else {plan.rate}
         if not any(is_due(one, last.motion.time_s, time_s) for one in rates):
             return []
         motion = self._measure(frame)
@@ -105,12 +104,16 @@ class Lookout:
             self._state = replace(last, hurry=(time_s + HURRY_S, _next_rate(motion.speed / LONGEST_STEP)))
         # On a road where nothing is being tracked, any movement that flow has lost may be the first of it.
         missed = (motion.leapt and rate < RATES[-1]) or (plan.alert and len(motion.unfollowed) and rate < RATES[-2])
-        if missed and len(self._passed) > 1 and not self._pace.fixed_rate:
+        if missed and any(map(self._is_decoded, self._passed[:-1])) and not self._pace.fixed_rate:
             self._state = replace(last, hurry=(time_s + HURRY_S, _next_rate(max(rate, RATES[1]))))
             again, self._passed = self._passed, []
             return again
         self._look(motion)
         return []
+
+    def _is_decoded(self, frame: Frame) -> bool:
+        """Whether it is sure to be, with or without video. Counts must not depend on the B-frames that may not."""
+        return not frame.is_between or self._pace.plan(frame.time_s).alert
 
     def _measure(self, frame: Frame) -> MotionModel:
         image = frame.image(fitted(self._size, SIDE))
