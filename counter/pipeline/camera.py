@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-import cv2
 import numpy as np
 
 from counter.core.boxes import Array, Detections, Size, fitted
@@ -12,7 +11,7 @@ from counter.pipeline.blank import is_blank
 from counter.pipeline.coverage import Coverage
 from counter.pipeline.freeze import Freeze
 from counter.pipeline.look import Look
-from counter.pipeline.motion import SIDE, THUMBNAIL
+from counter.pipeline.motion import SIDE, THUMBNAIL, grey_and_thumbnail
 from counter.pipeline.registration import Registration
 from counter.track.tracker import Tracker
 from counter.video.frame import Source
@@ -43,8 +42,7 @@ class Camera:
         def thumbnail_at(at_s: float) -> tuple[float, Array] | None:
             if (frame := source.frame_at(at_s)) is None:
                 return None
-            grey = cv2.cvtColor(frame.image(fitted(source.size, SIDE)), cv2.COLOR_BGR2GRAY)
-            return frame.time_s, cv2.resize(grey, fitted(grey.shape[::-1], THUMBNAIL), interpolation=cv2.INTER_AREA)
+            return frame.time_s, grey_and_thumbnail(frame.image(fitted(source.size, SIDE)))[1]
 
         if not self.registration.references:
             self.registration.catch_up(time_s, thumbnail_at)

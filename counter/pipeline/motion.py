@@ -101,10 +101,13 @@ def patches(mask: Array, smallest: float) -> tuple[Array, Array]:
     return np.hstack([parts[:, :2], parts[:, :2] + parts[:, 2:4]]), parts[:, 4]
 
 
-def _prepared(image: Image) -> tuple[Image, Array, Array]:
+def grey_and_thumbnail(image: Image) -> tuple[Array, Array]:
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    thumbnail = cv2.resize(grey, fitted(grey.shape[::-1], THUMBNAIL), interpolation=cv2.INTER_AREA)
-    return cv2.GaussianBlur(image, (3, 3), 0), grey, thumbnail
+    return grey, cv2.resize(grey, fitted(grey.shape[::-1], THUMBNAIL), interpolation=cv2.INTER_AREA)
+
+
+def _prepared(image: Image) -> tuple[Image, Array, Array]:
+    return cv2.GaussianBlur(image, (3, 3), 0), *grey_and_thumbnail(image)
 
 
 def _unfollowed(changed: Array, followed_xy: Array) -> Array:

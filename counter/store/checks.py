@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from counter.config import Site
+from counter.counting.directions import OPPOSITE
 from counter.store.corrections import Correction
 from counter.store.corrector import Corrector
 from counter.store.reader import StoredRun
@@ -14,7 +15,6 @@ from counter.store.spotcheck import FEWEST_STRETCHES, measured_error, stretches
 
 NUDGE = 0.02  # of the frame: a line or zone that moved less is still the one that was checked
 SAME_EVENT_S = 2.0  # a crossing of a nudged line comes this much sooner or later, at a walk
-OPPOSITE = {"in": "out", "out": "in"}
 DONE = {
     "reject": "event{s} rejected",
     "drop": "road user{s} removed",

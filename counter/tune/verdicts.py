@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.core.boxes import Array, Detections, iou
+from counter.core.boxes import Array, Detections, areas, iou
 from counter.detect.filter import BoxFilter
 from counter.detect.nms import nms
 
@@ -29,7 +29,7 @@ class Verdicts(NamedTuple):
 
 def verdicts(candidates: Detections, box_filter: BoxFilter) -> Verdicts:
     classes, xyxy, score = candidates.class_id, candidates.xyxy, candidates.score
-    strong, group, limit = score >= box_filter.conf[classes], box_filter.group[classes], box_filter.iou[classes]
+    strong, group, limit = box_filter.confident(candidates), box_filter.group[classes], box_filter.iou[classes]
     kept = nms(xyxy, score + strong, group, limit)  # ranked as BoxFilter.select ranks them
     beaten_by = np.full(len(candidates), UNDER_CONF)
     for winner in kept[strong[kept]][::-1].tolist():  # the best last, as it was the first to remove any
@@ -55,6 +55,6 @@ def worked_example(candidates: Detections, settings: list[Verdicts]) -> tuple[fl
         while more := {int(one.beaten_by[row]) for one in settings for row in rows} - rows - {UNDER_CONF}:
             rows |= more
         fates = {tuple(one.fate(row) for one in settings) for row in rows}
-        telling = len(fates) * candidates.score[winner] * np.prod(xyxy[winner, 2:] - xyxy[winner, :2]) ** 0.25
+        telling = len(fates) * candidates.score[winner] * areas(xyxy[winner]) ** 0.25
         best = max(best, (float(telling), sorted(rows, key=lambda row: (-candidates.score[row], row))))
     return best
