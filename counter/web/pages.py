@@ -1,0 +1,57 @@
+"""One workspace's pages, with every route that they use. All their URLs are relative, so any prefix will do."""
+
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, HTMLResponse
+from starlette.exceptions import HTTPException
+
+from counter.core.errors import InputError, RunError
+from counter.core.passwords import scrubbed
+from counter.web import check, draw, live, media, watch
+from counter.web.guard import refusal
+from counter.web.workspace import InWorkspace, Workspace
+
+STATIC = Path(__file__).with_name("static")
+TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}  # Windows' registry may say otherwise
+
+
+def pages(workspace: Workspace) -> FastAPI:
+    """Unguarded: whoever serves it puts a `Guard` in front."""
+    app = FastAPI(openapi_url=None)
+    app.state.workspace = workspace
+    for part in (draw, live, watch, check, media):
+        app.include_router(part.router)
+    assets = {path.name: path for path in STATIC.iterdir() if path.suffix in TYPES}
+
+    @app.get("/")
+    def page() -> Response:
+        return HTMLResponse((STATIC / "index.html").read_bytes())
+
+    @app.get("/static/{name}")
+    def asset(name: str) -> Response:
+        path = assets.get(name)
+        return FileResponse(path, media_type=TYPES[path.suffix]) if path else refusal(404, "no such file")
+
+    @app.get("/api/state")
+    def state(workspace: InWorkspace) -> dict[str, Any]:
+        return workspace.state()
+
+    @app.exception_handler(InputError)
+    @app.exception_handler(RunError)
+    @app.exception_handler(OSError)
+    def failed(request: Request, error: Exception) -> Response:
+        return refusal(400 if isinstance(error, InputError) else 500, scrubbed(str(error)))
+
+    @app.exception_handler(HTTPException)
+    def unanswerable(request: Request, error: HTTPException) -> Response:
+        return refusal(error.status_code, error.detail)
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return refusal(400, f"{first['loc'][-1]}: {first['msg']}")
+
+    return app
