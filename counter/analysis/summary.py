@@ -8,6 +8,7 @@ import numpy as np
 from counter.analysis.intervals import Peak
 from counter.analysis.proposal import Proposal
 from counter.analysis.study import Flow, Study
+from counter.analysis.volumes import headline, legs
 from counter.counting.directions import reversed_lines
 
 
@@ -30,6 +31,8 @@ def summarise(study: Study) -> dict[str, Any]:
             )
             if not np.isnan(share)
         ],
+        "volumes": {one.key: {"name": one.name, "count": one.count, "counts": one.counts} for one in headline(study)},
+        "legs": legs(study),
         "totals": study.totals,
         "lines": {name: {way: study.by_class(Flow("line", name, way)) for way in ("in", "out")} for name in site.lines},
         "reversed_lines": reversed_lines(site),
