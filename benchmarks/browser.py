@@ -11,7 +11,7 @@ from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 
-from counter.web import check, draw, watch
+from counter.web import check, draw, live
 from counter.web.workspace import Workspace
 
 HEADWAY_S = 2
@@ -33,7 +33,7 @@ def main(road_users: int) -> None:
             print(f"{road_users:,} road users in {road_users * HEADWAY_S / 3600:.0f} hours")
             timed("load the paths", lambda: draw.paths(workspace))
             timed("count a dragged line", lambda: draw.preview(workspace, dragged))
-            timed("the last hour's chart", lambda: watch.last_hour(workspace))
+            timed("the last hour's chart", lambda: live.last_hour(workspace))
             timed("the table", lambda: check.table(workspace))
             timed("the events behind its largest number", lambda: check.events(workspace, "line", "gate", "in"))
             timed(
