@@ -22,6 +22,7 @@ from counter.store.folder import claimed, run_to_resume
 from counter.store.format import RunInfo
 from counter.store.writer import RunWriter
 from counter.video.frame import Source
+from counter.video.live import KeepWaiting
 from counter.video.recorder import Recorder
 from counter.video.sources import open_source
 from counter.video.window import Window, display_works
@@ -29,8 +30,9 @@ from counter.video.window import Window, display_works
 log = logging.getLogger(__name__)
 
 
-def open_footage(job: Job) -> Source:
-    return open_source(job.sources, job.site.timezone, job.site.certificate, job.fps)
+def open_footage(job: Job, keep_waiting: KeepWaiting | None = None) -> Source:
+    """A camera that is down is an error: at once, or when `keep_waiting` gives up on it."""
+    return open_source(job.sources, job.site.timezone, job.site.certificate, job.fps, keep_waiting)
 
 
 def open_run(job: Job, source: Source | None = None, detector: Detector | None = None) -> Run:

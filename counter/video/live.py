@@ -21,9 +21,13 @@ BACKLOG_S = 0.12  # older frames are dropped once a newer one is here
 BLIND_S = 1.5  # frames dropped for longer than this are a gap
 IDLE_S = 0.2
 RETRY_S = (0.5, 30.0)  # the first wait, which doubles up to the second
+SILENT = "no picture is arriving"
+REFUSED = "the user name or password was refused"
 
 # A picture, its upright size, and when it was taken, by `steady_s`.
 Pictures = Generator[tuple[av.VideoFrame, Size, float], None, None]
+# Told a few times a second why a camera has given no first picture yet. It answers whether to go on waiting.
+KeepWaiting = Callable[[str], bool]
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +44,17 @@ class LiveSource:
     start_from = "this computer's clock"
 
     def __init__(
-        self, name: str, connect: Callable[[], Pictures], camera: str = "", patience_s: float = FIRST_FRAME_S
+        self,
+        name: str,
+        connect: Callable[[], Pictures],
+        camera: str = "",
+        patience_s: float = FIRST_FRAME_S,
+        keep_waiting: KeepWaiting | None = None,
     ) -> None:
-        """`camera` tells this one from others of the same name. The first picture is awaited for `patience_s`."""
+        """`camera` tells this one from others of the same name.
+
+        The first picture is awaited for one try, of at most `patience_s`, or else for as long as `keep_waiting` says.
+        """
         self.name = name
         self.identity = hashlib.sha256((camera or name).encode()).hexdigest()
         self.notes: list[str] = []
@@ -59,12 +71,17 @@ class LiveSource:
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._reading = False
+        self._awaited = keep_waiting is not None
         self._thread = threading.Thread(target=self._receive, name="camera", daemon=True)
         self._thread.start()
-        with self._changed:
-            if not self._changed.wait_for(lambda: self._newest or self.fault, patience_s) or not self._newest:
-                self._closed.set()
-                raise InputError(f"cannot open {name}: {self.fault or 'no picture came'}")
+        if keep_waiting:
+            while not self._await(lambda: self._newest, IDLE_S) and keep_waiting(self.fault or SILENT):
+                pass
+        else:
+            self._await(lambda: self._newest or self.fault, patience_s)
+        if not self._await(lambda: self._newest, 0):
+            self._closed.set()
+            raise InputError(f"cannot open {name}: {self.fault or 'no picture came'}")
 
     def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:
         self._reading = True
@@ -103,6 +120,10 @@ class LiveSource:
         self._closed.set()
         self._thread.join(1)  # lets a webcam be released; a stalled stream is not waited for
 
+    def _await(self, condition: Callable[[], object], timeout_s: float) -> bool:
+        with self._changed:
+            return bool(self._changed.wait_for(condition, timeout_s))
+
     def _receive(self) -> None:
         wait_s = RETRY_S[0]
         while True:
@@ -119,8 +140,9 @@ class LiveSource:
             except Exception as error:  # nothing may end this thread, and its text may hold the password
                 fault = type(error).__name__
             with self._changed:
-                if self._reading and not self.fault and not self._closed.is_set():
-                    log.warning("Lost %s (%s). Trying again until it is back.", self.name, fault)
+                if (self._reading or self._awaited) and not self.fault and not self._closed.is_set():
+                    what = "Lost" if self._cadence.last_s else "Cannot open"
+                    log.warning("%s %s (%s). Trying again until it is back.", what, self.name, fault)
                 self.fault = fault
                 self._changed.notify_all()
             if self._closed.wait(wait_s):

@@ -11,7 +11,7 @@ from counter.core.errors import InputError, suggestion
 from counter.core.passwords import camera_name, is_address
 from counter.video import webcams
 from counter.video.frame import Source
-from counter.video.live import LiveSource
+from counter.video.live import KeepWaiting, LiveSource
 from counter.video.recording import Recording
 from counter.video.streams import stream_pictures
 
@@ -53,7 +53,11 @@ def is_picture(sources: Sequence[str]) -> bool:
 
 
 def open_source(
-    sources: Sequence[str], timezone: str | None = None, certificate: str | None = None, fps: float | None = None
+    sources: Sequence[str],
+    timezone: str | None = None,
+    certificate: str | None = None,
+    fps: float | None = None,
+    keep_waiting: KeepWaiting | None = None,
 ) -> Source:
     if not any(map(is_live, sources)):
         return Recording(video_files(sources), timezone, fps)
@@ -65,11 +69,12 @@ def open_source(
     if not is_url:
         webcams.ask_permission(sources[0])
         connect = partial(webcams.webcam_pictures, sources[0])
-        return LiveSource(f"webcam {sources[0]}", connect, patience_s=webcams.FIRST_FRAME_S)
+        return LiveSource(f"webcam {sources[0]}", connect, patience_s=webcams.FIRST_FRAME_S, keep_waiting=keep_waiting)
     if scheme.lower() not in SCHEMES:
         raise InputError(f"--source: the address does not start with a known protocol; {suggestion(scheme, SCHEMES)}")
     url = f"{scheme.lower()}://{rest}"
-    return LiveSource(camera_name(url), partial(stream_pictures, url, certificate), _which_camera(url))
+    connect = partial(stream_pictures, url, certificate)
+    return LiveSource(camera_name(url), connect, _which_camera(url), keep_waiting=keep_waiting)
 
 
 def _which_camera(url: str) -> str:

@@ -11,7 +11,7 @@ import certifi
 from counter.core.clock import steady_s
 from counter.core.passwords import camera_name
 from counter.video.frame import check_size, upright_size
-from counter.video.live import CameraError, Pictures
+from counter.video.live import REFUSED, CameraError, Pictures
 from counter.video.opening import open_input
 
 OPEN_TIMEOUT_S = 5.0
@@ -47,7 +47,7 @@ def stream_pictures(url: str, certificate: str | None = None) -> Pictures:
                     yield picture, upright_size(picture, float(stream.sample_aspect_ratio or 1)), clock.taken(picture)
         return
     except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
-        cause = "the user name or password was refused"
+        cause = REFUSED
     except av.ExitError:
         cause = "it does not answer"
     except av.FFmpegError as error:
