@@ -3,21 +3,15 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Self
 from zoneinfo import available_timezones
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from counter.config.shapes import Line, Polygon
+from counter.config.compass import CompassPoint, check_order
+from counter.config.shapes import Ground, Line, Polygon
+from counter.config.typed import Name, Settings, keyword, validated
+from counter.config.units import KMH_PER, Units, with_units_apart
 from counter.config.yaml_file import read_yaml
 from counter.core.errors import InputError, suggestion
 
@@ -27,22 +21,6 @@ ROAD_USERS = ("car", "truck", "bus", "motorcycle", "bicycle", "pedestrian")
 VEHICLES = ("car", "truck", "bus")
 TWO_WHEELERS = ("motorcycle", "bicycle")
 PEOPLE = ("pedestrian", "person")
-COMPASS = {"north": "N", "east": "E", "south": "S", "west": "W"}
-
-
-def _keyword(text: Any) -> Any:
-    """`Rush Hour` and `rush_hour` are both `rush-hour`."""
-    return re.sub(r"[\s_-]+", "-", text.strip().lower()) if isinstance(text, str) else text
-
-
-def _name(text: str) -> str:
-    if not 0 < len(text.strip()) <= 80 or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
-        raise ValueError("a name is one line of 1 to 80 characters")
-    return text
-
-
-def _compass(text: Any) -> Any:
-    return COMPASS.get(text.strip().lower(), text.strip().upper()) if isinstance(text, str) else text
 
 
 def _threshold(value: float) -> float:
@@ -51,30 +29,8 @@ def _threshold(value: float) -> float:
     return value
 
 
-Name = Annotated[str, AfterValidator(_name)]
 ClassName = Annotated[Name, AfterValidator(lambda name: name.strip().lower())]
 Threshold = Annotated[float, AfterValidator(_threshold)]
-
-
-class Settings(BaseModel):
-    """Settings as people type them: keys in any case, an empty value as good as none, no unknown key."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            return given
-        settings = {}
-        for typed, value in given.items():
-            key = _keyword(str(typed)).replace("-", "_")
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {typed!r}; {suggestion(key, cls.model_fields)}")
-            if key in settings:
-                raise ValueError(f"the key {typed!r} is used twice")
-            settings[key] = value
-        return {key: value for key, value in settings.items() if value is not None}
 
 
 class Thresholds(Settings):
@@ -98,28 +54,48 @@ class Site(Settings):
     """One camera's settings: what is detected, where it is counted, and how it is reported."""
 
     title: Name | None = None
+    client: Name | None = None
+    job_number: Name | None = Field(None, coerce_numbers_to_str=True)
+    author: Name | None = None
+    logo: str | None = None  # a picture's path
     source: str | None = Field(None, exclude=True, repr=False)  # may hold a password, so it is never stored
+    mqtt: str | None = Field(None, exclude=True, repr=False)  # a broker's address; likewise
     certificate: str | None = Field(None, exclude=True)  # a camera's SHA-256; a run carries on when it is renewed
-    scenario: Annotated[str, BeforeValidator(_keyword)] = "street"
+    scenario: Annotated[str, BeforeValidator(keyword)] = "street"
     conf: Threshold | None = None
     iou: Threshold | None = None
     moving_conf: Threshold | None = None  # as `conf`, for a box that motion vouches for
-    thresholds: dict[ClassName, ClassThresholds] = {}
+    thresholds: dict[ClassName, ClassThresholds] = Field({})
     groups: tuple[tuple[ClassName, ...], ...] = (VEHICLES, TWO_WHEELERS)
     model: str = "yolov8n"
-    classes: dict[ClassName, ClassName] = {}  # the model's name: ours
+    classes: dict[ClassName, ClassName] = Field({})  # the model's name: ours
     input_size: int | None = Field(None, ge=64, le=4096)
     detections_per_second: float | None = Field(None, ge=1, le=240)
     lines: dict[Name, Line] = Field({}, max_length=MAX_SHAPES)
     zones: dict[Name, Polygon] = Field({}, max_length=MAX_SHAPES)
     ignore: tuple[Polygon, ...] = Field((), max_length=MAX_SHAPES)
-    legs: dict[Name, Annotated[Literal["N", "E", "S", "W"], BeforeValidator(_compass)]] = {}  # line: compass point
+    legs: dict[Name, CompassPoint] = Field({})  # by the name of a line
+    ground: Ground | None = None
+    units: Units = "km/h"  # of the speeds that people read; stored ones are in km/h
+    speed_limit: float | None = Field(None, gt=0, le=400)  # in `units`
     interval_minutes: int = Field(15, ge=1, le=60)
     timezone: str | None = None
     blur: bool = False
     scores: bool = False  # label boxes with their confidence, not their id
     video_size: int = Field(1280, ge=160, le=7680)
     keep_recordings_days: float | None = Field(None, gt=0)
+    keep_paths_days: float | None = Field(None, gt=0)
+
+    @classmethod
+    def _tidied(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return with_units_apart(settings)
+
+    @field_validator("mqtt", mode="before")
+    @classmethod
+    def _one_address(cls, address: Any) -> Any:
+        if not isinstance(address, str):
+            raise ValueError("give the broker's address on this one line, with its host, port and any login")
+        return address
 
     @field_validator("scenario")
     @classmethod
@@ -163,6 +139,7 @@ class Site(Settings):
             raise ValueError(f"legs: there is no line {name!r}; {suggestion(name, self.lines)}")
         if len(set(self.legs.values())) < len(self.legs):
             raise ValueError("legs: two legs have the same compass point")
+        check_order(self.legs, self.lines)
         grouped = [name for group in self.groups for name in group]
         if len(set(grouped)) < len(grouped):
             raise ValueError("groups: a class can be in one group only")
@@ -175,6 +152,14 @@ class Site(Settings):
         for key, names in (("thresholds", self.thresholds), ("groups", grouped)):
             for name in set(names) - set(counted):
                 raise InputError(f"{key}: {name!r} is not a counted class; {suggestion(name, counted)}")
+
+    @property
+    def speed_limit_kmh(self) -> float | None:
+        return self.speed_limit and self.speed_limit * KMH_PER[self.units]
+
+    def in_units(self, speed_kmh: float) -> float:
+        """A speed as people read it."""
+        return speed_kmh / KMH_PER[self.units]
 
     def thresholds_for(self, name: str | None = None) -> Thresholds:
         """The thresholds in force for one class, or for the classes that have none of their own."""
@@ -196,7 +181,7 @@ class Site(Settings):
     def with_flags(self, **flags: Any) -> "Site":
         """This site under command-line flags, of which None means not given."""
         flags = {key: value for key, value in flags.items() if value is not None}
-        settings = {**self.model_dump(), "source": self.source, "certificate": self.certificate}
+        settings = self.model_dump() | {key: getattr(self, key) for key in NEVER_STORED}
         for key in ("conf", "iou"):
             if key in flags or "scenario" in flags:
                 for scope in (settings, *settings["thresholds"].values()):
@@ -206,22 +191,7 @@ class Site(Settings):
         return validated(Site, settings | flags, "--")
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def validated(kind: type[S], settings: Mapping[str, Any], prefix: str = "") -> S:
-    """Validate, or raise one line that names the first bad key."""
-    try:
-        return kind.model_validate(settings)
-    except ValidationError as errors:
-        error = errors.errors()[0]
-        key = ".".join(part for part in error["loc"] if isinstance(part, str) and part != "[key]")
-        message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
-        message = message.replace("a valid tuple", "a list in square brackets")
-        message = re.sub("a valid dictionary.*", "`name: value` lines, indented under it", message)
-        if error["type"].endswith("_parsing") and key != "source":
-            message = f"{message.partition(', unable')[0]}, not {error['input']!r}"
-        raise InputError(f"{prefix}{key}: {message}" if key else f"{prefix.removeprefix('--')}{message}") from None
+NEVER_STORED = tuple(key for key, field in Site.model_fields.items() if field.exclude)
 
 
 def load_site(config: str | Path | Mapping[str, Any] | Site | None) -> Site:

@@ -1,16 +1,14 @@
 """Tell a junction by the paths that cut across each other, and lay a line across each of its legs."""
 
-from itertools import combinations
-
 import numpy as np
 
 from counter.analysis.proposal.roads import crosses
 from counter.analysis.proposal.traffic import Traffic, unit
 from counter.analysis.proposal.transects import Stretch, Transect, best_stretch
 from counter.analysis.sketches import WAYPOINTS
+from counter.config.compass import BEARINGS, fitting_points
 from counter.core.boxes import Array
 
-COMPASS = {"N": -1j, "E": 1, "S": 1j, "W": -1}  # up is taken as north
 CORNERS = np.linspace(0, WAYPOINTS - 1, 7, dtype=int)  # enough waypoints for a turn, and too few for jitter
 MOST_COMPARED = 150  # paths, each with every other
 LONG = 3.0  # box sizes: a shorter path's heading is mostly its box's jitter
@@ -52,7 +50,8 @@ def leg_lines(traffic: Traffic, among: list[Transect]) -> dict[str, Stretch]:
     encloses = all(((middle - line.start) / line.inward).real > 0 for line in lines)
     if not encloses or (crossed == 2).sum() < THROUGH * (crossed > 0).sum():
         return {}
-    return _by_compass(lines, [unit(away.ravel()[arm]).mean() for arm in arms])
+    points = fitting_points([unit(away.ravel()[arm]).mean() for arm in arms])
+    return {point: lines[points.index(point)] for point in BEARINGS if point in points}
 
 
 def _centre(places: Array) -> complex | None:
@@ -85,10 +84,3 @@ def _arms(ends: Array, away: Array, outward: Array) -> list[Array]:
         if abs(np.angle(headings[0] * headings[1].conjugate())) < SAME_LEG and not linked:
             labels[theirs] = labels[row]
     return [ends[labels == label] for label in dict.fromkeys(labels.tolist())]
-
-
-def _by_compass(lines: list[Stretch], bearings: list[complex]) -> dict[str, Stretch]:
-    """The compass points that fit the legs' bearings best, and keep their clockwise order."""
-    choices = [points[turn:] + points[:turn] for points in combinations(COMPASS, len(lines)) for turn in range(4)]
-    best = max(choices, key=lambda points: sum((way / COMPASS[point]).real for point, way in zip(points, bearings)))
-    return {point: lines[best.index(point)] for point in COMPASS if point in best}
