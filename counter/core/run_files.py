@@ -1,5 +1,6 @@
 """The names of the files that a run leaves beside its run.sqlite. docs/outputs.md describes them."""
 
+DATABASE = "run.sqlite"
 VIDEO = "annotated.mp4"
 PICTURE = "annotated.jpg"
 REPORT = "report.html"
