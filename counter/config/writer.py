@@ -18,14 +18,15 @@ from counter.core.files import cause_of, replacing
 Edit = tuple[int, int, str]  # a stretch of the text, and what replaces it
 
 
-def write_site(path: Path, changes: Mapping[str, Any], based_on: Path | None = None) -> None:
+def write_site(path: Path, changes: Mapping[str, Any], based_on: Path | None = None, heading: str = "") -> None:
     """Write `based_on` (by default the file itself, if it exists) with these top-level keys replaced.
 
-    None removes a key. The result is checked as a site file, and appears whole or not at all.
+    None removes a key. `heading` holds comment lines that start a file with nothing to be based on.
+    The result is checked as a site file, and appears whole or not at all.
     """
     base = based_on or path
     old = read_yaml(base) if based_on or base.exists() else {}
-    data = base.read_bytes() if base.exists() else b""
+    data = base.read_bytes() if base.exists() else heading.encode()
     text = data.decode(yaml.reader.Reader(data).encoding or "utf-8").removeprefix("\ufeff")
     text = text.replace("\N{NO-BREAK SPACE}", " ")  # as read_yaml took it
     spelling = {key.strip().lower().replace("-", "_").replace(" ", "_"): key for key in old}

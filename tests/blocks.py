@@ -1,0 +1,55 @@
+"""Road users as blocks on flat ground, seen through a pinhole camera: scenes in which every speed is known."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from counter.core.boxes import POINT
+
+SIZES_M = {  # length, width, height
+    "car": (4.4, 1.8, 1.45),
+    "van": (5.5, 2.0, 2.4),
+    "bus": (12, 2.55, 3.2),
+    "motorcycle": (2.1, 0.8, 1.6),
+    "pedestrian": (0.5, 0.5, 1.75),
+}
+
+
+@dataclass(frozen=True)
+class Camera:
+    """It looks at the origin from the south. Places are x + yj: east and north, in metres."""
+
+    height_m: float
+    distance_m: float
+    view_degrees: float = 60
+    roll_degrees: float = 0
+    size: tuple[int, int] = (1280, 720)
+
+    def pixels(self, places, heights=0.0):
+        pitch = math.atan2(self.height_m, self.distance_m)
+        north, down = np.imag(places) + self.distance_m, self.height_m - heights
+        depth = north * math.cos(pitch) + down * math.sin(pitch)
+        seen = (np.real(places) + 1j * (down * math.cos(pitch) - north * math.sin(pitch))) / np.maximum(depth, 1e-3)
+        focal = self.size[0] / 2 / math.tan(math.radians(self.view_degrees / 2))
+        seen = seen * focal * np.exp(1j * math.radians(self.roll_degrees)) + complex(*self.size) / 2
+        return np.stack([seen.real, seen.imag], axis=-1)
+
+    def ground(self, heading=1j, width_m=7, length_m=12):
+        """The site file's `ground`, for a road through the origin."""
+        corners = (np.array([-1, -1, 1, 1]) * length_m + 1j * np.array([-1, 1, 1, -1]) * width_m) / 2 * heading
+        return {"corners": (self.pixels(corners) / self.size).tolist(), "width_m": width_m, "length_m": length_m}
+
+    def corners(self, places, headings, name):
+        """In pixels: for each place, the eight corners of the block."""
+        along, across, up = (np.array(list(product((-0.5, 0.5), (-0.5, 0.5), (0, 1)))) * SIZES_M[name]).T
+        return self.pixels(places[:, None] + (along + 1j * across) * headings[:, None], up)
+
+    def points(self, times_s, places, name="car", track=1):
+        """As a perfect tracker would store them, cut by the frame."""
+        corners = self.corners(places, np.exp(1j * np.angle(np.gradient(places))), name)
+        points = np.zeros(len(places), POINT)
+        points["track"], points["time_s"] = track, times_s
+        points["xyxy"] = np.hstack([corners.min(axis=1), corners.max(axis=1)]).clip(0, self.size * 2)
+        return points[(points["xyxy"][:, 2:] > points["xyxy"][:, :2]).all(axis=1)]
