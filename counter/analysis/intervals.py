@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,17 +11,38 @@ import numpy as np
 
 from counter.core.boxes import Array
 from counter.core.clock import Clock, Span
+from counter.core.errors import InputError
 
 COMPLETE = 0.99  # the coverage from which an interval counts as whole
 QUARTER_S = 900
 
 
-class Timeline:
-    """Which seconds of a run were observed, and what the clock said."""
+def span_of_days(clock: Clock, length_s: float, first_day: date | None, last_day: date | None) -> Span:
+    """The part of a run that lies on these dates of its clock, both included. None is as far as it goes."""
+    if first_day is None and last_day is None:
+        return 0.0, length_s
+    start, end = clock.at(0), clock.at(max(0, length_s - 1e-3))
+    if start is None or end is None:
+        raise InputError("a range of dates needs the run's start time; give it to `counter recount` with --start")
+    if first_day and last_day and first_day > last_day:
+        raise InputError(f"the range of dates ends on {last_day}, before it begins on {first_day}")
+    first_day, last_day = max(first_day or date.min, start.date()), min(last_day or date.max, end.date())
+    if first_day > last_day:
+        raise InputError(f"nothing was counted on those dates; the run goes from {start.date()} to {end.date()}")
+    midnights = (datetime.combine(day, time(), start.tzinfo) for day in (first_day, last_day + timedelta(days=1)))
+    from_s, to_s = (
+        midnight.timestamp() - start.timestamp() if start.tzinfo else (midnight - start).total_seconds()
+        for midnight in midnights
+    )
+    return max(0.0, round(from_s, 6)), min(length_s, round(to_s, 6))
 
-    def __init__(self, clock: Clock, length_s: float, spans: Sequence[Span]) -> None:
-        self.clock, self.length_s = clock, length_s
-        self._edges_s = np.append(0, np.ravel(spans))
+
+class Timeline:
+    """Which seconds of a run were observed, and what the clock said. It runs from `from_s` to `to_s`."""
+
+    def __init__(self, clock: Clock, to_s: float, spans: Sequence[Span], from_s: float = 0.0) -> None:
+        self.clock, self.from_s, self.to_s, self.length_s = clock, from_s, to_s, to_s - from_s
+        self._edges_s = np.append(from_s, np.clip(np.ravel(spans), from_s, None))
         steps = np.diff(self._edges_s)
         steps[::2] = 0
         self._observed_s = np.append(0, steps.cumsum())
@@ -31,7 +52,7 @@ class Timeline:
 
     def intervals(self, step_s: float) -> "Intervals":
         """Cut in real seconds, so that a change of daylight saving neither loses nor doubles one."""
-        start = self.clock.at(0)
+        start = self.clock.at(self.from_s)
         late_s = (start.hour * 3600 + start.minute * 60 + start.second + start.microsecond / 1e6) if start else 0
         late_s %= step_s
         count = max(1, math.ceil((late_s + self.length_s - 1e-3) / step_s))
@@ -40,6 +61,7 @@ class Timeline:
             walls = (start + timedelta(seconds=step * step_s - late_s) for step in range(count + 2))
             edges_s = np.array([wall.timestamp() for wall in walls]) - start.timestamp()
             edges_s = edges_s[: max(1, int(np.searchsorted(edges_s, self.length_s - 1e-3))) + 1]
+        edges_s = edges_s + self.from_s
         return Intervals(self.clock, step_s, edges_s, np.round(np.diff(self.observed_s(edges_s)) / np.diff(edges_s), 4))
 
 

@@ -36,7 +36,7 @@ def movements_of(run: StoredRun) -> RunMovements:
         nonlocal read_s
         while read_s <= time_s and (event := next(unread, None)):
             read_s, classes[event.track] = event.time_s, event.class_name
-            waiting.setdefault(event.track, []).append(Event._make(event[:2] + event[3:]))
+            waiting.setdefault(event.track, []).append(Event._make(event[:2] + event[3:7]))
 
     for track, points in whole_tracks(run.batches()):
         read_past(points["time_s"][-1] + 1)
@@ -45,5 +45,5 @@ def movements_of(run: StoredRun) -> RunMovements:
     read_past(math.inf)
     for track, crossings in waiting.items():  # added by a user, with no track behind them
         movements.add(track, classes[track], crossings, np.empty(0, POINT))
-    events = [StoredEvent._make((*event[:2], name, *event[2:])) for event, name in movements.finish()]
+    events = [StoredEvent._make((*event[:2], name, *event[2:], None)) for event, name in movements.finish()]
     return RunMovements(events, movements.found_by)

@@ -3,13 +3,14 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from datetime import date
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from counter.analysis.blindness import blindness
-from counter.analysis.intervals import QUARTER_S, Peak, Timeline, peak_hours, why_no_peak
+from counter.analysis.intervals import QUARTER_S, Intervals, Peak, Timeline, peak_hours, span_of_days, why_no_peak
 from counter.analysis.movements import movements_of
 from counter.analysis.visits import Visits
 from counter.config import PEOPLE
@@ -43,14 +44,17 @@ class Study:
     no_peak    why there is none, if so
     """
 
-    def __init__(self, run: StoredRun) -> None:
+    def __init__(self, run: StoredRun, first_day: date | None = None, last_day: date | None = None) -> None:
         self.info = info = run.info
         self.site = site = info.site
         self.totals, self.gaps = run.totals(), run.gaps()
-        self.timeline = Timeline(info.clock, info.length_s, run.coverage())
+        self.from_s, self.to_s = span_of_days(info.clock, info.length_s, first_day, last_day)
+        self.timeline = Timeline(info.clock, self.to_s, run.coverage(), self.from_s)
+        self.parked = dict.fromkeys(self.totals, 0)
         self.intervals = self.timeline.intervals(site.interval_minutes * 60)
         self.blindness = blindness(run.sights(), self.intervals)
         self.movements = movements_of(run)
+        self.found_by = self.movements.found_by
         self.visits = {name: Visits() for name in site.zones}
         self._times_s: dict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
         for event in chain(run.events(), self.movements.events):
@@ -116,7 +120,23 @@ class Study:
         keys = ((*flow, name) for flow in flows for name in (self.classes if classes is None else classes))
         return np.sort(np.concatenate([[], *(self._times_s.get(key, ()) for key in keys)]))
 
-    def total(self, flows: Iterable[Flow], classes: Collection[str] | None = None, during: Peak | None = None) -> int:
+    def counts(
+        self,
+        flows: Iterable[Flow],
+        classes: Collection[str] | None = None,
+        intervals: Intervals | None = None,
+        moving: bool = False,
+    ) -> Array:
+        """In each of the site's intervals, or of others from `timeline`. `moving` leaves out what is parked."""
+        return (intervals or self.intervals).count(self.times(flows, classes))
+
+    def total(
+        self,
+        flows: Iterable[Flow],
+        classes: Collection[str] | None = None,
+        during: Peak | None = None,
+        moving: bool = False,
+    ) -> int:
         times_s = self.times(flows, classes)
         return int(np.diff(np.searchsorted(times_s, (during.from_s, during.to_s)))[0]) if during else len(times_s)
 

@@ -79,7 +79,7 @@ class Record(Sink):
         if whole and (declared_s := min(length_s or 0, info.duration_s or math.inf)) > info.length_s + 1:
             info.length_s = declared_s
             if declared_s == length_s:
-                self._note("The file is cut off: it ends before the length that it declares.")
+                info.note("The file is cut off: it ends before the length that it declares.")
         if self._recorder:
             self._recorder.finish()
         self._gather()
@@ -104,7 +104,4 @@ class Record(Sink):
         self.info.looks_by_size = dict(self._scene.state.looks_by_size)
         self.info.dropped_frames += self._source.dropped - self._dropped_saved
         self._dropped_saved = self._source.dropped
-        self._note(*self._source.notes, *(self._recorder.notes if self._recorder else ()))
-
-    def _note(self, *notes: str) -> None:
-        self.info.notes += [note for note in notes if note not in self.info.notes]
+        self.info.note(*self._source.notes, *(self._recorder.notes if self._recorder else ()))

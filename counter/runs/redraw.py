@@ -31,7 +31,7 @@ def draw_stored(
     with StoredRun(folder) as run:
         clock, users, going_on = run.info.clock, list(run.tracks(0, to_s)), {user.id for user in unended}
         ended = [user.id for user in users if user.last_s < to_s and user.id not in going_on]
-        events = [Event._make((*event[:2], *event[3:])) for event in run.original_events(0, to_s)]
+        events = [Event._make((*event[:2], *event[3:7])) for event in run.original_events(0, to_s)]
         painter.playback.add(Tracked(run.points(from_s - TRAIL_S, to_s + TRAIL_S), users, ended), events)
     painter.playback.advance(from_s)
     with closing(source.frames(from_s - 1e-4, to_s, None)) as frames:

@@ -115,4 +115,4 @@ def _take_over(info: RunInfo, part: RunInfo) -> None:
     info.frame_s = part.frame_s
     info.looks_by_size = dict(Counter(info.looks_by_size) + Counter(part.looks_by_size))
     info.incidents = with_incidents(info.incidents, part.incidents)
-    info.notes += [note for note in part.notes if note not in info.notes]
+    info.note(*part.notes)

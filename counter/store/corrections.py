@@ -24,6 +24,7 @@ class StoredEvent(NamedTuple):
     name: str
     direction: str
     xyxy: tuple[float, ...]
+    speed_kmh: float | None = None  # of a line crossing, where the site has a `ground`
 
     @property
     def key(self) -> tuple[float, int, str, str]:

@@ -88,6 +88,10 @@ class RunInfo(BaseModel):
     def clock(self) -> Clock:
         return Clock(self.start, self.site.timezone)
 
+    def note(self, *notes: str | None) -> None:
+        """Each is kept once."""
+        self.notes += [note for note in dict.fromkeys(notes) if note and note not in self.notes]
+
 
 def packed(points: Array) -> bytes:
     """Bytes are grouped by their place in a row first; like beside like compresses to a third."""

@@ -111,7 +111,7 @@ class StoredRun:
         )
         head = itemgetter("time_s", "track", "class", "kind", "name", "direction")
         box = itemgetter("x1", "y1", "x2", "y2")
-        return (StoredEvent._make((*head(row), box(row))) for row in rows)
+        return (StoredEvent._make((*head(row), box(row), None)) for row in rows)
 
     def events_of(self, track: int) -> list[StoredEvent]:
         """One track's events as they were counted."""
