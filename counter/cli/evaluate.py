@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from counter.runs.job import Job
 
 MATCH_IOU = 0.5
-DETECTION_OPTIONS = ("source", "config", "scenario", "conf", "iou", "model", "device")
+MOST_PRINTED = 100  # cells of a manual count
+DETECTION_OPTIONS = ("source", "fps", "config", "scenario", "conf", "iou", "model", "device")
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -26,6 +27,7 @@ def add_measuring_options(parser: ArgumentParser) -> None:
     """Those that `tune` takes too."""
     add = parser.add_argument
     add("--source", nargs="+", help="a video, or a folder of pictures")
+    add("--fps", type=float, metavar="RATE", help="the true rate of footage that has none, or a false one")
     add("--manual", type=Path, metavar="FILE", help="a manual count, CSV or xlsx: totals or timed crossings")
     add("--period", nargs=2, metavar=("FROM", "TO"), help="what the manual count covers (default: all the footage)")
     add("--labels", type=Path, metavar="PATH", help="a folder of YOLO text, or a video's MOTChallenge text or CSV")
@@ -48,7 +50,7 @@ def job_from(options: Namespace, start: str | None = None) -> "Job":
         raise InputError(f"--match-iou: must be above 0 and at most 1, not {options.match_iou:g}")
     if options.frames is not None and options.frames < 1:
         raise InputError(f"--frames: must be 1 or more, not {options.frames}")
-    flags = {name: getattr(options, name) for name in ("scenario", "conf", "iou", "model")}
+    flags = {name: getattr(options, name) for name in ("fps", "scenario", "conf", "iou", "model")}
     job = make_job(options.source, options.config, device=options.device or "cpu", start=start, **flags)
     if any(map(is_live, job.sources)) or is_picture(job.sources):
         raise InputError("--source: give a recorded video, or a folder of pictures")
@@ -89,10 +91,10 @@ def main(options: Namespace) -> int:
 def _boxes(options: Namespace) -> Path:
     job, match_iou = job_from(options), options.match_iou or MATCH_IOU
 
+    from counter.evaluate.box_page import box_rows, write_box_evaluation
+    from counter.evaluate.pages import result_folder
     from counter.evaluate.samples import labelled_samples
     from counter.evaluate.scores import MAP_FLOOR, class_scores
-    from counter.evaluate.tables import box_rows
-    from counter.tune.pages import result_folder, write_box_evaluation
     from counter.tune.sweep import setting_of
 
     with result_folder(options.output, "evaluation", job.sources[0]) as folder:
@@ -109,12 +111,14 @@ def _boxes(options: Namespace) -> Path:
 
 def _counts(options: Namespace) -> Path:
     from counter.evaluate.check import check_run
-    from counter.evaluate.tables import count_rows, count_verdict
-    from counter.tune.pages import result_folder, write_count_evaluation
+    from counter.evaluate.count_page import count_verdict, worst_rows, write_count_evaluation
+    from counter.evaluate.pages import result_folder
 
     compared, clock, notes = check_run(options.run, options.manual, options.period)
     with result_folder(options.output, "evaluation", str(options.run)) as folder:
         print(*notes, sep="\n")
-        print_table(count_rows(compared, clock))
+        if len(compared) > MOST_PRINTED:
+            print(f"The {MOST_PRINTED} cells with the largest errors; the page has all {len(compared):,}:")
+        print_table(worst_rows(compared, clock, MOST_PRINTED))
         print(count_verdict(compared))
         return write_count_evaluation(folder, compared, clock, notes)

@@ -6,6 +6,7 @@ With none, it shows the scenarios side by side on your footage, and picks no win
 
 import math
 from argparse import ArgumentParser, Namespace
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from counter.core.errors import InputError
 if TYPE_CHECKING:
     from counter.runs.job import Job
 
+SITE_FILE = "site.yaml"
 REFERENCE_CONF = 0.5
 COMPARED_S = 120.0  # of footage: each of some 16 settings counts it again, and more would teach no more
 
@@ -36,12 +38,12 @@ def main(options: Namespace) -> int:
 
     from counter.detect.filter import WEAKEST
     from counter.evaluate.samples import labelled_samples, model_labelled_samples
-    from counter.tune.pages import SITE_FILE, result_folder, write_tuning
     from counter.tune.sweep import sweep_rows
+    from counter.tune.sweep_page import write_tuning
     from counter.tune.tuning import tune_to_boxes, tune_to_count, write_tuned_site
 
     floor = min(WEAKEST, *(job.site.thresholds_for(name).conf for name in (None, *job.site.thresholds)))
-    with result_folder(options.output, "tuning", job.sources[0]) as folder:
+    with _result_folder(job, options.output) as folder:
         if options.manual:
             tuning = tune_to_count(job, options.manual, options.period)
         else:
@@ -72,9 +74,8 @@ def main(options: Namespace) -> int:
 def _compare(job: "Job", until_s: float, output: Path | None) -> int:
     from counter.tune.lesson import NO_WINNER, compare_scenarios, lesson_tables
     from counter.tune.lesson_page import write_lesson
-    from counter.tune.pages import result_folder
 
-    with result_folder(output, "tuning", job.sources[0]) as folder:
+    with _result_folder(job, output) as folder:
         lesson = compare_scenarios(job, until_s)
         page = write_lesson(folder, lesson)
     print(lesson.about)
@@ -86,6 +87,13 @@ def _compare(job: "Job", until_s: float, output: Path | None) -> int:
     print(NO_WINNER)
     print(f"The page, with frames before and after NMS, is {page}")
     return 0
+
+
+def _result_folder(job: "Job", output: Path | None) -> AbstractContextManager[Path]:
+    from counter.evaluate.pages import result_folder
+    from counter.tune.figure import FIGURE
+
+    return result_folder(output, "tuning", job.sources[0], SITE_FILE, FIGURE)
 
 
 def _check(options: Namespace) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.config import Site
-from counter.core.clock import Clock
+from counter.core.clock import Clock, Span
 from counter.core.errors import InputError
 from counter.evaluate.entries import Entry, Sheet, read_sheet
 from counter.evaluate.headings import BOTH, Vocabulary, members
@@ -41,6 +41,15 @@ class ManualCount:
     cells: list[Cell]
     crossings: list[Cell]  # where the sheet has a row for each; `from_s` is its time
     notes: list[str] = field(default_factory=list)  # what a reader must know of how the sheet was read
+
+    def stretches(self, least_gap_s: float) -> list[Span]:
+        """The times that were counted. A morning's and an evening's count leave most of a day's footage unused."""
+        spans: list[Span] = []
+        for from_s, to_s in sorted({cell[:2] for cell in self.cells}):
+            if spans and from_s - spans[-1][1] < least_gap_s:
+                from_s, to_s = spans[-1][0], max(to_s, spans.pop()[1])
+            spans.append((from_s, to_s))
+        return spans
 
     def cut(self, edges_s: Sequence[float]) -> list[list[Cell]]:
         """The cells of timed crossings again, for each stretch between two edges."""

@@ -6,16 +6,25 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
-import supervision as sv
 
 from counter.config import PEOPLE, Site
-from counter.core.boxes import Array, Detections, Image, Size, area_in_pixels, extents, ground_points, inside_polygon
+from counter.core.boxes import (
+    Array,
+    Detections,
+    Image,
+    Size,
+    area_in_pixels,
+    extents,
+    ground_points,
+    inside_polygon,
+    iou,
+)
 from counter.core.errors import InputError
 from counter.detect.classes import COMMON_NAMES
 from counter.detect.detector import Detector
@@ -24,13 +33,16 @@ from counter.detect.models import load_model
 from counter.evaluate.labels import Label, pictures_in, read_picture_labels, read_video_labels
 from counter.pipeline.pace import largest_size, size_for_picture
 from counter.runs.job import Job
+from counter.runs.opening import open_footage
 from counter.runs.picture import read_picture
 from counter.video.frame import Source
-from counter.video.sources import VIDEO_SUFFIX, open_source
+from counter.video.recording import Recording
+from counter.video.sources import VIDEO_SUFFIX
 
 LABELLED_FRAMES = 200  # of a video, by default: neighbouring frames add time and little else
 REFERENCE_FRAMES = 32  # by default, as a reference model is slow
 REFERENCE_IOU = 0.7  # Ultralytics' default, so that the reference keeps close boxes
+SEEK_FROM_S = 10.0  # between two sampled frames: nearer ones are reached sooner by decoding on
 PROBE_EVERY = 10  # sampled frames between two choices of input size, each of which costs a detection
 T = TypeVar("T")
 
@@ -122,7 +134,7 @@ def labelled_samples(job: Job, labels: Path, floor: float, frames: int | None = 
         if read.names_assumed:
             _check_numbering(samples, labels)
         return samples
-    with closing(open_source(job.sources, job.site.timezone)) as source:
+    with closing(open_footage(job)) as source:
         by_frame = read_video_labels(labels)
         chosen = {frame: by_frame[frame] for frame in _spread(sorted(by_frame), frames or LABELLED_FRAMES)}
         return _samples(job, _labelled_frames(source, chosen, labels), floor, truth, one_camera=True)
@@ -137,9 +149,7 @@ def model_labelled_samples(job: Job, reference: str, conf: float, floor: float, 
         if pictures := _pictures(job):
             images = map(read_picture, _spread(pictures, frames or REFERENCE_FRAMES))
         else:
-            images = _spread_frames(
-                stack.enter_context(closing(open_source(job.sources, job.site.timezone))), frames or REFERENCE_FRAMES
-            )
+            images = _spread_frames(stack.enter_context(closing(open_footage(job))), frames or REFERENCE_FRAMES)
         judge = stack.enter_context(closing(PictureDetector(site, job.device, conf, one_camera=not pictures)))
         truth = f"model-labelled boxes, from {judge.detector.model.description} at conf {conf:g}"
         return _samples(job, ((image, judge.labels(image)) for image in images), floor, truth, not pictures)
@@ -175,11 +185,16 @@ def _labelled_frames(source: Source, labels: dict[int, list[Label]], path: Path)
 
 def _spread_frames(source: Source, count: int) -> Iterator[Image]:
     step_s = (source.length_s or count) / count
+    if step_s >= SEEK_FROM_S and isinstance(source, Recording) and all(file.seekable for file in source.files):
+        sought = filter(None, (source.frame_at((index + 0.5) * step_s) for index in range(count)))
+        # All the moments in a gap between files lead to the same frame.
+        yield from (next(same).image(source.size) for _, same in groupby(sought, lambda frame: frame.time_s))
+        return
     taken = 0
     with closing(source.frames(-1, math.inf, lambda earlier_s, time_s: True)) as frames:
         for frame in filter(None, frames):
             if frame.time_s >= (taken + 0.5) * step_s and taken < count:
-                taken += 1
+                taken = round(frame.time_s / step_s + 1e-9)  # which passes over a gap
                 yield frame.image(source.size)
 
 
@@ -230,7 +245,7 @@ def _check_numbering(samples: Samples, labels: Path) -> None:
     for sample in samples.items:
         sure = sample.candidates[sample.candidates.score > 0.5]
         if len(sure) and len(sample.xyxy):
-            overlap = sv.box_iou_batch(sample.xyxy, sure.xyxy)
+            overlap = iou(sample.xyxy, sure.xyxy)
             agreements += (sure.class_id[overlap.argmax(axis=1)] == sample.class_id)[overlap.max(axis=1) > 0.7].tolist()
     if agreements and np.mean(agreements) < 0.5:
         raise InputError(f"{labels}: its classes are not numbered as COCO's; name them in classes.txt, one to a line")

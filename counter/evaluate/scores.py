@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
-import supervision as sv
 
 from counter.config import Site
-from counter.core.boxes import Array, Detections
+from counter.core.boxes import Array, Detections, iou
 from counter.detect.filter import BoxFilter
 from counter.evaluate.samples import Sample, Samples, strong_boxes
 
@@ -60,12 +59,12 @@ def judged(found: Detections, sample: Sample, match_iou: float) -> tuple[Detecti
     found = found[np.argsort(-found.score, kind="stable")]
     right = np.zeros(len(found), bool)
     if len(found) and len(sample.xyxy):
-        overlap = sv.box_iou_batch(found.xyxy, sample.xyxy) * (found.class_id[:, None] == sample.class_id)
+        overlap = iou(found.xyxy, sample.xyxy) * (found.class_id[:, None] == sample.class_id)
         for row in np.flatnonzero(overlap.max(axis=1) >= match_iou):
             if overlap[row, label := overlap[row].argmax()] >= match_iou:
                 right[row], overlap[:, label] = True, 0
     if len(found) and len(sample.unscored):
-        scored = right | (sv.box_iou_batch(found.xyxy, sample.unscored).max(axis=1) < match_iou)
+        scored = right | (iou(found.xyxy, sample.unscored).max(axis=1) < match_iou)
         return found[scored], right[scored]
     return found, right
 
@@ -80,6 +79,7 @@ def hits_by_sample(samples: Samples, site: Site, match_iou: float) -> Iterator[H
 
 
 def class_scores(samples: Samples, site: Site, match_iou: float) -> list[ClassScore]:
+    import supervision as sv
     from supervision.metrics import MeanAveragePrecision
 
     box_filter = cache(partial(BoxFilter, site, samples.names))

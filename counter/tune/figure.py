@@ -11,6 +11,7 @@ from counter.draw.blur import blurred
 from counter.draw.overlay import class_colour
 from counter.evaluate.samples import Example, strong_boxes
 
+FIGURE = "nms.jpg"
 SIDE = 768
 LEAST_HEIGHT = 0.28  # of the frame, or a part would be a blur of a few pixels
 BOXES_ACROSS = 5  # duplicates lie a pixel or two apart, and show only close up

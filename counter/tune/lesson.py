@@ -18,8 +18,8 @@ from counter.detect.filter import BoxFilter
 from counter.detect.models import open_detector
 from counter.evaluate.samples import Example, strong_boxes
 from counter.runs.job import Job
-from counter.tune.replay import Capture, capture, looks_file
-from counter.video.sources import open_source
+from counter.runs.opening import open_footage
+from counter.tune.replay import Capture, capture, looks_folder
 
 DEFAULT, OWN = load_site(None).scenario, "yours"
 CONFS = (0.05, 0.2, 0.35, 0.5, 0.7, 0.9)
@@ -62,10 +62,10 @@ class Lesson:
 def compare_scenarios(job: Job, until_s: float) -> Lesson:
     # The detector runs under the default, which keeps the weakest boxes and so holds those of every other setting.
     default = job.site.with_flags(scenario=DEFAULT)
-    with closing(open_source(job.sources, default.timezone)) as source, looks_file() as path:
+    with closing(open_footage(job)) as source, looks_folder() as folder:
         with closing(open_detector(default, job.device)) as detector:
             log.info("Running %s over %s, once.", detector.model.description, source.name)
-            footage, examples, _ = capture(source, detector, default, until_s, path, FRAMES)
+            footage, examples, _ = capture(source, detector, default, until_s, folder / "looks", FRAMES)
         lines = job.site.lines or _proposed(footage, default)
         own, default = (site.with_flags(lines=lines, zones={}, legs={}) for site in (job.site, default))
         sites = {name: default.with_flags(scenario=name) for name in SCENARIOS}

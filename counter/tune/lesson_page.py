@@ -12,11 +12,11 @@ from counter.core.boxes import Array, Detections, Size, centres, fitted, holds, 
 from counter.core.clock import elapsed_text
 from counter.detect.filter import WEAKEST, BoxFilter
 from counter.draw.blur import blurred
+from counter.evaluate.pages import write_page
 from counter.evaluate.samples import Example
 from counter.report.charts import colour
-from counter.tune.figure import busiest_part, nms_figure
+from counter.tune.figure import FIGURE, busiest_part, nms_figure
 from counter.tune.lesson import DEFAULT, NO_WINNER, Lesson, lesson_tables
-from counter.tune.pages import FIGURE, write_page
 from counter.tune.verdicts import Verdicts, verdicts, worked_example
 
 LONGEST_SIDE = 1280  # pixels of a frame in the page
@@ -46,7 +46,7 @@ def write_lesson(folder: Path, lesson: Lesson) -> Path:
     return write_page(
         folder,
         "tuning",
-        "lesson",
+        "tune/templates/lesson.html",
         figures,
         lesson=lesson,
         default=lesson.scenarios[DEFAULT],

@@ -5,25 +5,27 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, TypeVar
 
-import cv2
 import numpy as np
 
 from counter.config import Site
 from counter.core.boxes import POINT, Array, Size, by_track
+from counter.core.clock import elapsed_text
 from counter.core.errors import InputError
-from counter.core.machine import usable_cores
+from counter.core.machine import tune_process, usable_cores
 from counter.counting.crossings import Event
 from counter.counting.movements import Movements
 from counter.detect.detector import Detector
 from counter.detect.filter import BoxFilter
 from counter.evaluate.comparison import Counted, as_counted
 from counter.evaluate.samples import Example, strong_boxes
+from counter.pipeline.camera import Camera
 from counter.pipeline.look import Look
 from counter.pipeline.lookout import Lookout
 from counter.pipeline.scene import Scene, Update
@@ -50,6 +52,7 @@ class Capture:
     names: tuple[str, ...]
     size: Size
     end_s: float
+    camera: Camera  # as it stood before the first look
 
     def looks(self) -> Iterator[Look]:
         with self.path.open("rb") as file:
@@ -83,7 +86,7 @@ class Capture:
         workers = min(usable_cores(), len(sites), self.look_count * len(sites) // LOOKS_PER_PROCESS)
         if workers < 2:
             return list(map(replay, sites))
-        pool = ProcessPoolExecutor(workers, get_context("spawn"), cv2.setNumThreads, (1,))
+        pool = ProcessPoolExecutor(workers, get_context("spawn"), tune_process)
         try:
             return list(pool.map(replay, sites))
         finally:
@@ -93,6 +96,7 @@ class Capture:
         self, site: Site, box_filter: BoxFilter, before: Callable[[Look, Scene], None] = lambda look, scene: None
     ) -> Iterator[Update]:
         scene = Scene(site, self.names, self.size)
+        scene.state.camera = deepcopy(self.camera)
         for look in self.looks():
             before(look, scene)
             yield scene.advance(look, box_filter)
@@ -100,16 +104,20 @@ class Capture:
 
 
 @contextmanager
-def looks_file() -> Iterator[Path]:
+def looks_folder() -> Iterator[Path]:
     with TemporaryDirectory(prefix="counter-tune-", ignore_cleanup_errors=True) as scratch:
-        yield Path(scratch, "looks")
+        yield Path(scratch)
 
 
 def capture(
-    source: Source, detector: Detector, site: Site, until_s: float, path: Path, parts: int = 1
+    source: Source, detector: Detector, site: Site, until_s: float, path: Path, parts: int = 1, from_s: float = 0.0
 ) -> tuple[Capture, dict[float, Example], Array]:
     """Also gives, by its time, the busiest frame in each of the footage's `parts`; and the boxes of a look a second."""
     scene, box_filter = Scene(site, detector.names, source.size), BoxFilter(site, detector.names, source.size)
+    if from_s:
+        scene.state.time_s = from_s - 1e-3
+        scene.state.camera.catch_up(source, from_s)
+    camera = deepcopy(scene.state.camera)
     boxes, count, end_s, part_s = [], 0, 0.0, min(until_s, source.length_s or until_s) / parts
     busiest: dict[int, tuple[int, float, Example]] = {}
     with path.open("wb") as file, closing(source.frames(scene.time_s, until_s, scene.pace.spare)) as frames:
@@ -124,9 +132,9 @@ def capture(
             pickle.dump(look, file)
             count, end_s = count + 1, frame.time_s + frame.shown_s
     if not busiest:
-        raise InputError(f"{source.name}: no frame of it can be decoded")
+        raise InputError(f"{source.name}: has no frame from {elapsed_text(from_s)} on that can be decoded")
     examples = {time_s: example for _, time_s, example in busiest.values()}
-    return Capture(path, count, detector.names, source.size, end_s), examples, np.concatenate(boxes)
+    return Capture(path, count, detector.names, source.size, end_s, camera), examples, np.concatenate(boxes)
 
 
 def _movements(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
@@ -105,11 +105,11 @@ def sweep_boxes(samples: Samples, site: Site, match_iou: float) -> Sweep:
     return Sweep("F1", scores, setting_of(site), halves)
 
 
-def sweep_counts(footage: Capture, site: Site, manual: ManualCount) -> Sweep:
+def sweep_counts(footage: Sequence[Capture], site: Site, manual: ManualCount) -> Sweep:
     tuning, held_out, halves = split(manual)
     sites, scores = grid(site), {}
-    for setting, events in zip(sites, footage.replay_all(list(sites.values()))):
-        errors = [count_error(compare(cells, events, footage.names)) for cells in (tuning, held_out)]
+    for setting, *events in zip(sites, *(part.replay_all(list(sites.values())) for part in footage)):
+        errors = [count_error(compare(cells, chain(*events), footage[0].names)) for cells in (tuning, held_out)]
         scores[setting] = Score(errors[0], errors[1] if held_out else None)
     return Sweep("count error", scores, setting_of(site), halves)
 

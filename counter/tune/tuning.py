@@ -11,18 +11,17 @@ import numpy as np
 from counter.config import Site, load_site
 from counter.config.writer import write_site
 from counter.core.boxes import extents
-from counter.core.clock import Clock
 from counter.core.errors import InputError
 from counter.detect.models import open_detector
 from counter.evaluate.manual import read_manual
 from counter.evaluate.samples import Example, Samples
 from counter.runs.job import Job
+from counter.runs.opening import describe, open_footage
+from counter.runs.pieces import LEAD_S, OVERRUN_S
 from counter.tune.anchors import Anchors, find_anchors
-from counter.tune.replay import capture, looks_file
+from counter.tune.replay import capture, looks_folder
 from counter.tune.sweep import Sweep, grid, sweep_boxes, sweep_counts
-from counter.video.sources import is_live, open_source
-
-RUN_ON_S = 5.0  # past the end of the manual count, so that its last crossings settle
+from counter.video.sources import is_live
 
 log = logging.getLogger(__name__)
 
@@ -43,23 +42,24 @@ class Tuning:
 
 def tune_to_count(job: Job, manual_file: Path, period: list[str] | None = None) -> Tuning:
     site = job.site
-    with (
-        closing(open_source(job.sources, site.timezone)) as source,
-        looks_file() as path,
-    ):
+    with closing(open_footage(job)) as source, looks_folder() as folder:
         if source.length_s is None:
             raise InputError(f"{source.name}: does not say how long it is; save it as MP4")
         with closing(open_detector(site, job.device)) as detector:
-            clock = Clock(job.start or source.start, site.timezone)
+            clock = describe(job, source).clock
             manual = read_manual(manual_file, site, detector.names, clock, source.length_s, period)
             for note in manual.notes:
                 log.warning(note)
             log.info("Running %s over %s, once.", detector.model.description, source.name)
-            until_s = max(cell.to_s for cell in manual.cells) + RUN_ON_S
-            footage, examples, xyxy = capture(source, detector, site, until_s, path)
-        log.info("Counting its %d looks again under %d settings.", footage.look_count, len(grid(site)))
+            passes = [
+                capture(source, detector, site, to_s + OVERRUN_S, folder / str(from_s), from_s=max(0, from_s - LEAD_S))
+                for from_s, to_s in manual.stretches(LEAD_S + OVERRUN_S)
+            ]
+        footage, examples, boxes = zip(*passes)
+        looks = sum(part.look_count for part in footage)
+        log.info("Counting its %d looks again under %d settings.", looks, len(grid(site)))
         sweep = sweep_counts(footage, site, manual)
-    (example,) = examples.values()
+    (example,), xyxy = examples[0].values(), np.concatenate(boxes)
     anchors = find_anchors(extents(xyxy) / max(source.size), max(source.size))
     found = "boxes that the detector found, which leave out what is too small for it"
     truth, model = f"the manual count in {manual_file.name}", detector.model.description
