@@ -13,6 +13,7 @@ from counter.pipeline.scene import Scene, Update
 from counter.pipeline.sink import Sink
 from counter.runs.job import Job
 from counter.runs.record import Record
+from counter.runs.status import Status
 from counter.runs.viewers import Drawing
 from counter.store.format import ThresholdChange
 from counter.video.frame import Frame, Source
@@ -34,7 +35,8 @@ class Run:
     ) -> None:
         self.job, self.folder, self.source, self.scene, self.info = job, folder, source, scene, record.info
         self.site = self.info.site  # this follows changes of thresholds
-        self.sinks: list[Sink] = [record, drawing]
+        self.status = Status(source, scene)
+        self.sinks: list[Sink] = [record, self.status, drawing]
         self.viewers = drawing.viewers  # each is given every annotated frame
         self.resources = ExitStack()
         self._detector, self._record = detector, record

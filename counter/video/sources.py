@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from counter.config.variables import with_variables
 from counter.core.errors import InputError, suggestion
 from counter.core.passwords import camera_name, is_address
 from counter.video import webcams
@@ -31,14 +32,7 @@ RUN_MARK = "run.sqlite"  # a run's annotated video is not footage
 
 def source_in_site(source: str, folder: Path) -> str:
     """A site file's source: `${NAME}` comes from the environment, and a path starts at the file's folder."""
-
-    def variable(match: re.Match[str]) -> str:
-        name = match[1] or match[2]
-        if not os.environ.get(name):
-            raise InputError(f"source: the environment variable {name} is not set")
-        return os.environ[name]
-
-    source = re.sub(r"\$\{(\w+)\}|^\$(\w+)$", variable, source)
+    source = with_variables("source", source)
     return source if is_live(source) else str(folder / Path(source).expanduser())
 
 
@@ -74,10 +68,10 @@ def open_source(
         raise InputError(f"--source: the address does not start with a known protocol; {suggestion(scheme, SCHEMES)}")
     url = f"{scheme.lower()}://{rest}"
     connect = partial(stream_pictures, url, certificate)
-    return LiveSource(camera_name(url), connect, _which_camera(url), keep_waiting=keep_waiting)
+    return LiveSource(camera_name(url), connect, which_camera(url), keep_waiting=keep_waiting)
 
 
-def _which_camera(url: str) -> str:
+def which_camera(url: str) -> str:
     """The address less its login and tokens, which may change. Runs store its hash, so this must stay as it is."""
     scheme, _, rest = url.partition("://")
     host, slash, path = re.split(r"[?#;]", rest.rpartition("@")[2])[0].partition("/")

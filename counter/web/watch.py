@@ -1,6 +1,5 @@
 """The counts so far, as JSON and for Prometheus."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -8,11 +7,8 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from counter.pipeline.freeze import FROZEN_S
-from counter.runs.record import LIVE_DELAY_S
-from counter.store.reader import StoredRun
-from counter.video.live import LiveSource
-from counter.web.counting import Counting, Sums
+from counter.runs.run import Run
+from counter.runs.status import Sums, corrections_in
 from counter.web.workspace import InWorkspace
 
 WAYS = ("in", "out")
@@ -25,8 +21,8 @@ def counts(workspace: InWorkspace) -> dict[str, Any]:
     counting = workspace.counting
     with workspace.run() as run:
         info = counting.run.info if counting else run.info
-        sums = counting.sums if counting else Sums(run.original_totals(), run.original_counts(), Counter())
-        sums = _corrected(run, sums)
+        sums = counting.run.status.sums if counting else Sums(run.original_totals(), run.original_counts(), Counter())
+        sums = sums.plus(corrections_in(run))
     site = counting.run.site if counting else info.site
 
     def by_class(name: str, way: str) -> dict[str, int]:
@@ -47,33 +43,16 @@ def counts(workspace: InWorkspace) -> dict[str, Any]:
         },
         "thresholds": {"scenario": site.scenario, **site.thresholds_for().model_dump()},
         "changes": [change.model_dump() for change in info.changes],
-        "health": _health(counting) if counting else None,
+        "health": _health(counting.run) if counting else None,
     }
 
 
-def _corrected(run: StoredRun, sums: Sums) -> Sums:
-    """Reads only the events of the road users that corrections name."""
-    totals, crossings, fixes = sums.totals.copy(), sums.crossings.copy(), run.corrections
-    totals.update(fixes.change_in_totals)
-    originals = [event for track in fixes.classes for event in run.events_of(track)]
-    for sign, events in ((-1, originals), (1, fixes.events(iter(originals), 0, float("inf")))):
-        for event in events:
-            crossings[event.name, event.direction, event.class_name] += sign
-    return Sums(totals, crossings, sums.occupancy)
-
-
-def _health(counting: Counting) -> dict[str, Any]:
-    run, silent_s = counting.run, time.monotonic() - counting.looked_at
-    camera = run.source if isinstance(run.source, LiveSource) else None
-    scene, fault, coverage = run.scene, camera and camera.fault, run.scene.state.camera.coverage
-    if not fault and camera and silent_s > LIVE_DELAY_S + 1:
-        fault = "no picture is arriving"
-    elif not fault and not coverage.is_open and scene.time_s - (coverage.span or (0, 0))[1] > FROZEN_S:
-        fault = "the picture is frozen or black"
+def _health(run: Run) -> dict[str, Any]:
+    fault, camera = run.status.fault(), run.status.camera
     return {
         "up": not fault,
         "fault": fault,
-        "silent_s": round(silent_s, 1),
+        "silent_s": round(run.status.silent_s, 1),
         "dropped_frames": run.source.dropped,
         "reconnections": camera.reconnections if camera else 0,
         "notes": list(run.info.notes),

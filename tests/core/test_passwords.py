@@ -12,7 +12,7 @@ from counter.cli import main
 from counter.core.passwords import camera_name, scrubbed
 from counter.recount import recount
 from counter.store.reader import StoredRun
-from counter.video.sources import _which_camera
+from counter.video.sources import which_camera
 from tests.footage import ROOT, SAMPLE, traffic
 from tests.runs import GATE, passing, store_run
 from tests.streams import Camera
@@ -126,4 +126,4 @@ def test_a_path_that_the_first_release_stored_is_not_repeated(tmp_path):
     ],
 )
 def test_a_camera_is_known_as_the_first_release_knew_it(url, known_as):
-    assert _which_camera(url) == known_as
+    assert which_camera(url) == known_as

@@ -1,0 +1,76 @@
+"""How a run stands at this moment, for other threads: its sums, and whether its camera can see."""
+
+import time
+from collections import Counter
+from typing import NamedTuple, Self
+
+from counter.pipeline.freeze import FROZEN_S
+from counter.pipeline.scene import Scene, Update
+from counter.pipeline.sink import Sink
+from counter.runs.record import LIVE_DELAY_S
+from counter.store.reader import StoredRun
+from counter.video.frame import Frame, Source
+from counter.video.live import SILENT, LiveSource
+
+
+class Sums(NamedTuple):
+    """The counts so far."""
+
+    totals: Counter[str]
+    crossings: Counter[tuple[str, str, str]]  # by line or zone, direction and class
+    occupancy: Counter[str]
+
+    def plus(self, changes: "Sums") -> Self:
+        totals, crossings = self.totals.copy(), self.crossings.copy()
+        totals.update(changes.totals)
+        crossings.update(changes.crossings)
+        return self._replace(totals=totals, crossings=crossings)
+
+
+def corrections_in(run: StoredRun) -> Sums:
+    """What corrections add to the sums. Reads only the events of the road users that they name."""
+    fixes = run.corrections
+    changes = Sums(fixes.change_in_totals, Counter(), Counter())
+    originals = [event for track in fixes.classes for event in run.events_of(track)]
+    for sign, events in ((-1, originals), (1, fixes.events(iter(originals), 0, float("inf")))):
+        for event in events:
+            changes.crossings[event.name, event.direction, event.class_name] += sign
+    return changes
+
+
+class Status(Sink):
+    """The counting thread leaves a new `sums` here after each look, and never waits for a reader."""
+
+    def __init__(self, source: Source, scene: Scene) -> None:
+        self.camera = source if isinstance(source, LiveSource) else None
+        self.has_looked = False
+        self._scene = scene
+        self._looked_at = time.monotonic()
+        self.sums = self._summed(scene.occupancy())
+
+    @property
+    def silent_s(self) -> float:
+        return time.monotonic() - self._looked_at
+
+    def fault(self) -> str | None:
+        """Why traffic would go uncounted now."""
+        if self.camera and (fault := self.camera.fault):
+            return fault
+        if self.camera and self.silent_s > LIVE_DELAY_S + 1:
+            return SILENT
+        view = self._scene.state.camera
+        if view.coverage.is_open or self._scene.time_s - (view.coverage.span or (0, 0))[1] <= FROZEN_S:
+            return None
+        return "the camera has been turned away" if view.registration.lost else "the picture is frozen or black"
+
+    def add(self, update: Update, frames: list[Frame]) -> None:
+        self.end(update)
+        self._looked_at, self.has_looked = time.monotonic(), True
+
+    def end(self, update: Update) -> None:
+        # A zone does not empty in the seconds that it takes to be sure that the camera is blind.
+        seeing = self._scene.state.camera.coverage.is_open
+        self.sums = self._summed(self._scene.occupancy() if seeing else self.sums.occupancy)
+
+    def _summed(self, occupancy: Counter[str]) -> Sums:
+        return Sums(self._scene.tally.totals.copy(), self._scene.tally.crossings.copy(), occupancy)
