@@ -17,6 +17,7 @@ from pathlib import Path
 
 import yaml
 
+from counter.config.compass import proposed_points
 from counter.report.events import all_events
 from counter.store.reader import StoredRun
 
@@ -44,7 +45,7 @@ def main() -> None:
     for clip in options.clips:
         with tempfile.TemporaryDirectory() as scratch:
             folder, site = Path(scratch), yaml.safe_load((clip / "site.yaml").read_text())
-            site["legs"] = dict(zip(site["lines"], "SNEW"))  # any will do, to compare movements
+            site["legs"] = proposed_points(site["lines"], (16, 9), {})  # any will do, to compare movements
             (folder / "site.yaml").write_text(json.dumps(site))
             loop = ["-stream_loop", "-1", "-i", clip / "video.mp4", "-t", str(options.minutes * 60), "-c", "copy"]
             subprocess.run(["ffmpeg", "-v", "error", *map(str, loop), folder / "long.mp4"], check=True)

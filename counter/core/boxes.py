@@ -78,6 +78,11 @@ def intersections(ours: Array, theirs: Array) -> Array:
     return np.maximum(width, 0) * np.maximum(np.minimum(bottom, theirs[:, 3]) - np.maximum(top, theirs[:, 1]), 0)
 
 
+def shared_areas(ours: Array, theirs: Array) -> Array:
+    """The area that each of our boxes shares with theirs of the same row."""
+    return (np.minimum(ours, theirs)[:, 2:] - np.maximum(ours, theirs)[:, :2]).clip(0).prod(axis=1)
+
+
 def holds(xyxy: Array, points: Array) -> Array:
     """Whether each box, a row, holds each point, a column."""
     (left, top, right, bottom), (x, y) = xyxy.T[:, :, None], points.T

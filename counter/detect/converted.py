@@ -7,12 +7,16 @@ import platform
 import shutil
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+import cv2
 import openvino as ov
 from filelock import FileLock
 
+from counter.core.files import replacing
 from counter.core.machine import cache_folder
+from counter.detect.openvino_backend import compiled
 from counter.detect.preparation import Preparation
 
 RECIPE = 3  # raise it when a change in convert.py gives another network
@@ -38,6 +42,20 @@ def converted(checkpoint: Path, classes: Mapping[str, str], int8: bool, progress
     return folder
 
 
+def for_this_cpu(folder: Path) -> bytes:
+    """A converted network, compiled. Each kind of CPU has its own file, as computers may share a home folder."""
+    cpu = ov.Core().get_property("CPU", "FULL_DEVICE_NAME") + cv2.getCPUFeaturesLine()
+    path = folder / f"{zlib.crc32(cpu.encode()):08x}.compiled"
+    with suppress(FileNotFoundError):
+        seal, _, exported = path.read_bytes().partition(b" ")
+        if seal == _crc(exported):
+            return exported
+    exported = compiled(ov.Core().read_model(folder / "network.xml"), {}).export_model().getvalue()
+    with suppress(OSError), replacing(path) as draft:  # a cache that is read-only or full only costs time
+        draft.write_bytes(_crc(exported) + b" " + exported)
+    return exported
+
+
 def _make(folder: Path, checkpoint: Path, classes: Mapping[str, str], int8: bool, progress: Preparation) -> None:
     progress.converting(checkpoint.name, 0)
     from counter.detect.convert import convert  # imports PyTorch
@@ -61,4 +79,8 @@ def _whole(folder: Path) -> bool:
 
 
 def _checksum(folder: Path) -> bytes:
-    return b" ".join(b"%08x" % zlib.crc32((folder / name).read_bytes()) for name in PARTS)
+    return b" ".join(_crc((folder / name).read_bytes()) for name in PARTS)
+
+
+def _crc(data: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(data)

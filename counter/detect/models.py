@@ -71,14 +71,12 @@ def with_openvino(
     checkpoint: Path, classes: Mapping[str, str], int8: bool, live: bool = False, progress: Preparation | None = None
 ) -> Model:
     silence("openvino")
-    import openvino as ov
-
-    from counter.detect.converted import converted
+    from counter.detect.converted import converted, for_this_cpu
     from counter.detect.openvino_backend import OpenVinoBackend
 
     folder = converted(checkpoint, classes, int8, progress)
     head = json.loads((folder / "head.json").read_text())
-    backend = OpenVinoBackend(ov.Core().read_model(folder / "network.xml"), live)
+    backend = OpenVinoBackend(for_this_cpu(folder), live)
     description = f"{checkpoint.stem}, OpenVINO {'INT8' if head['int8'] else 'float'}"
     return _anchor_free(backend, description, head["names"], head["strides"])
 

@@ -10,32 +10,29 @@ from openvino.preprocess import PrePostProcessor
 from counter.core.boxes import Array
 from counter.core.machine import usable_cores
 
+ALWAYS = {
+    "ENABLE_CPU_PINNING": False,  # the decoder and encoder share these cores
+    "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would make counts depend on the CPU
+}
+
 
 class OpenVinoBackend:
     """The `Backend` for the CPU."""
 
     batch = 1
 
-    def __init__(self, network: ov.Model, live: bool) -> None:
-        """`network` takes RGB from 0 to 1, channels first, as every YOLO export does."""
+    def __init__(self, network: ov.Model | bytes, live: bool) -> None:
+        """`network` is as `compiled` takes it, or as `compiled` has exported it, which loads four times as fast."""
         cores = usable_cores()
         # A file goes fastest with a picture on each core; a camera wants one picture done soonest.
         self.workers = 1 if live else min(cores, 8)
-        steps = PrePostProcessor(network)
-        steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
-        steps.input().model().set_layout(ov.Layout("NCHW"))
-        steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255.0)
-        settings = {
-            "NUM_STREAMS": self.workers,
-            "INFERENCE_NUM_THREADS": cores,
-            "ENABLE_CPU_PINNING": False,  # the decoder and encoder share these cores
-            "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would make counts depend on the CPU
-        }
+        settings = {"NUM_STREAMS": self.workers, "INFERENCE_NUM_THREADS": cores}
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
         self._first_call = threading.Lock()
         self._warm = False
-        # In the background, while the caller imports what tracking needs.
-        self._compiled = ThreadPoolExecutor(1).submit(ov.Core().compile_model, steps.build(), "CPU", settings)
+        # In the background, while the caller opens the footage and the run.
+        load = _imported if isinstance(network, bytes) else compiled
+        self._compiled = ThreadPoolExecutor(1).submit(load, network, settings)
 
     def __call__(self, images: Array) -> Array:
         with self._first_call:  # OpenVINO's bindings can deadlock if two threads make it at once
@@ -52,3 +49,16 @@ class OpenVinoBackend:
             return request.infer(images, share_inputs=True)[0]
         finally:
             self._idle.put(request)
+
+
+def compiled(network: ov.Model, settings: dict[str, int]) -> ov.CompiledModel:
+    """`network` takes RGB from 0 to 1, channels first, as every YOLO export does."""
+    steps = PrePostProcessor(network)
+    steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+    steps.input().model().set_layout(ov.Layout("NCHW"))
+    steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255.0)
+    return ov.Core().compile_model(steps.build(), "CPU", ALWAYS | settings)
+
+
+def _imported(exported: bytes, settings: dict[str, int]) -> ov.CompiledModel:
+    return ov.Core().import_model(exported, "CPU", ALWAYS | settings)

@@ -117,7 +117,7 @@ class LongRun:
         self.info.looks_by_size, draft = {}, self.folder / WORK / "joined"
         join(counted, self.info, draft, "stopped")
         with StoredRun(self.folder) as earlier:
-            self._note(carry_over(earlier, draft))
+            self.info.note(carry_over(earlier, draft))
         put_in_place(draft / DATABASE, self.folder / DATABASE)
 
     def _join_video(self) -> None:
@@ -125,10 +125,7 @@ class LongRun:
         recorder = Recorder(self.folder, live=False)
         recorder.finish([piece.folder / PARTS for piece in drawn])
         self._stopping |= recorder.parts_wanted  # they must not be deleted, and the same command tries again
-        self._note(*recorder.notes, *(piece.drawing_note() for piece in drawn))
-
-    def _note(self, *notes: str | None) -> None:
-        self.info.notes += [note for note in dict.fromkeys(notes) if note and note not in self.info.notes]
+        self.info.note(*recorder.notes, *(piece.drawing_note() for piece in drawn))
 
     def _save(self) -> None:
         with closing(RunWriter(self.folder, self.info)) as writer:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from counter.core.boxes import areas, extents, intersections
+from counter.core.boxes import areas, intersections, shared_areas
 from counter.track.track import Track, Trail
 
 FAINT, DIM = 0.4, 0.25  # mean scores: a track above the first stands on its own
@@ -56,7 +56,6 @@ def retraced(track: Track, trails: Iterable[Trail]) -> int:
     for trail in trails:
         known_s, known = map(np.array, zip(*trail))
         theirs = np.column_stack([np.interp(times_s, known_s, side, np.nan, np.nan) for side in known.T])
-        common = np.concatenate([np.maximum(xyxy, theirs)[:, :2], np.minimum(xyxy, theirs)[:, 2:]], axis=1)
-        repeated |= extents(common).clip(0).prod(axis=1) > RETRACED_ON * np.minimum(areas(xyxy), areas(theirs))
+        repeated |= shared_areas(xyxy, theirs) > RETRACED_ON * np.minimum(areas(xyxy), areas(theirs))
     leading = np.flatnonzero(repeated & (repeated.cumsum() > RETRACED_SHARE * np.arange(1, len(repeated) + 1)))
     return int(leading[-1]) + 1 if len(leading) else 0

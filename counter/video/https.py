@@ -9,10 +9,10 @@ from typing import Any
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, unquote, urlsplit
 
+from counter.video.live import REFUSED
 from counter.video.tls import explained
 
 FAILURES = (OSError, HTTPException, ValueError)  # the last is urllib's for a login scheme that it lacks
-REFUSED = "the user name or password was refused"
 
 
 class Https:

@@ -1,6 +1,7 @@
 """Converting a checkpoint, keeping the result whole, and showing the progress."""
 
 import io
+import shutil
 import subprocess
 import sys
 import time
@@ -14,9 +15,10 @@ import pytest
 
 from counter import InputError
 from counter.detect import convert
-from counter.detect.converted import PARTS, converted
+from counter.detect.converted import PARTS, converted, for_this_cpu
 from counter.detect.int8 import STREET, agrees_with_float, outputs_agree
 from counter.detect.models import load_model, with_torch
+from counter.detect.openvino_backend import OpenVinoBackend
 from counter.detect.preparation import Preparation
 from tests.footage import ROOT, wait_until
 
@@ -111,6 +113,17 @@ def test_a_network_with_attention_is_converted_for_any_size(checkpoint):
     for height, width in ((32, 64), (224, 160)):
         picture = cv2.resize(cv2.imread(str(STREET)), (width, height))[None]
         assert ours(picture) == pytest.approx(theirs(picture), abs=1e-3)
+
+
+def test_a_damaged_compiled_network_is_compiled_again(weights, tmp_path):
+    folder = shutil.copytree(converted(weights, {}, True), tmp_path / "copy")
+    picture = cv2.resize(cv2.imread(str(STREET)), (160, 96))[None]
+    right = OpenVinoBackend(ov.Core().read_model(folder / "network.xml"), live=True)(picture)
+    assert (OpenVinoBackend(for_this_cpu(folder), live=False)(picture) == right).all()
+    for path in folder.glob("*.compiled"):
+        whole = path.read_bytes()
+        path.write_bytes(whole[:100_000] + bytes(1_000_000) + whole[1_100_000:])
+    assert (OpenVinoBackend(for_this_cpu(folder), live=False)(picture) == right).all()
 
 
 def miscomputing(int8):
