@@ -50,6 +50,7 @@ class Leg:
         self.name, self.point = name, site.legs[name]
         ends = {leg: np.multiply(site.lines[leg], size) @ np.array([1, 1j]) for leg in site.legs}
         self._start, self._along = ends[name][0], ends[name][1] - ends[name][0]
+        self.middle, self.along = complex(ends[name].mean()), complex(self._along)
         to_centre = float(self._local(np.mean(list(ends.values()))).imag)
         self.inward = "in" if to_centre > -1e-6 else "out"
         self._reach = min(max(abs(to_centre) / 2, 0.15), 0.5)  # of a crosswalk from the line, in the line's lengths
