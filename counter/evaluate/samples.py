@@ -149,7 +149,7 @@ def model_labelled_samples(job: Job, reference: str, conf: float, floor: float, 
         if pictures := _pictures(job):
             images = map(read_picture, _spread(pictures, frames or REFERENCE_FRAMES))
         else:
-            images = _spread_frames(stack.enter_context(closing(open_footage(job))), frames or REFERENCE_FRAMES)
+            images = spread_frames(stack.enter_context(closing(open_footage(job))), frames or REFERENCE_FRAMES)
         judge = stack.enter_context(closing(PictureDetector(site, job.device, conf, one_camera=not pictures)))
         truth = f"model-labelled boxes, from {judge.detector.model.description} at conf {conf:g}"
         return _samples(job, ((image, judge.labels(image)) for image in images), floor, truth, not pictures)
@@ -183,7 +183,7 @@ def _labelled_frames(source: Source, labels: dict[int, list[Label]], path: Path)
     raise InputError(f"{path}: labels frames past the end of {source.name}, which has {index + 1}")
 
 
-def _spread_frames(source: Source, count: int) -> Iterator[Image]:
+def spread_frames(source: Source, count: int) -> Iterator[Image]:
     step_s = (source.length_s or count) / count
     if step_s >= SEEK_FROM_S and isinstance(source, Recording) and all(file.seekable for file in source.files):
         sought = filter(None, (source.frame_at((index + 0.5) * step_s) for index in range(count)))
@@ -193,8 +193,8 @@ def _spread_frames(source: Source, count: int) -> Iterator[Image]:
     taken = 0
     with closing(source.frames(-1, math.inf, lambda earlier_s, time_s: True)) as frames:
         for frame in filter(None, frames):
-            if frame.time_s >= (taken + 0.5) * step_s and taken < count:
-                taken = round(frame.time_s / step_s + 1e-9)  # which passes over a gap
+            if frame.time_s > (taken + 0.5) * step_s - 1e-3 and taken < count:
+                taken = max(taken + 1, round(frame.time_s / step_s))  # which passes over a gap
                 yield frame.image(source.size)
 
 

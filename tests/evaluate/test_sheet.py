@@ -10,7 +10,7 @@ from counter.evaluate.sheet import tables
 @pytest.fixture
 def workbook(tmp_path):
     book = openpyxl.Workbook()
-    for second in range(2000):
+    for second in range(400):
         book.active.append([second, "gate", "in", "car"])
     book.save(tmp_path / "count.xlsx")
     return tmp_path / "count.xlsx"
@@ -31,7 +31,7 @@ def test_a_workbook_with_a_part_cut_off_is_refused(workbook, part):
 
 @pytest.mark.parametrize("keeps_its_end", [False, True], ids=["cut off", "zeroed in the middle"])
 def test_a_damaged_workbook_is_refused(workbook, keeps_its_end):
-    assert len(rows_of(workbook)) == 2000
+    assert len(rows_of(workbook)) == 400
     data = workbook.read_bytes()
     half = len(data) // 2
     workbook.write_bytes(data[:half] + (bytes(500) + data[half + 500 :]) * keeps_its_end)
