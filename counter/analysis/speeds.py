@@ -15,7 +15,6 @@ from counter.core.boxes import Array
 
 FREE_HEADWAY_S = 4.0  # a driver this far behind the last vehicle chooses their own speed,
 CRAWL_KMH = 10.0  # unless it is below this, as at the head of a queue
-LONGEST_HEADWAY_S = 300.0  # a longer wait is no headway, so a crossing bears on no record that is further off
 HISTOGRAM_STEP = 5  # in the site's units
 
 # A record's rows count codes. Each kind of tally has its own range of them, a code for each tenth. These are stored.
@@ -88,7 +87,7 @@ class SpeedRecord:
 
     @classmethod
     def of(cls, speeds_kmh: Sequence[float | None] | Array, headways_s: Array | None = None) -> Self:
-        """One speed for each crossing, None or NaN if it has none; and for vehicles, what `headways` gave for it."""
+        """One speed for each crossing, None or NaN if it has none; and for vehicles, its headway or NaN."""
         speeds = np.array(speeds_kmh, float)
         behind_s = np.full(len(speeds), np.nan) if headways_s is None else headways_s
         queued = (behind_s < FREE_HEADWAY_S) | ((speeds < CRAWL_KMH) & (headways_s is not None))
@@ -113,16 +112,6 @@ class SpeedRecord:
         measured, free, queued = (tally(kind, site.in_units(1)) for kind in wanted)
         unmeasured, headways_s = tally(kinds == UNMEASURED, 1).count, tally(kinds == HEADWAY, 1)
         return SpeedFigures(site.units, site.speed_limit, unmeasured, measured, free, queued, headways_s)
-
-
-def headways(times_s: Sequence[float] | Array, before_s: float | None = None) -> Array:
-    """The seconds by which each vehicle followed the last, or NaN.
-
-    `times_s` are the sorted crossings of one line in one direction, by vehicles of all classes. `before_s` is the one
-    before them.
-    """
-    waits_s = np.diff(times_s, prepend=np.nan if before_s is None else before_s).round(3)
-    return np.where(waits_s <= LONGEST_HEADWAY_S, waits_s, np.nan)
 
 
 def _codes(kinds: Array | int, values: Array) -> Array:
