@@ -7,11 +7,10 @@ from counter.core.clock import Clock, elapsed_text
 from counter.core.errors import InputError
 from counter.evaluate.comparison import Compared, as_counted, compare
 from counter.evaluate.manual import read_manual
+from counter.evaluate.times import SHORTEST_INTERVAL_S
 from counter.report.events import all_events
 from counter.store.checks import declared
 from counter.store.reader import StoredRun
-
-SHORT_S = 15 * 60  # the trade's shortest interval; GEH is unreliable below it
 
 
 def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> tuple[list[Compared], Clock, list[str]]:
@@ -23,7 +22,9 @@ def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> 
         manual = read_manual(manual_file, info.site, info.classes, info.clock, info.length_s, period)
         cells = manual.cells
         from_s, to_s = min(cell.from_s for cell in cells), max(cell.to_s for cell in cells)
-        events = (as_counted(run.info.site, event, event.class_name) for event in all_events(run, None, from_s, to_s))
+        events = (
+            as_counted(run.info.site, event, event.class_name) for event in all_events(run, from_s=from_s, to_s=to_s)
+        )
         compared = compare(cells, events, info.classes)
         unseen_s = sum(max(0, min(end_s, to_s) - max(start_s, from_s)) for start_s, end_s in run.gaps())
         corrections = len(declared(run)["corrections"])
@@ -35,6 +36,6 @@ def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> 
         notes.append(f"The run has no picture for {elapsed_text(unseen_s)} of this time, and counted nothing then.")
     if corrections:
         notes.append(f"The run's counts include corrections made by eye: {corrections}.")
-    if min(cell.to_s - cell.from_s for cell in cells) < 0.9 * SHORT_S:
+    if min(cell.to_s - cell.from_s for cell in cells) < 0.9 * SHORTEST_INTERVAL_S:
         notes.append("GEH is scaled up to an hour from under 15 minutes, which magnifies every miscount.")
     return compared, info.clock, notes

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from counter.config import Site
+from counter.config import PEOPLE, Site
 from counter.counting.crossings import Event
+from counter.counting.crosswalks import CROSSING, CROSSWALK
 from counter.counting.directions import direction_word
-from counter.counting.movements import CROSSING
-from counter.evaluate.headings import BOTH, WITH_U_TURNS, members
 from counter.evaluate.manual import Cell
+from counter.evaluate.subjects import WITH_U_TURNS
+from counter.evaluate.vocabulary import BOTH, members
 from counter.store.corrections import StoredEvent
 
 TOLERANCE = 0.05  # of the manual count: the usual limit for accepting a traffic count
@@ -61,7 +62,10 @@ def compare(cells: Iterable[Cell], events: Iterable[Counted], classes: Sequence[
     times_s = defaultdict(list)
     for event in events:
         times_s[event.name, event.direction, event.class_name].append(event.time_s)
-        if event.direction != CROSSING:  # a walker's movement has its leg's name, and repeats the line's crossing
+        if event.kind == CROSSWALK:
+            if event.class_name not in PEOPLE:  # whose crossing is a movement already
+                times_s[event.name, CROSSING, event.class_name].append(event.time_s)
+        elif event.direction != CROSSING:  # a walker's movement has its leg's name, and is no crossing of the line
             times_s[event.name, BOTH, event.class_name].append(event.time_s)
         if event.direction in ("left", "U-turn"):
             times_s[f"{event.name[:2]}L", WITH_U_TURNS, event.class_name].append(event.time_s)

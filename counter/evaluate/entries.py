@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from counter.core.errors import InputError
-from counter.evaluate.headings import NOTES, Header, Vocabulary, is_total, plain
+from counter.evaluate.headings import NOTES, Header, is_total, one_row_header, two_row_header
 from counter.evaluate.sheet import tables
-from counter.evaluate.times import dated, time_range
+from counter.evaluate.subjects import Subject, is_compared, subject_of
+from counter.evaluate.times import MIDNIGHT, dated, time_range
+from counter.evaluate.vocabulary import Vocabulary, plain
 
 TITLE_ROWS = 30  # that may come above the headings
 NUMBER_HEADINGS = ("no", "nr", "num", "n", "")  # `No.` and `#` head counts on some sheets, and row numbers on others
@@ -28,6 +31,11 @@ class Entry(NamedTuple):
     label: str
     manual: int
     unsure: int
+
+    @property
+    def when(self) -> str:
+        """Some sheets give only the end of each interval."""
+        return f"from {self.start}" if self.start else f"to {self.end}"
 
 
 class Sheet(NamedTuple):
@@ -54,9 +62,9 @@ def _find_table(path: Path, words: Vocabulary) -> tuple[list[Row], Header, Itera
         for index, (number, cells) in enumerate(top[:TITLE_ROWS]):
             following = top[index + 1 : index + 2]
             below = following[0][1] if following and following[0][0] == number + 1 else []
-            if header := words.two_row_header(cells, below):
+            if header := two_row_header(cells, below, words):
                 return top[:index], header, chain(top[index + 2 :], rows)
-            if header := words.header(cells):
+            if header := one_row_header(cells, words):
                 return top[:index], header, chain(top[index + 1 :], rows)
     raise InputError("has no row of headings, such as `line, direction, class, count` or `time, line, direction`")
 
@@ -64,11 +72,12 @@ def _find_table(path: Path, words: Vocabulary) -> tuple[list[Row], Header, Itera
 def _holds_counts(cells: list[str], header: Header, words: Vocabulary) -> bool:
     """Not a remark, a total, or the headings again."""
     filled = [cell for cell in cells if cell]
-    if len(filled) == 1 < len(header.columns) and re.match(r"\D\S* ", filled[0]) and not words.knows("name", filled[0]):
+    is_remark = len(filled) == 1 < len(header.columns) and re.match(r"\D\S* ", filled[0])
+    if is_remark and not words.lookup("name", filled[0]):
         return False
     columns = (cells.index(filled[0]), *header.fields.values())
     labels = [_at(cells, column) for column in columns if not NOTES.fullmatch(header.columns.get(column, ""))]
-    if any(is_total(text) and not words.knows("name", text) for text in labels):
+    if any(is_total(text) and not words.lookup("name", text) for text in labels):
         return False
     return list(map(plain, filled)) not in header.as_typed
 
@@ -95,22 +104,31 @@ def _sort_out_unknown(header: Header, body: list[Row]) -> list[str]:
 
 
 def _entries(header: Header, body: list[Row], words: Vocabulary) -> Iterator[Entry]:
+    @cache
+    def subject(column: int, *cells: tuple[str, str]) -> Subject | None:
+        return subject_of(dict(cells), header.counts.get(column, {}), header, words)
+
     above: dict[str, str] = {}
     is_tally = bool(header.counts) or "count" in header.fields
     for number, cells in body:
         row = {key: _at(cells, column) for key, column in header.fields.items()}
         for key in row.keys() & {"name", "direction", "start", "end", "date", *["time"] * is_tally}:
             row[key] = above[key] = row[key] or above.get(key, "")  # a merged cell, or ditto
+        if "kind" in row and not is_compared(row, words):
+            continue
         try:
             for text in filter(str.isdecimal, cells[header.width + 1 :]):
                 raise InputError(f"{text!r} is under no heading; is a comma in a number or name unquoted?")
             start, end = _times(row)
             unsure = plain(row.get("unsure", "")) not in ("", "0", "0 0", "no", "n", "false")
-            tallies = [(row | meaning, _at(cells, column) or "0") for column, meaning in header.counts.items()]
-            for fields, text in tallies or [(row, row.get("count", "1"))]:
+            naming = [(key, row[key]) for key in ("name", "turn", "direction", "class") if key in row]
+            tallies = [(column, _at(cells, column) or "0") for column in header.counts]
+            for column, text in tallies or [(header.fields.get("count", min(header.columns)), row.get("count", "1"))]:
                 count = _whole_number(text)
-                if subject := words.subject(fields, header, count):
-                    yield Entry(number, start, end, *subject, count * (not unsure), count * unsure)
+                if found := subject(column, *naming):
+                    yield Entry(number, start, end, *found, count * (not unsure), count * unsure)
+                elif count:
+                    raise InputError(f"the site has no leg for the {text} under {header.columns[column]!r} to leave by")
         except InputError as error:
             raise InputError(f"row {number}: {error}") from None
 
@@ -121,11 +139,11 @@ def _at(cells: list[str], column: int) -> str:
 
 def _times(row: dict[str, str]) -> tuple[str, str]:
     start, end = row.get("time", row.get("start", "")), row.get("end", "")
-    if not start and row.keys() & {"time", "start"}:
+    if not start and (row.keys() & {"time", "start"} or ("end" in row and not end)):
         raise InputError("the time is missing")
     start, end = time_range(start) or (start, end)
     day = row.get("date", "").removesuffix(" 00:00:00")
-    return dated(day, start), dated(day, end)
+    return dated(day, start), dated(day, "24:00" if day and start and MIDNIGHT.fullmatch(end) else end)
 
 
 def _whole_number(text: str) -> int:

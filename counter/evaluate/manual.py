@@ -12,12 +12,14 @@ import numpy as np
 from counter.config import Site
 from counter.core.clock import Clock, Span
 from counter.core.errors import InputError
+from counter.counting.crosswalks import CROSSING
 from counter.evaluate.entries import Entry, Sheet, read_sheet
-from counter.evaluate.headings import BOTH, Vocabulary, members
-from counter.evaluate.times import INTERVAL_SLACK, SLACK_S, minute_of, read_times
+from counter.evaluate.subjects import CROSSWALK_WAYS
+from counter.evaluate.times import DAY_S, INTERVAL_SLACK, SHORTEST_INTERVAL_S, SLACK_S, minute_of, read_times
+from counter.evaluate.vocabulary import BOTH, Vocabulary, members
 
 PARTIAL = (
-    "The footage covers only part of the interval from {}, and the count is taken to be of that part. "
+    "The footage covers only part of the interval {}, and the count is taken to be of that part. "
     "If it is of the whole interval, leave that out with --period."
 )
 
@@ -82,9 +84,11 @@ def read_manual(
             count = _timed(sheet.entries, read_times([entry.start for entry in sheet.entries], clock, length_s), span)
         else:
             count = _totals(sheet, clock, length_s, span)
-        _check_overlaps(count.cells, classes)
+        _check_overlaps(count.cells, classes, sheet.unused)
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
+    if "kind" in sheet.header.fields:
+        count.notes.append("Its rows of zones, of legs' lines and of unassigned vehicles are not compared.")
     count.notes.extend(f"The column {heading!r} was not understood, and is not used." for heading in sheet.unused)
     return count
 
@@ -123,18 +127,18 @@ def _timed(entries: list[Entry], times_s: list[float], span: tuple[float, float]
 
 
 def _totals(sheet: Sheet, clock: Clock, length_s: float, span: tuple[float, float]) -> ManualCount:
-    if not sheet.entries[0].start:
+    if not (sheet.entries[0].start or sheet.entries[0].end):
         return ManualCount([_cell(entry, *span) for entry in sheet.entries], [])
     count, intervals = ManualCount([], []), _intervals(sheet, clock, length_s)
     for entry in sheet.entries:
         whole = intervals[entry.start, entry.end]
         if whole[1] <= 0 <= whole[1] - whole[0] or whole[0] >= length_s:
-            raise InputError(f"row {entry.row}: the interval from {entry.start} is outside the footage")
+            raise InputError(f"row {entry.row}: the interval {entry.when} is outside the footage")
         from_s, to_s = _within(whole, length_s)
         if span[0] - SLACK_S <= from_s and to_s <= span[1] + SLACK_S:
             count.cells.append(_cell(entry, from_s, to_s))
             is_partial = max(-whole[0], whole[1] - length_s) > max(SLACK_S, INTERVAL_SLACK * (whole[1] - whole[0]))
-            if is_partial and (note := PARTIAL.format(entry.start)) not in count.notes:
+            if is_partial and (note := PARTIAL.format(entry.when)) not in count.notes:
                 count.notes.append(note)
     if not count.cells:
         raise InputError("none of its intervals lies within --period")
@@ -146,18 +150,22 @@ def _intervals(sheet: Sheet, clock: Clock, length_s: float) -> dict[tuple[str, s
     rows = {(entry.start, entry.end): entry.row for entry in sheet.entries}
     texts = list(dict.fromkeys(text for bounds in rows for text in bounds if text))
     seconds = dict(zip(texts, read_times(texts, clock, length_s, bounds=True)))
-    starts_s, ends_s = {seconds[start] for start, _ in rows}, {seconds[end] for _, end in rows if end}
-    step_s = float(np.diff(sorted(starts_s)).min()) if len(starts_s) > 1 else sheet.interval_s
+    starts_s, ends_s = ({seconds[bounds[side]] for bounds in rows if bounds[side]} for side in (0, 1))
+    steps_s = np.diff(sorted(starts_s or ends_s))
+    step_s = float(steps_s.min()) if len(steps_s) else sheet.interval_s
     intervals = {}
     for (start, end), row in rows.items():
-        from_s = seconds[start]
-        if end:
-            to_s = seconds[end]
+        if start and end:
+            from_s, to_s = seconds[start], seconds[end]
         elif step_s:
+            from_s = seconds[start] if start else seconds[end] - step_s
             to_s = from_s + step_s
         else:
-            raise InputError(f"row {row}: the interval has no end; add a column `end`")
-        if end and to_s not in starts_s and from_s not in ends_s:  # it may include its last minute, or second
+            missing = "end" if start else "start"
+            raise InputError(f"row {row}: the interval has no {missing}; add a column `{missing}`")
+        if to_s <= max(from_s, SLACK_S) and abs(to_s + DAY_S - length_s) <= SHORTEST_INTERVAL_S:  # a whole day's last
+            from_s, to_s = from_s + DAY_S * (not start), to_s + DAY_S
+        if start and end and to_s not in starts_s and from_s not in ends_s:  # it may include its last minute, or second
             length = round(to_s - from_s)
             if length % 60 == 59 and ":59" in end:
                 to_s += 1
@@ -176,17 +184,19 @@ def _within(times_s: Sequence[float], length_s: float) -> tuple[float, float]:
     return from_s, to_s
 
 
-def _check_overlaps(cells: list[Cell], classes: Sequence[str]) -> None:
-    spans = defaultdict(list)
+def _check_overlaps(cells: list[Cell], classes: Sequence[str], unused: list[str]) -> None:
+    spans, ways = defaultdict(list), {BOTH: ("in", "out"), CROSSING: CROSSWALK_WAYS}
     for cell in cells:
-        for way, name in product(
-            ("in", "out") if cell.direction == BOTH else [cell.direction], members(cell.label, classes)
-        ):
-            spans[cell.name, way, name].append(cell)
-    for (line, _, name), found in spans.items():
+        spans[cell.name, cell.direction, cell.label].append(cell)
+    overlapping = defaultdict[tuple[str, ...], list[Cell]](list)
+    for (line, direction, label), alike in spans.items():
+        for way, name in product(ways.get(direction, [direction]), members(label, classes)):
+            overlapping[line, way, name] += alike
+    for (line, _, name), found in overlapping.items():
         for first, second in pairwise(sorted(found)):
             if second.from_s < first.to_s:
+                cause = f"; the heading {unused[0]!r} was not understood, and may tell them apart" if unused else ""
                 raise InputError(
                     f"{name} on {line!r} is counted twice for the same time, as `{first.direction}, {first.label}` "
-                    f"and `{second.direction}, {second.label}`"
+                    f"and `{second.direction}, {second.label}`{cause}"
                 )

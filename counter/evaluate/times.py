@@ -15,9 +15,15 @@ SECONDS = re.compile(r"(\d+(?:[.,]\d+)?) ?s?")
 COLONS = re.compile(r"(\d{1,5}):([0-5]\d)(?::([0-5]\d))?(?:[.,](\d+))? ?(?:([ap])\.?m\.?)?", re.I)
 HHMM = re.compile(r"([01]?\d|2[0-4])[.h]?([0-5]\d)")  # as in 0715, 715, 7.15 and 7h15
 DATED = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4}),? (.+)")
-NAMED_MONTH = re.compile(r"(\d\d?)[- ]([a-z]{3})[a-z]*[-, ]+(?=\d)|([a-z]{3})[a-z]* (\d\d?),? ", re.I)
+NAMED_MONTH = re.compile(
+    r"(\d\d?)(?:st|nd|rd|th)?[- ]([a-z]{3})[a-z]*[-., ]+(?=\d)|([a-z]{3})[a-z]*\.? (\d\d?)(?:st|nd|rd|th)?,? ", re.I
+)
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 RANGE = re.compile(r"(\d[\d:.h]*) ?([ap]\.?m\.?)? ?(?:[-\u2013\u2014]|to) ?(\d[\d:.h]*) ?([ap]\.?m\.?)?", re.I)
+MIDNIGHT = re.compile(r"0?0:?00(:00(\.0+)?)?|12:00(:00)? ?a\.?m\.?", re.I)
+WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ", re.I)
+DAY_S = 86_400
+SHORTEST_INTERVAL_S = 15 * 60  # of the trade
 LONGEST_INTERVAL_S = 3600  # the first and the last may reach this far beyond the footage
 
 
@@ -125,14 +131,17 @@ def _of_day(parts: re.Match[str], clock: Clock, length_s: float, slacks_s: Seque
     if start is None or (parts[4] and not parts[3]):
         return None
     moment = datetime.combine(start.date(), time(), start.tzinfo) + _after_midnight(parts)
-    days_s = [_since(start, moment + timedelta(days=day)) for day in (0, 1) if int(parts[1]) <= 24]
+    if int(parts[1]) > 24:
+        return None
+    eve_s, *days_s = (_since(start, moment + timedelta(days=day)) for day in (-1, 0, 1, 2))
     for slack_s in slacks_s:
         inside = [time_s for time_s in days_s if -slack_s <= time_s <= length_s + slack_s]
-        if len(inside) > 1:
+        # A whole day's footage ends at the time of day at which it began, and no interval can start there.
+        if len(inside) > 1 and inside[1] < length_s - SHORTEST_INTERVAL_S * (slacks_s[-1] > SLACK_S):
             raise InputError(f"the footage passes {parts[0]} on two days; write the date too, as 2026-03-10 07:15:00")
         if inside:
             return inside[0]
-    return None
+    return eve_s if -slacks_s[-1] <= eve_s <= 0 else None
 
 
 def _after_midnight(parts: re.Match[str]) -> timedelta:
@@ -160,6 +169,7 @@ def _absolute(text: str, clock: Clock, length_s: float) -> float:
 def moments_in(text: str) -> list[datetime]:
     """All that a date and time can mean: a spreadsheet saves it with the day first, or else the month, by country."""
     moments, day_first = [], False
+    text = text[weekday.end() :] if (weekday := WEEKDAY.match(text)) else text
     if (named := NAMED_MONTH.match(text)) and (month := (named[2] or named[3]).lower()) in MONTHS:
         text, day_first = f"{named[1] or named[4]}/{MONTHS.index(month) + 1}/{text[named.end() :]}", True
     if (date := DATED.fullmatch(text)) and (parts := COLONS.fullmatch(_with_colon(date[4]))):

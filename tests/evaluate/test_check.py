@@ -6,6 +6,8 @@ from counter.evaluate.check import check_run
 from counter.report.outputs import write_outputs
 from tests.runs import CROSSROADS, GATE, passing, store_run, trip, turning
 
+TURNING = {("NBL", 2), ("NBT", 1), ("NBU", 1), ("SBR", 1), ("south", 1)}
+
 
 @pytest.fixture(scope="module")
 def junction(tmp_path_factory):
@@ -34,12 +36,22 @@ def checked(run, sheet):
         "Start,End,NB Left,NB Thru,NB U-Turn,NB Peds,SB Right\n7:00,7:15,2,1,1,1,1\n",
         "Mill Road\n,Northbound,,,,,From North,,\nTime,Left,Thru,U-Turn,Peds,Total,Thru,Right,Total\n"
         "7:00 AM,2,1,1,1,4,0,1,1\n7:15 AM,0,0,0,0,0,0,0,0\nHourly Total,2,1,1,1,4,0,1,1\nPHF,.25,.25,,,,,,\n",
+        ',Main St (N/B),,,,"Main St, from the north"\nTime,Left,Thru,U-Turn,Peds,Right\n0700-0715,2,1,1,1,1\n',
+        "Movement,Count\nNB left,2\nMain St NB thru,1\nNBU,1\nSouthbound right,1\nNB peds,1\n",
     ],
-    ids=["by approach", "by time and direction", "a row for each turn", "across", "merged headings"],
+    ids=[
+        "by approach",
+        "by time and direction",
+        "a row for each turn",
+        "across",
+        "merged headings",
+        "streets",
+        "phrases",
+    ],
 )
 def test_a_turning_count(junction, typed, tmp_path):
     (sheet := tmp_path / "count.csv").write_text(typed)
-    assert checked(junction, sheet) == {("NBL", 2), ("NBT", 1), ("NBU", 1), ("SBR", 1), ("south", 1)}
+    assert checked(junction, sheet) == TURNING
 
 
 @pytest.mark.parametrize(
@@ -56,7 +68,9 @@ def test_a_count_of_crosswalks_or_of_approaches(junction, typed, cells, tmp_path
 
 def test_our_own_files_for_a_junction(junction):
     assert checked(junction, junction / "utdf.csv") == {("NBL", 3), ("NBT", 1), ("SBR", 1)}
-    assert checked(junction, junction / "counts.xlsx") == {("NBL", 2), ("NBT", 1), ("NBU", 1), ("SBR", 1), ("south", 1)}
+    for name in ("counts.csv", "events.csv"):
+        assert checked(junction, junction / name) >= {*TURNING, ("WBT", 1)} - {("south", 1)}
+    assert checked(junction, junction / "counts.xlsx") == TURNING
 
 
 @pytest.mark.parametrize("start", ["2026-03-10 07:03:20", "2026-03-10 00:00", None])

@@ -75,6 +75,9 @@ def test_totals_as_people_type_them(content, read):
         "interval,north\n7:00 AM - 7:15 AM,5\n7:15 to 7:30 a.m.,6\n",
         "date,time,north\n10-Mar-26,0700,5\n10-Mar-26,0715,6\n",
         "start,line,count\n07:00,north,5\n07:15,north,6\nHourly total,,11\n",
+        "Time beginning,north\n07:00,5\n07:15,6\nAM peak,11\n",
+        "Period ending,north\n07:15,5\n07:30,6\n",
+        'date,time,north\n"Tuesday, March 10th, 2026",07:00,5\n,07:15,6\n',
         "No.,start,north,notes\n,07:00,5,café shut\n,07:15,6,2\n".encode("cp1252"),
     ],
 )
@@ -108,6 +111,39 @@ def test_intervals_that_reach_beyond_the_footage_are_cut_to_it_and_said_to_be(re
     assert ["07:00" in count.notes[0], "07:30" in count.notes[1]] == [True, True]
     whole = read(content, period=["07:15", "07:30"], clock=late)
     assert ([cell.manual for cell in whole.cells], whole.notes) == ([6], [])
+
+
+@pytest.mark.parametrize(
+    ("content", "start", "hours", "spans"),
+    [
+        ("interval,north\n07:00-07:15,5\n06:45-07:00,6\n", (7, 0), 24, [(0, 900), (85500, 86400)]),
+        ("time ending,north\n00:15,5\n00:30,6\n00:00,7\n", (0, 0), 24, [(0, 900), (900, 1800), (85500, 86400)]),
+        ("date,start,end,north\n2026-03-10,23:45,00:00,5\n", (23, 0), 2, [(2700, 3600)]),
+        ("interval,north\n23:45-00:15,5\n", (0, 5), 1, [(0, 600)]),
+    ],
+    ids=["a whole day", "by its ends", "dated", "from the eve"],
+)
+def test_intervals_around_midnight_and_of_a_whole_day(content, start, hours, spans, read):
+    count = read(content, hours * 3600, clock=Clock(datetime(2026, 3, 10, *start)))
+    assert [cell[:2] for cell in count.cells] == spans
+
+
+def test_a_time_of_day_needs_its_date_in_a_week_of_footage(read):
+    with pytest.raises(InputError, match="write the date too"):
+        read("interval,north\n06:00-06:15,5\n", 7 * 86400)
+
+
+@pytest.mark.parametrize(
+    ("content", "subjects"),
+    [
+        ("leg,direction,cars\nnorth,SB,1\nnorth,northbound,2\n", ["in car", "out car"]),
+        ("crosswalk,direction,count\nnorth,east,1\n,WB,2\n", ["eastbound pedestrian", "westbound pedestrian"]),
+        ("leg,peds CW,peds CCW\nN,1,2\n", ["eastbound pedestrian", "westbound pedestrian"]),
+        ("approach,bikes,bicycles on crosswalk\nMain St SB,1,2\n", ["in bicycle", "crossing bicycle"]),
+    ],
+)
+def test_a_direction_on_a_leg_is_of_its_traffic_or_of_its_crosswalk(content, subjects, read):
+    assert [" ".join(cell[2:5]) for cell in read(content).cells] == [f"north {subject}" for subject in subjects]
 
 
 @pytest.mark.parametrize(("numbers", "total"), [((2, 2, 1), 5), ((1, 2, 3), 3)], ids=["counts", "row numbers"])
@@ -177,7 +213,13 @@ def test_clock_times_cross_midnight_and_daylight_saving():
         ("start,line,count\n0900,north,1\n0915,north,1\n", "'0900' is outside the footage"),
         ("start,end,line,count\n1600,1615,north,1\n", "'1600' is outside the footage"),
         ("time,line,party\n5,north,2\n", "the column 'party' holds numbers.*head it `count`"),
-        ("approach,left,thru\nNB,1,2\n", "row 2: the site has no leg for NBL"),
+        ("approach,left,thru\nNB,1,2\n", "row 2: the site has no leg for the 1 under 'left'"),
+        ("direction,left,thru\nNorth,0,2\n", "'North' could be `northbound` or `from north`"),
+        ("approach,thru\nNB trucks and vans,2\n", "there is no line 'NB trucks and vans'"),
+        (
+            "quarter,line,count\nfirst,north,4\nsecond,north,2\n",
+            "counted twice.*the heading 'quarter' was not understood",
+        ),
         ("line,count\nnorth,4\n".encode("utf-16"), "save it as UTF-8"),
         ("line,count\nStraße,4\n".encode("cp1252"), "save the file as UTF-8"),
     ],
@@ -198,6 +240,17 @@ def test_cells_gather_classes_directions_and_movements(read):
         Counted(4, "line", "Mill Road", "in", "car"),
     ]
     assert [row.counted for row in compare(cells, events, ROAD_USERS)] == [2, 1, 1]
+
+
+def test_a_crosswalk_is_counted_by_direction_with_cyclists_apart(read):
+    cells = read("crosswalk,peds eastbound,peds westbound,cyclists\nnorth,1,0,1\n").cells
+    cells += read("crosswalk,count\nnorth,1\n").cells + read("line,count\nnorth,0\n").cells
+    events = [
+        Counted(1, "crosswalk", "north", "eastbound", "pedestrian"),
+        Counted(1, "movement", "north", "crossing", "pedestrian"),
+        Counted(2, "crosswalk", "north", "westbound", "bicycle"),
+    ]
+    assert [row.counted for row in compare(cells, events, ROAD_USERS)] == [1, 0, 1, 1, 0]
 
 
 def quarter_hour(manual, counted, unsure=0):

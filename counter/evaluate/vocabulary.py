@@ -1,0 +1,122 @@
+"""The words by which a manual count names a site's lines, directions, turns and classes."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from counter.config import PEOPLE, VEHICLES, Site
+from counter.core.errors import InputError, suggestion
+from counter.counting.crosswalks import CROSSING, UNKNOWN_WAY
+from counter.counting.junction import POINTS, TURNS, possible_movements
+
+ALL, BOTH, VEHICLE, MOTOR_VEHICLE = "all", "both", "vehicle", "motor vehicle"
+CLOCKWISE_WAY, ANTICLOCKWISE_WAY = "clockwise", "anticlockwise"  # around the junction, on a crosswalk
+LONGEST_PHRASE = 50  # words
+DIRECTIONS = {"in": "in", "inbound": "in", "out": "out", "outbound": "out", "both": BOTH}
+ON_A_CROSSWALK = {
+    **dict.fromkeys(("crossing", "crosswalk", "xwalk", "on crosswalk", "in crosswalk"), CROSSING),
+    **dict.fromkeys(("clockwise", "cw"), CLOCKWISE_WAY),
+    **dict.fromkeys(("anticlockwise", "anti clockwise", "counterclockwise", "counter clockwise"), ANTICLOCKWISE_WAY),
+    "ccw": ANTICLOCKWISE_WAY,
+    UNKNOWN_WAY: UNKNOWN_WAY,
+}
+SYNONYMS = {
+    "pedestrian": ("person", "people", "ped"),
+    "bicycle": ("bike", "cycle", "cyclist"),
+    "motorcycle": ("motorbike",),
+    "truck": ("lorry", "lorries"),
+    "left": ("l", "lt", "left turn"),
+    "through": ("t", "th", "thru", "straight", "ahead"),
+    "right": ("r", "rt", "right turn"),
+    "U-turn": ("u", "ut", "uturn", "u turns"),
+}
+
+Meaning = dict[str, str]  # by `name`, `approach` (a leg), `bound` (a compass point), `direction`, `turn` and `class`
+
+
+def plain(text: str) -> str:
+    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", text).casefold()).strip()
+
+
+def members(label: str, classes: Sequence[str]) -> list[str]:
+    """The counted classes that a manual count's class stands for."""
+    if label in classes:
+        return [label]
+    if label == MOTOR_VEHICLE:
+        return [name for name in classes if name not in (*PEOPLE, "bicycle")]
+    return [name for name in classes if label == ALL or name in VEHICLES]
+
+
+class Vocabulary:
+    """Reads a cell or a heading for one site."""
+
+    def __init__(self, site: Site, classes: Sequence[str]) -> None:
+        self.site, self.classes = site, classes
+        self.movements = [movement.code for movement in possible_movements(site)]
+        names = [*site.lines, *self.movements]
+        labels = [ALL, *[VEHICLE, MOTOR_VEHICLE] * bool(set(classes) & set(VEHICLES)), *classes]
+        spellings = [(word, label) for label in labels for word in SYNONYMS.get(label, ())]
+        spellings += [(plain(label), label) for label in labels]
+        # Excel's plain CSV is not UTF-8, so the letters beyond ASCII are lost from its names.
+        skeletons = {name: plain(re.sub(r"[^ -~]", " ", name)) for name in site.lines}
+        uses = Counter(skeletons.values())
+        turns, points = (TURNS, POINTS) if site.legs else ((), {})
+        self._choices = {"name": names, "direction": ["in", "out", BOTH], "class": labels, "turn": list(turns)}
+        self._words = {
+            "name": {word: name for name, word in skeletons.items() if word and uses[word] == 1}
+            | {plain(name): name for name in names},
+            "direction": DIRECTIONS | (ON_A_CROSSWALK if site.legs else {}),
+            "class": {word + ending: label for ending in ("es", "s", "") for word, label in spellings},
+            "turn": {word: turn for turn in turns for word in (plain(turn), *SYNONYMS[turn])},
+            "approach": {word: name for name, point in site.legs.items() for word in _leg_words(name, point)},
+            "bound": {word: point for point in points for word in _bound_words(point)},
+        }
+
+    def lookup(self, key: str, text: str) -> str | None:
+        return text if text in self._choices.get(key, ()) else self._words[key].get(plain(text))
+
+    def read(self, key: str, text: str) -> str:
+        if (found := self.lookup(key, text)) is None:
+            noun = "line" if key == "name" else key
+            problem = f"there is no {noun} {text!r}" if text else f"the {noun} is missing"
+            advice = "save the file as UTF-8" if "\ufffd" in text else suggestion(text, self._choices[key])
+            raise InputError(f"{problem}; {advice}")
+        return found
+
+    def meaning(self, text: str) -> Meaning | None:
+        """Of a phrase made only of a line, a direction, a turn and a class, in any order."""
+        return self._meaning(plain(text).split())
+
+    def meaning_beside_street(self, text: str) -> Meaning | None:
+        """Of an approach, which is often given with its street's name: `Main St NB`, `Mill Road from north`."""
+        words = plain(text).split()[:LONGEST_PHRASE]
+        if whole := self._meaning(words):
+            return whole
+        for split in range(1, len(words)):
+            for street, rest in ((words[:split], words[split:]), (words[-split:], words[:-split])):
+                found = self._meaning(rest) or {}
+                in_street = (self.lookup(key, word) for word in street for key in ("class", "turn", "bound"))
+                if found.keys() & {"bound", "approach"} and "class" not in found and not any(in_street):
+                    return found
+        return None
+
+    def _meaning(self, words: list[str]) -> Meaning | None:
+        for length in range(len(words) if len(words) <= LONGEST_PHRASE else 0, 0, -1):
+            for key, known in self._words.items():
+                if value := known.get(" ".join(words[:length])):
+                    rest = self._meaning(words[length:]) if len(words) > length else {}
+                    if rest is None or (key in rest and not (key == "direction" and value == CROSSING)):
+                        return None
+                    return {key: value} | rest  # `crosswalk CW` is one direction, the second
+        return None
+
+
+def _leg_words(name: str, point: str) -> list[str]:
+    forms = ("from {}", "from the {}", "{} leg", "{} arm", "{} approach")
+    return [POINTS[point], *(form.format(leg) for leg in (plain(name), POINTS[point]) for form in forms)]
+
+
+def _bound_words(point: str) -> list[str]:
+    spellings = f"{point.lower()}b", f"{point.lower()} b", f"{POINTS[point]}bound", f"{POINTS[point]} bound"
+    return [*spellings, *(f"{spelling} approach" for spelling in spellings)]
