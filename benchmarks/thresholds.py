@@ -1,4 +1,4 @@
-"""Print the table of docs/thresholds.md: the scenarios, three ways to group NMS, and YOLOv5n against YOLOv8n.
+"""Print the thresholds table of docs/figures.md: the scenarios, three ways to group NMS, and YOLOv5n against YOLOv8n.
 
     python -m benchmarks.thresholds DATA
 
