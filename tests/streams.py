@@ -54,6 +54,7 @@ class Camera:
 
     def __init__(self, blocks_at, fps=15, password=None, certificate=None):
         self.blocks_at, self.fps, self.password, self.size = blocks_at, fps, password, SIZE
+        self.covered = False  # its lens
         self.working = threading.Event()
         self.working.set()
         self._began = time.monotonic()
@@ -82,7 +83,8 @@ class Camera:
         request.end_headers()
         with suppress(ConnectionError, ssl.SSLError):
             while self.working.is_set() and not refused:
-                jpeg = cv2.imencode(".jpg", street(self.time_s, self.blocks_at(self.time_s), self.size))[1].tobytes()
+                picture = street(self.time_s, self.blocks_at(self.time_s), self.size)
+                jpeg = cv2.imencode(".jpg", picture * (not self.covered))[1].tobytes()
                 head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
                 request.wfile.write(head.encode() + jpeg + b"\r\n")
                 time.sleep(1 / self.fps - self.time_s % (1 / self.fps))

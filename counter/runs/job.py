@@ -10,7 +10,8 @@ from typing import Any
 from counter.config import Site, load_site
 from counter.core.clock import parse_start
 from counter.core.errors import InputError, suggestion
-from counter.video.sources import source_in_site
+from counter.runs.mqtt.broker import Broker
+from counter.video.sources import is_live, source_in_site
 
 DEVICES = ("cpu", "cuda", "mps")
 FPS = (0.001, 1000)
@@ -30,6 +31,8 @@ class Job:
     device: str = "cpu"
     from_s: float = 0.0  # for a piece of a survey; times still count from the first frame
     fps: float | None = None  # the true rate, where the files state none or a false one
+    name: str = ""  # in a survey
+    broker: Broker | None = None  # only a camera has one: a recording's counts would pass for those of this moment
 
     def __post_init__(self) -> None:
         if self.duration_s is not None and not 0 < self.duration_s < math.inf:
@@ -67,4 +70,6 @@ def make_job(
     if not sources or not all(sources):
         raise InputError("give --source: a video, a folder, a picture, a webcam's number or a stream's address")
     begins = None if start is None else parse_start(start)
-    return Job(sources, site, Path(output) if output else None, video, show, begins, duration, device, fps=fps)
+    broker = Broker.at(site.mqtt) if site.mqtt and is_live(sources[0]) else None
+    output = Path(output) if output else None
+    return Job(sources, site, output, video, show, begins, duration, device, fps=fps, broker=broker)

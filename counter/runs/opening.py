@@ -13,6 +13,7 @@ from counter.detect.models import open_detector
 from counter.draw.painter import Painter
 from counter.pipeline.scene import Scene
 from counter.runs.job import Job
+from counter.runs.mqtt.topics import Topics
 from counter.runs.record import Record
 from counter.runs.redraw import draw_stored
 from counter.runs.run import Run
@@ -64,6 +65,13 @@ def open_run(job: Job, source: Source | None = None, detector: Detector | None =
         if window:
             drawing.viewers.append(lambda image, frame: window.show(image))
             run.sinks.append(WindowSink(window, run.stop))
+        if job.broker:
+            from counter.runs.mqtt.publisher import Publisher  # paho is imported for no other run
+
+            topics = Topics(info, job.name or site.title or "")
+            run.sinks.append(stack.enter_context(closing(Publisher(job.broker, topics, run.status, scene, folder))))
+        elif site.mqtt:
+            log.info("mqtt: only a camera is published, as a recording's counts are not those of this moment.")
         run.resources = stack.pop_all()
     return run
 
