@@ -8,12 +8,13 @@ import numpy as np
 
 from counter.core.boxes import POINT
 
-SIZES_M = {  # length, width, height
-    "car": (4.4, 1.8, 1.45),
-    "van": (5.5, 2.0, 2.4),
-    "bus": (12, 2.55, 3.2),
-    "motorcycle": (2.1, 0.8, 1.6),
-    "pedestrian": (0.5, 0.5, 1.75),
+# The blocks of each kind, in metres: from and to along it, its width, from and to above the ground.
+SHAPES = {
+    "car": [(-2.2, 2.2, 1.8, 0, 0.85), (-1.4, 0.6, 1.4, 0.85, 1.45)],
+    "van": [(-2.7, 2.7, 2.0, 0, 1.1), (-2.7, 1.7, 1.9, 1.1, 2.4)],
+    "bus": [(-6, 6, 2.55, 0, 3.2)],
+    "motorcycle": [(-1, 1, 0.25, 0, 0.8), (-0.4, 0.3, 0.7, 0.6, 1.7)],
+    "pedestrian": [(-0.2, 0.2, 0.5, 0, 1.75)],
 }
 
 
@@ -42,8 +43,9 @@ class Camera:
         return {"corners": (self.pixels(corners) / self.size).tolist(), "width_m": width_m, "length_m": length_m}
 
     def corners(self, places, headings, name):
-        """In pixels: for each place, the eight corners of the block."""
-        along, across, up = (np.array(list(product((-0.5, 0.5), (-0.5, 0.5), (0, 1)))) * SIZES_M[name]).T
+        """In pixels: for each place, the eight corners of each of its blocks."""
+        blocks = (product(block[:2], (-block[2] / 2, block[2] / 2), block[3:]) for block in SHAPES[name])
+        along, across, up = np.transpose([corner for block in blocks for corner in block])
         return self.pixels(places[:, None] + (along + 1j * across) * headings[:, None], up)
 
     def points(self, times_s, places, name="car", track=1):

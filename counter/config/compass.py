@@ -29,7 +29,8 @@ def proposed_points(
 ) -> dict[str, str]:
     """A compass point for each of up to four legs, in a possible order.
 
-    As many of the `chosen` points are kept as can be, the first before the rest. Otherwise up is taken as north.
+    As many of the `chosen` points are kept as can be, the first before the rest, and the other legs turn with them.
+    With none, up is taken as north.
     """
     places = {name: _along(ends, 0.5, size) for name, ends in lines.items()}
     centre = sum(places.values()) / len(places) if len(places) > 1 else complex(*size) / 2
@@ -44,8 +45,8 @@ def fitting_points(bearings: Sequence[complex], wanted: Sequence[tuple[int, str]
     """The points that fit these bearings best. Both are in clockwise order; `wanted` pairs an index with a point."""
 
     def merit(points: tuple[str, ...]) -> tuple[list[bool], float]:
-        fit = sum((bearing / BEARINGS[point]).real for point, bearing in zip(points, bearings))
-        return [points[index] == point for index, point in wanted], fit
+        north = complex(sum(bearing / BEARINGS[point] for point, bearing in zip(points, bearings)))
+        return [points[index] == point for index, point in wanted], abs(north) if wanted else north.real
 
     return max(_possible_orders(len(bearings)), key=merit)
 
