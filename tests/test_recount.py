@@ -89,7 +89,7 @@ def test_another_scenario_is_judged_by_its_numbers(tmp_path):
     with pytest.raises(counter.InputError, match=r"conf would be 0\.7, but the run used 0\.5"):
         recount(run, load_site({"scenario": "precise"}), tmp_path / "new")
     same = recount(run, load_site({"scenario": "precise", "conf": 0.5, "iou": 0.45}), tmp_path / "new")
-    assert "Scenario parking: conf 0.5, iou 0.45" in tables(same)["report.html"]
+    assert "“parking”: confidence at least 0.5, overlap at most 0.45" in tables(same)["report.html"]
 
 
 def test_no_run_is_overwritten(tmp_path, monkeypatch):
@@ -138,7 +138,7 @@ def test_corrections_are_carried_over_or_said_to_be_left(tmp_path):
         corrector.reject(9, 2, "gate", "in")
     again = recount(run, load_site({"lines": {"other": [[0.6, 1], [0.6, 0]]}}), tmp_path / "again")
     assert [row["class"] for row in read_table(again / "events.csv")] == ["bus", "car"]
-    assert "1 of 2 corrections" in tables(again)["report.html"]
+    assert "1 of 2 corrections" in tables(again)["summary.json"]
 
 
 def test_a_recount_whose_run_has_gone_has_no_video(tmp_path):

@@ -1,13 +1,20 @@
-"""What a reader should know before trusting the counts, each with its remedy."""
+"""What a reader should know before trusting the counts, in two voices.
+
+The operator is told what to do about it, in the terminal, the browser and summary.json. The client, in the report and
+the workbook, is told only what it means for the counts.
+"""
 
 import math
+import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from counter.analysis.sketches import Sketch
 from counter.analysis.study import Flow, Study
-from counter.analysis.words import duration, plural
+from counter.analysis.volumes import leg_flows
+from counter.analysis.words import duration, isolated, plural
 from counter.core.boxes import Array
 from counter.core.clock import START_UNKNOWN, elapsed_text
 from counter.core.run_files import UTDF
@@ -24,25 +31,42 @@ MOST_NAMED = 6  # stretches of time
 LEAST_MOVE = 0.01  # of the width; less is a camera that swayed and came back
 LOWEST_FPS = 3.9  # under 4, a car in town moves its own length between two frames
 INCIDENTS = {
-    "blank": "The picture was blank {when}: the lens was covered, or the recorder had lost the camera. That is a gap.",
-    "frozen": "The picture was frozen {when}. That is a gap.",
+    "blank": (
+        "The picture was blank {when}: the lens was covered, or the recorder had lost the camera.",
+        "That is a gap.",
+    ),
+    "frozen": ("The picture was frozen {when}.", "That is a gap."),
     "lost": (
-        "The camera did not show the view on which the lines were drawn {when}: it was turned away or blocked. That is "
-        "a gap. To count a new view, give its footage as a run of its own, with lines of its own."
+        "The camera did not show the view on which the lines were drawn {when}: it was turned away or blocked.",
+        "That is a gap. To count a new view, give its footage as a run of its own, with lines of its own.",
     ),
     "moved": (
         "The camera moved {when}. Lines and zones followed the road, by up to {share:.0%} of the picture's width from "
-        "where they are in the first picture; see that they were still in view."
+        "where they are in the first picture.",
+        "See that they were still in view.",
     ),
 }
 CAUSES = {
-    "dark": "The picture is too dark: light the road, or use a camera made for the night.",
-    "haze": "The picture is hazy or washed out: clean or shade the lens.",
-    "unknown": "The picture is bright enough, so glare, distance or a steep view is the likely cause.",
+    "dark": ("The picture is too dark.", "Light the road, or use a camera made for the night."),
+    "haze": ("The picture is hazy or washed out.", "Clean or shade the lens."),
+    "unknown": ("The picture is bright enough, so glare, distance or a steep view is the likely cause.", ""),
 }
+# A run stores its notes as sentences. These tell apart those about its own files, and the advice that ends some.
+HOUSEKEEPING = re.compile(r"Recording stopped|The video could not|\S+ could not be replaced|Left behind|Carried on")
+ADVICE = re.compile(r"(?:[:;] (?:give|see) --|\. (?:Give --|Put each|If that is wrong)).*")
 
 
-def cautions(study: Study, tracks: list[Sketch]) -> list[str]:
+class Caution(NamedTuple):
+    for_client: str  # empty where the counts are not in doubt
+    for_operator: str
+
+
+def _caution(finding: str, remedy: str = "") -> Caution:
+    return Caution(finding, f"{finding} {remedy}".strip())
+
+
+def cautions(study: Study, tracks: list[Sketch]) -> list[Caution]:
+    """`tracks` is a sample. Without one, what only paths can show is left out."""
     found = [*_about_the_record(study), *_blind(study), *_too_small(study, tracks)]
     if not study.is_picture:
         moving = [track for track in tracks if track.moves]
@@ -50,30 +74,37 @@ def cautions(study: Study, tracks: list[Sketch]) -> list[str]:
     return found
 
 
-def _about_the_record(study: Study) -> Iterator[str]:
+def _about_the_record(study: Study) -> Iterator[Caution]:
     info = study.info
     if info.status == "running":
-        yield "The run had not ended when these counts were drawn up; `counter recount` brings them up to date."
+        yield _caution("The count had not ended when these figures were drawn up.", "`counter recount` renews them.")
     elif info.status == "stopped" and not info.live:
-        yield "The run was stopped before the end of the footage. The same command with the same --output carries on."
+        yield _caution(
+            "The count was stopped before the end of the footage.",
+            "The same command with the same --output carries on.",
+        )
     if study.gaps:
         missing = duration(sum(to_s - from_s for from_s, to_s in study.gaps))
-        yield (
+        yield _caution(
             f"Nothing was observed for {missing}, in {plural(len(study.gaps), 'gap')}: the picture was missing, or the "
-            "camera could not see. Counts there are too low and are not scaled up; see each interval's coverage."
+            "camera could not see. Counts there are too low and are not scaled up.",
+            "See each interval's coverage.",
         )
     yield from _about_the_camera(study)
     if info.dropped_frames:
-        yield (
+        yield Caution(
+            "",
             f"{plural(info.dropped_frames, 'frame')} had to be dropped to keep up with the camera. If that is many, "
-            "use the camera's smaller stream or --no-video."
+            "use the camera's smaller stream or --no-video.",
         )
-    yield from (note for note in info.notes if not (info.start and note.startswith(START_UNKNOWN)))
+    for note in info.notes:
+        if not (info.start and note.startswith(START_UNKNOWN)):
+            yield Caution("" if HOUSEKEEPING.match(note) else ADVICE.sub(".", note), note)
 
 
-def _about_the_camera(study: Study) -> Iterator[str]:
+def _about_the_camera(study: Study) -> Iterator[Caution]:
     info = study.info
-    for kind, words in INCIDENTS.items():
+    for kind, (finding, remedy) in INCIDENTS.items():
         if not (found := [one for one in info.incidents if one.kind == kind]):
             continue
         times = [f"at {_at(study, one.from_s)}" for one in found[:MOST_NAMED]]
@@ -82,11 +113,12 @@ def _about_the_camera(study: Study) -> Iterator[str]:
         more = f", and {plural(len(found) - MOST_NAMED, 'more time')}" if len(found) > MOST_NAMED else ""
         share = max(math.hypot(*one.offset) for one in found) / info.size[0]
         if kind != "moved" or share >= LEAST_MOVE:
-            yield words.format(when=", ".join(times) + more, share=share)
+            yield _caution(finding.format(when=", ".join(times) + more, share=share), remedy)
     if info.frame_s and 1 / info.frame_s < LOWEST_FPS and not study.is_picture:
-        yield (
+        yield _caution(
             f"The frame rate, {1 / info.frame_s:.2g} a second, is too low to trust: road users that move more than "
-            f"their own length between two frames are missed. Record at {LOWEST_FPS + 1:.0f} or more."
+            "their own length between two frames are missed.",
+            f"Record at {LOWEST_FPS + 1:.0f} or more.",
         )
 
 
@@ -95,17 +127,18 @@ def _at(study: Study, time_s: float) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S}" if moment else elapsed_text(time_s)
 
 
-def _blind(study: Study) -> Iterator[str]:
+def _blind(study: Study) -> Iterator[Caution]:
     shares, causes = study.blindness
-    for cause, words in CAUSES.items():
+    for cause, (finding, remedy) in CAUSES.items():
         if not len(rows := np.flatnonzero(np.array(causes) == cause)):
             continue
         stretches = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
         times = [_between(study, *study.intervals.edges_s[[rows[0], rows[-1] + 1]]) for rows in stretches[:MOST_NAMED]]
         more = f", and {plural(len(stretches) - MOST_NAMED, 'more time')}" if len(stretches) > MOST_NAMED else ""
-        yield (
+        yield _caution(
             f"Counts may be low {', '.join(times)}{more}: {shares[rows].mean():.0%} of what moved like "
-            f"traffic was not recognised. {words}"
+            f"traffic was not recognised. {finding}",
+            remedy,
         )
 
 
@@ -120,13 +153,13 @@ def _between(study: Study, from_s: float, to_s: float) -> str:
     return f"from {elapsed_text(max(from_s, 0))} to {elapsed_text(min(to_s, study.info.length_s))}"
 
 
-def _too_small(study: Study, tracks: list[Sketch]) -> Iterator[str]:
+def _too_small(study: Study, tracks: list[Sketch]) -> Iterator[Caution]:
     looks, longest = study.info.looks_by_size, max(study.info.size)
     input_size = max(looks, key=looks.__getitem__, default=longest)
     if not any(study.totals.values()):
-        yield (
-            "No road user was found. If there are some, they may be too small or too dark: try --scenario aerial, "
-            "a larger `input_size` or a larger model."
+        yield _caution(
+            "No road user was found. If there are some, they may be too small or too dark.",
+            "Try --scenario aerial, a larger `input_size` or a larger model.",
         )
     for name in study.classes:
         heights = [track.height for track in tracks if track.name == name]
@@ -134,13 +167,14 @@ def _too_small(study: Study, tracks: list[Sketch]) -> Iterator[str]:
             remedy = "Zoom in or move the camera closer"
             if input_size < longest:
                 remedy = f"Set `input_size: {min(2 * input_size, longest, 4096)}` in the site file, or zoom in"
-            yield (
+            yield Caution(
+                f"The usual {name} is small in the picture, so some may have been missed.",
                 f"Objects are too small: the usual {name} is {seen:.0f} pixels to the detector, and at under "
-                f"{SMALLEST} many are missed. {remedy}."
+                f"{SMALLEST} many are missed. {remedy}.",
             )
 
 
-def _too_few_frames(study: Study, moving: list[Sketch]) -> Iterator[str]:
+def _too_few_frames(study: Study, moving: list[Sketch]) -> Iterator[Caution]:
     for who, classes in (("vehicle", study.vehicles), ("pedestrian", study.people)):
         measured = [(track.sightings, track.stride, track.step_s) for track in moving if track.name in classes]
         if len(measured) < FEWEST:
@@ -155,41 +189,47 @@ def _too_few_frames(study: Study, moving: list[Sketch]) -> Iterator[str]:
                 remedy = (
                     "Raise `detections_per_second`" if fixed else "Frames were skipped; set `detections_per_second: 30`"
                 )
-            yield (
+            yield Caution(
+                f"The usual {who} is seen in few frames, so some may have been missed.",
                 f"Too few frames per crossing: the usual {who} is seen {sightings:.0f} times and moves {stride:.1f} of "
-                f"its own length between two, so some are lost. {remedy}."
+                f"its own length between two, so some are lost. {remedy}.",
             )
 
 
-def _about_lines(study: Study, moving: list[Sketch]) -> Iterator[str]:
-    yield from unworkable_lines(study.site)
+def _about_lines(study: Study, moving: list[Sketch]) -> Iterator[Caution]:
+    yield from (Caution("", fault) for fault in unworkable_lines(study.site))  # that nothing crossed is said below
     ends = np.array([track.ends["xyxy"] for track in moving], float).reshape(-1, 4)
     times_s = np.array([track.ends["time_s"] for track in moving]).ravel()
     midway = (times_s > 1) & (times_s < study.info.length_s - 1)  # the footage's own ends cut every track
     sampled = min(1.0, len(moving) / max(1, sum(study.totals.values())))
+    legs = leg_flows(study)
     for line in (border for border in borders(study.site, study.info.size) if border.kind == "line"):
         crossings = study.total(Flow("line", line.name, way) for way in ("in", "out"))
-        if not crossings:
-            yield (
-                f"Nothing crossed line '{line.name}'. If something should have, draw it across the paths in the "
-                "report's picture, where wheels and feet touch the ground, and use `counter recount`."
+        at_leg = [flow for flows in legs.get(line.name, {}).values() for flow in flows]
+        if not (crossings or study.total([*at_leg, *(flow for flow in study.crosswalks if flow.name == line.name)])):
+            yield _caution(
+                f"Nothing crossed line '{isolated(line.name)}'.",
+                "If something should have, draw it across the paths in the report's picture, where wheels and feet "
+                "touch the ground, and use `counter recount`.",
             )
         near: Array = np.flatnonzero(midway & (abs(line.depth(ends)) < ON_LINE))
         ending = len({row // 2 for row in near.tolist() if line.spans(ends[row])})
         if ending > FEWEST and ending >= ENDING_SHARE * crossings * sampled:
-            yield (
+            yield Caution(
+                f"Many road users are lost from view at line '{isolated(line.name)}', so its count may be low.",
                 f"Many tracks start or end on line '{line.name}', so its crossings may be missed. Move it away from "
-                "whatever hides road users there, and from the picture's edge, and use `counter recount`."
+                "whatever hides road users there, and from the picture's edge, and use `counter recount`.",
             )
 
 
-def _about_movements(study: Study) -> Iterator[str]:
+def _about_movements(study: Study) -> Iterator[Caution]:
     if unassigned := study.movements.found_by[UNASSIGNED]:
-        yield (
+        yield Caution(
+            "",  # the report has them under its table of movements
             f"Unassigned: {unassigned:,} of {plural(study.movements.found_by.total(), 'vehicle track')} crossed "
-            "one leg only and fit no one movement. If that is many, draw the legs closer to the junction's middle."
+            "one leg only and fit no one movement. If that is many, draw the legs closer to the junction's middle.",
         )
     if study.turns and not study.has_utdf:
-        yield f"There is no {UTDF}, as it needs dates. Give the start time to `counter recount` with --start."
+        yield Caution("", f"There is no {UTDF}, as it needs dates. Give `counter recount` the start time with --start.")
     elif study.turns and (partial := int((~study.intervals.complete).sum())):
-        yield f"{UTDF} leaves out {plural(partial, 'partial interval')}, as that format cannot mark them."
+        yield Caution("", f"{UTDF} leaves out {plural(partial, 'partial interval')}, as that format cannot mark them.")

@@ -1,56 +1,76 @@
-"""A study as plain values: summary.json."""
+"""A run's findings as plain values: summary.json."""
 
+import math
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 
-from counter.analysis.intervals import Peak
+from counter.analysis import volumes
+from counter.analysis.daily import Daily, last_week
+from counter.analysis.findings import Findings
 from counter.analysis.proposal import Proposal
+from counter.analysis.speed_tables import has_speeds, motor_speeds, speed_rows, speeds_over_time
+from counter.analysis.speeds import HISTOGRAM_STEP, Distribution, SpeedFigures
 from counter.analysis.study import Flow, Study
-from counter.analysis.volumes import headline, legs
 from counter.counting.directions import reversed_lines
 
 
-def summarise(study: Study) -> dict[str, Any]:
-    info, site = study.info, study.site
-    observed_s = float(study.timeline.observed_s(info.length_s))
+def summarise(findings: Findings, proposal_edited: bool) -> dict[str, Any]:
+    """`proposal_edited` is whether the user has made the proposal's file their own."""
+    study = findings.study
+    info, site, by_class = study.info, study.site, volumes.by_class(study)
+    crosswalks: dict[str, dict[str, dict[str, int]]] = {}
+    for flow in volumes.crosswalk_flows(study):
+        crosswalks.setdefault(flow.name, {})[flow.direction] = study.by_class(flow)
     return {
         "source": info.source,
         "status": info.status,
-        "start": _stamp(info.clock.at(0)),
+        "start": _stamp(info.clock.at(study.from_s)),
         "start_from": info.start_from or None,
-        "length_s": round(info.length_s, 3),
-        "coverage": round(observed_s / info.length_s, 4) if info.length_s else None,
+        "from_s": round(study.from_s, 3),
+        "length_s": round(study.timeline.length_s, 3),
+        "coverage": findings.coverage,
         "gaps": [[round(edge_s, 3) for edge_s in gap] for gap in study.gaps],
         "dropped_frames": info.dropped_frames,
+        "volumes": {
+            figure.key: {"name": figure.name, "count": figure.count, "counts": figure.counts}
+            | {"by_class": {name: by_class[name] for name in figure.classes}}
+            for figure in volumes.headline(study)
+        },
+        "not_in_volumes": volumes.left_out(study),
+        "totals": study.totals,
+        "parked": study.parked,
+        "lines": {name: {way: study.by_class(Flow("line", name, way)) for way in ("in", "out")} for name in site.lines},
+        "reversed_lines": reversed_lines(site),
+        "zones": {name: zone_summary(study, name) for name in site.zones},
+        "legs": volumes.legs(study),
+        "movements": {flow.name: study.by_class(flow) for flow in study.turns.values()},
+        "pedestrian_crossings": {flow.name: study.total([flow]) for flow in study.crosswalks},
+        "crosswalks": crosswalks,
+        "unassigned": {flow.direction: study.by_class(flow) for flow in study.unassigned},
+        "movements_found_by": dict(study.found_by),
+        "peak_hours": _peaks(study),
+        "no_peak_hour": study.no_peak or None,
+        "speeds": _speeds(study) if has_speeds(study) else None,
+        "daily": _daily(findings.daily) if findings.daily else None,
+        **_proposal(findings.proposal, proposal_edited),
+        **findings.checks,
+        "warnings": [caution.for_operator for caution in findings.cautions],
+        "model": info.model,
+        "settings": site.model_dump(mode="json") | site.thresholds_for().model_dump(),
+        "threshold_changes": [change.model_dump() for change in info.changes],
         "unexplained_movement": [
             {"from_s": round(from_s, 3), "share": round(share, 2), "counts_low": bool(cause)}
             for from_s, share, cause in zip(
                 study.intervals.edges_s.tolist(), study.blindness.unexplained.tolist(), study.blindness.causes
             )
-            if not np.isnan(share)
+            if not math.isnan(share)
         ],
-        "volumes": {one.key: {"name": one.name, "count": one.count, "counts": one.counts} for one in headline(study)},
-        "legs": legs(study),
-        "totals": study.totals,
-        "lines": {name: {way: study.by_class(Flow("line", name, way)) for way in ("in", "out")} for name in site.lines},
-        "reversed_lines": reversed_lines(site),
-        "zones": {name: _zone(study, name) for name in site.zones},
-        "movements": {flow.name: study.by_class(flow) for flow in study.turns.values()},
-        "pedestrian_crossings": {flow.name: study.total([flow]) for flow in study.crosswalks},
-        "unassigned": {flow.direction: study.by_class(flow) for flow in study.unassigned},
-        "movements_found_by": dict(study.movements.found_by),
-        "peak_hours": [_peak(study, peak) for peak in study.peaks],
-        "no_peak_hour": study.no_peak or None,
-        "model": info.model,
-        "settings": site.model_dump(mode="json") | site.thresholds_for().model_dump(),
-        "threshold_changes": [change.model_dump() for change in info.changes],
     }
 
 
-def summarise_proposal(proposal: Proposal | None, edited: bool) -> dict[str, Any]:
-    """`edited` is whether the user has made the proposal's file their own."""
+def _proposal(proposal: Proposal | None, edited: bool) -> dict[str, Any]:
     if proposal is None:
         return {"proposed_lines": {}, "proposal": None}
     site = proposal.site.model_dump(mode="json", include={"lines", "legs"})
@@ -58,12 +78,64 @@ def summarise_proposal(proposal: Proposal | None, edited: bool) -> dict[str, Any
     return {"proposed_lines": proposal.counts, "proposal": about}
 
 
-def _zone(study: Study, name: str) -> dict[str, Any]:
+def _speeds(study: Study) -> dict[str, Any]:
+    lines: dict[str, dict[str, dict[str, Any]]] = {}
+    for flow, name, figures in speed_rows(study):
+        ways = lines.setdefault(flow.name, {})
+        if name is None:
+            ways[flow.direction] = {"motor_vehicles": _speed_figures(figures), "by_class": {}, "by_interval": []}
+        else:
+            ways[flow.direction]["by_class"][name] = _speed_figures(figures)
+    recent = last_week(study.intervals)
+    for flow in study.lines:
+        lines[flow.name][flow.direction]["by_interval"] = [
+            {"from_s": round(from_s, 3), "unmeasured": figures.unmeasured} | _spread(figures.measured, figures.limit)
+            for from_s, figures in zip(recent.edges_s.tolist(), speeds_over_time(study, [flow], None, recent))
+            if figures.measured.count or figures.unmeasured
+        ]
+    about = {"units": study.site.units, "limit": study.site.speed_limit, "histogram_step": HISTOGRAM_STEP}
+    return about | {"motor_vehicles": _speed_figures(motor_speeds(study, study.lines)), "lines": lines}
+
+
+def _speed_figures(figures: SpeedFigures) -> dict[str, Any]:
+    headways_s = figures.headways_s
+    return _spread(figures.measured, figures.limit) | {
+        "unmeasured": figures.unmeasured,
+        "histogram": figures.measured.histogram(),
+        "free_flowing": _spread(figures.free_flowing, figures.limit),
+        "queued": _spread(figures.queued, figures.limit),
+        "headways_s": {"count": headways_s.count, "mean": _round(headways_s.mean), "median": _round(headways_s.median)},
+    }
+
+
+def _spread(speeds: Distribution, limit: float | None) -> dict[str, Any]:
+    figures = {"mean": _round(speeds.mean), "median": _round(speeds.median), "p85": _round(speeds.p85)}
+    return {"count": speeds.count, **figures, "share_over_limit": _round(speeds.share_over(limit), 4)}
+
+
+def _daily(daily: Daily) -> dict[str, Any]:
+    return {
+        "counts": daily.figure.meaning,
+        "average_daily_traffic": _round(daily.average()),
+        "complete_days": daily.complete_days,
+        "days_left_out": [day.isoformat() for day in daily.left_out],
+        "days": {day.isoformat(): volume for day, volume in zip(daily.dates, daily.volumes.tolist())},
+        "by_weekday": [_round(mean) for mean in daily.by_weekday()],
+        "by_hour": [_round(mean) for mean in daily.by_hour()],
+    }
+
+
+def _round(value: float | None, places: int = 1) -> float | None:
+    return None if value is None else round(value, places)
+
+
+def zone_summary(study: Study, name: str) -> dict[str, Any]:
     visits = study.visits[name]
     peak, peak_s = visits.peak
     mean = round(visits.mean(study.timeline), 2)
     return {
         "entries": study.by_class(Flow("zone", name, "in")),
+        "arrivals": {kind: study.total([Flow("zone", name, "in")], [kind], moving=True) for kind in study.classes},
         "exits": study.by_class(Flow("zone", name, "out")),
         "occupancy": {"at_end": len(visits.inside), "mean": mean, "peak": peak, "peak_s": peak_s},
         "dwell_s": _dwell(np.concatenate([[], *visits.dwells_s.values()])),
@@ -77,10 +149,13 @@ def _dwell(dwells_s: Any) -> dict[str, float | None]:
     return {"visits": len(dwells_s), **found}
 
 
-def _peak(study: Study, peak: Peak) -> dict[str, Any]:
-    start, end = (_stamp(study.info.clock.at(edge_s)) for edge_s in (peak.from_s, peak.to_s))
-    measured = {"volume": peak.volume, "factor": round(peak.factor, 2), "of": study.peak_name}
-    return {"period": peak.period, "start": start, "end": end, "from_s": round(peak.from_s, 3), **measured}
+def _peaks(study: Study) -> list[dict[str, Any]]:
+    clock, about = study.info.clock, {"of": study.peak_name, "counts": volumes.traffic(study).meaning}
+    return [
+        {"period": peak.period, "start": _stamp(clock.at(peak.from_s)), "end": _stamp(clock.at(peak.to_s))}
+        | {"from_s": round(peak.from_s, 3), "volume": peak.volume, "factor": round(peak.factor, 2), **about}
+        for peak in study.peaks
+    ]
 
 
 def _stamp(moment: datetime | None) -> str | None:

@@ -3,16 +3,19 @@
 They are no count of tracks: a parked car has a track, and a vehicle that is hidden for a while may have two.
 """
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from counter.analysis.study import Flow, Study
+from counter.analysis.words import listed
 
+MOTOR_VEHICLES = "Motor vehicles"
 ALWAYS_SHOWN = ("car", "pedestrian")
 
 
 @dataclass(frozen=True)
 class Figure:
-    """One headline volume: `count` is the total of `classes` in `flows`."""
+    """One headline volume: `count` is the total of `classes` in `flows`, parked vehicles left out."""
 
     key: str
     name: str
@@ -21,34 +24,76 @@ class Figure:
     flows: tuple[Flow, ...]
     classes: tuple[str, ...]
 
+    @property
+    def meaning(self) -> str:
+        return f"{self.name.lower()} {self.counts}"
+
 
 def headline(study: Study) -> list[Figure]:
     """Motor vehicles, bicycles and pedestrians, as far as the run looked for them. No road user is in two."""
     bicycles = tuple(name for name in study.vehicles if name not in study.motor_vehicles)
     wheeled = walking = tuple(study.volume), _what_is_counted(study)
-    if study.turns:
+    if study.turns and not study.is_picture:
         wheeled = tuple(study.turns.values()), "through the junction"
-        walking = tuple(study.crosswalks), "crossing a leg, once for each leg"
+        walking = tuple(study.crosswalks), "crossing a leg"
     groups = (
-        ("motor_vehicles", "Motor vehicles", study.motor_vehicles, *wheeled),
+        ("motor_vehicles", MOTOR_VEHICLES, study.motor_vehicles, *wheeled),
         ("bicycles", "Bicycles", bicycles, *wheeled),
         ("pedestrians", "Pedestrians", study.people, *walking),
     )
     return [
-        Figure(key, name, study.total(flows, classes), counts, flows, classes)
+        Figure(key, name, _total(study, flows, classes), counts, flows, classes)
         for key, name, classes, flows, counts in groups
         if classes
     ]
 
 
+def shown_figures(study: Study) -> list[Figure]:
+    """The headline, without bicycles where there were none."""
+    return [figure for figure in headline(study) if figure.count or figure.key != "bicycles"]
+
+
+def traffic(study: Study) -> Figure:
+    """What peak hours and daily traffic count: motor vehicles, or where there are none, everyone."""
+    figures = headline(study)
+    if own := [figure for figure in figures if figure.classes == study.peak_classes]:
+        return own[0]
+    everyone, counts = sum(figure.count for figure in figures), _what_is_counted(study)
+    return Figure("road_users", "Road users", everyone, counts, tuple(study.volume), study.classes)
+
+
 def by_class(study: Study) -> dict[str, int]:
     """The headline, class by class."""
-    return {name: study.total(figure.flows, [name]) for figure in headline(study) for name in figure.classes}
+    return {name: _total(study, one.flows, (name,)) for one in headline(study) for name in one.classes}
+
+
+def left_out(study: Study) -> list[str]:
+    """Who was seen and is in no headline volume, so that a reader need not wonder."""
+    strays = {
+        name: study.totals.get(name, 0) - study.parked.get(name, 0)
+        for figure in headline(study)
+        for name in figure.classes
+        if not figure.count
+    }
+    groups = {
+        "parked": study.parked,
+        "seen at one leg only": study.by_class(*study.unassigned),
+        "cycling across a leg": {"bicycle": study.total(crosswalk_flows(study), ["bicycle"])},
+        "seen elsewhere in the picture": strays,
+    }
+    return [f"{listed(counts)} {why}" for why, counts in groups.items() if any(counts.values())]
 
 
 def shown_classes(study: Study) -> list[str]:
     """Those that get a column: a table of buses and motorcycles that never came is harder to read."""
     return [name for name in study.classes if study.totals.get(name) or name in ALWAYS_SHOWN]
+
+
+def class_groups(classes: Sequence[str], motorised: Collection[str]) -> dict[str, list[str]]:
+    """A table's columns. Motor vehicles have their own total, and bicycles and pedestrians are never added to it."""
+    motor = [name for name in classes if name in motorised]
+    total = {MOTOR_VEHICLES: motor} if len(motor) > 1 else {}
+    return {name: [name] for name in motor} | total | {name: [name] for name in classes if name not in motor}
 
 
 def leg_flows(study: Study) -> dict[str, dict[str, list[Flow]]]:
@@ -71,10 +116,28 @@ def legs(study: Study) -> dict[str, dict[str, dict[str, int]]]:
     return {leg: {way: study.by_class(*flows) for way, flows in ways.items()} for leg, ways in leg_flows(study).items()}
 
 
+def crosswalk_flows(study: Study) -> list[Flow]:
+    """By leg and direction. Their pedestrians add up to the headline's; their bicycles are apart from it."""
+    return [flow for flow in study.flows if flow.kind == "crosswalk"]
+
+
+def plain_lines(study: Study) -> list[Flow]:
+    """The directions of the lines that are no legs of a junction."""
+    return [flow for flow in study.lines_as_read if not (study.turns and flow.name in study.site.legs)]
+
+
+def _total(study: Study, flows: tuple[Flow, ...], classes: tuple[str, ...]) -> int:
+    if study.is_picture:  # where nothing can cross or enter
+        return sum(study.totals.get(name, 0) for name in classes)
+    return study.total(flows, classes, moving=True)
+
+
 def _what_is_counted(study: Study) -> str:
     lines, zones = len(study.site.lines), len(study.site.zones)
     if study.is_picture:
         return "in the picture"
+    if study.turns:
+        return "at the junction"
     if lines:
         return "crossing the line" if lines == 1 else "crossing a line, once for each line"
     if zones:

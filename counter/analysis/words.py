@@ -1,19 +1,42 @@
 """Times, amounts and settings as the report, the workbook and the terminal say them."""
 
+from collections.abc import Mapping, Sequence
+from datetime import date
+from itertools import groupby
+from typing import Any
+from unicodedata import bidirectional
+
 from counter.analysis.intervals import Peak
 from counter.config import Site
 from counter.core.clock import Clock, elapsed_text
+from counter.counting.directions import direction_word
 
 CLASSES_NOTE = (
-    "COCO's classes cannot tell a pickup from a heavy truck: both are truck, and a van may be car or truck. "
-    "Do not take the truck count for a share of heavy vehicles."
+    "The classes cannot tell a pickup from a heavy truck: both are truck, and a van may be car or truck. "
+    "The truck count is therefore not a count of heavy vehicles."
 )
-LEGS_NOTE = "On a leg, “in” is into the junction. The CSV files and summary.json go by the way its line was drawn."
+LEGS_NOTE = (
+    "On a leg, “in” is into the junction. Crossings of its line may differ from its movements, which also count a "
+    "vehicle that was hidden there."
+)
+ZONES_NOTE = "A road user who is first seen inside counts as arriving, so one that is hidden there may count twice."
+ZONE_FIGURES = ("mean inside", "most inside", "at the end", "median stay", "longest stay")
 BOUND = {"N": "Northbound", "S": "Southbound", "E": "Eastbound", "W": "Westbound"}
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{('es' if noun.endswith(('s', 'ch')) else 's') * (count != 1)}"
+
+
+def listed(counts: Mapping[str, int]) -> str:
+    """`2 cars and 1 bus`."""
+    *others, last = [plural(count, name) for name, count in counts.items() if count]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def isolated(name: str) -> str:
+    """A user's text, marked off if it runs from right to left, so that it does not reorder the words around it."""
+    return f"\u2068{name}\u2069" if {"R", "AL"} & set(map(bidirectional, name)) else name
 
 
 def duration(seconds: float) -> str:
@@ -30,7 +53,9 @@ def duration(seconds: float) -> str:
 
 
 def per(seconds: float) -> str:
-    return {1: "second", 60: "minute", 3600: "hour", 86400: "day"}.get(round(seconds)) or duration(seconds)
+    return {1: "second", 60: "minute", 3600: "hour", 86400: "day", 604800: "week"}.get(round(seconds)) or duration(
+        seconds
+    )
 
 
 def share(fraction: float) -> str:
@@ -47,9 +72,59 @@ def peak_title(peak: Peak) -> str:
     return "Peak hour" if peak.period == "overall" else f"{peak.period.capitalize()} peak hour"
 
 
-def thresholds(site: Site) -> str:
-    scopes = [("", None), *((f"{name}: ", name) for name in site.thresholds)]
-    return "; ".join(
-        f"{label}conf {site.thresholds_for(name).conf:g}, iou {site.thresholds_for(name).iou:g}"
-        for label, name in scopes
+def zone_figures(zone: Mapping[str, Any]) -> list[str]:
+    """The ZONE_FIGURES of one of the summary's `zones`."""
+    inside, stays_s = zone["occupancy"], zone["dwell_s"]
+    stays = (duration(stays_s[key]) if stays_s["visits"] else "-" for key in ("median", "longest"))
+    return [f"{inside['mean']:.1f}", f"{inside['peak']:,}", f"{inside['at_end']:,}", *stays]
+
+
+def stretches_of(days: Sequence[date]) -> list[str]:
+    """Sorted dates, with those in a row as one."""
+    runs = ([day for _, day in run] for _, run in groupby(enumerate(days), lambda row: row[1].toordinal() - row[0]))
+    return [" to ".join(f"{day.day} {day:%b %Y}" for day in dict.fromkeys((run[0], run[-1]))) for run in runs]
+
+
+def clock_source(start_from: str, timezone: str | None) -> str:
+    told = "as entered for this count" if start_from == "--start" else f"from {start_from}"
+    return f"The start time is {told}." + f" Times are those of {timezone}." * bool(timezone)
+
+
+def thresholds(conf: float, iou: float) -> str:
+    return f"confidence at least {conf:g}, overlap at most {iou:g}"
+
+
+def settings(site: Site) -> str:
+    scopes = [(f"Preset “{site.scenario}”", None), *((f"For {name}", name) for name in site.thresholds)]
+    return " ".join(f"{label}: {thresholds(**dict(site.thresholds_for(name)))}." for label, name in scopes)
+
+
+def manual_count(found: Mapping[str, Any]) -> str:
+    """What `evaluate` measured."""
+    return (
+        f"Against a manual count of {duration(found['to_s'] - found['from_s'])}, the error measured at this site is "
+        f"{found['count_error']:.1%}, adding up over- and undercounts alike. Counted by hand: {found['manual']:,}; "
+        f"here: {found['counted']:,}."
     )
+
+
+def particulars(site: Site) -> list[tuple[str, str]]:
+    given = (("Client", site.client), ("Job number", site.job_number), ("Prepared by", site.author))
+    return [(label, text) for label, text in given if text]
+
+
+def corrections_made(count: int) -> str:
+    return f"The counts include {plural(count, 'correction')} made by eye."
+
+
+def correction(site: Site, fix: Mapping[str, Any]) -> str:
+    """One of the summary's `corrections`."""
+    place = f"entry into {isolated(fix['name'])}"
+    if fix["kind"] == "line":
+        place = f"crossing of {isolated(fix['name'])} ({direction_word(site, fix['name'], fix['direction'])})"
+    return {
+        "reject": f"A false {place} was removed.",
+        "drop": "Something that was no road user, or was counted already, was removed.",
+        "reclass": f"A road user's class was changed to {fix['class_name']}.",
+        "add": f"A missed {place} was added: {fix['class_name']}.",
+    }[fix["action"]]

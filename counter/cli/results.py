@@ -1,6 +1,8 @@
 """What a run says when it is done: counts on stdout, cautions on stderr."""
 
 import logging
+from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -8,33 +10,40 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from counter.analysis.words import BOUND, duration
+from counter.analysis.volumes import ALWAYS_SHOWN, class_groups
+from counter.analysis.words import BOUND, ZONE_FIGURES, plural, stretches_of, zone_figures
 from counter.core.clock import elapsed_text
 from counter.core.commands import command_line
-from counter.core.run_files import PICTURE, TABLES
+from counter.core.run_files import CHARTS, PICTURE, TABLES
 from counter.counting.junction import TURNS
-from counter.report.outputs import OutputsError, write_outputs
+from counter.report.outputs import OutputsError, folder_for, write_outputs
 from counter.report.proposed_site import PROPOSED_SITE
 from counter.video.recorder import videos
 
 MOST_PEAKS = 6
+MOST_NAMED = 6  # stretches of days
 
 log = logging.getLogger(__name__)
 
 
-def write_and_print_results(folder: Path) -> None:
+def write_and_print_results(
+    folder: Path, first_day: date | None = None, last_day: date | None = None, brief: bool = False
+) -> None:
     """The counts are shown even where one of the files cannot be written."""
+    into = folder_for(folder, first_day, last_day)
     try:
-        summary = write_outputs(folder)
+        summary = write_outputs(folder, first_day, last_day, brief)
     except OutputsError as error:
-        print_results(folder, error.summary)
+        print_results(into, error.summary)
         raise
-    print_results(folder, summary)
+    print_results(into, summary)
 
 
 def print_results(folder: Path, summary: dict[str, Any]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
-    for table in (_counts(summary), _proposed(summary), _movements(summary), _zones(summary)):
+    for line in _headline(summary):
+        console.print(line, soft_wrap=True)
+    for table in (make(summary) for make in (_counts, _proposed, _movements, _crosswalks, _speeds, _zones)):
         if table.row_count:
             console.print(table)
     for line in (*_remarks(summary), *summary["statements"]):
@@ -42,7 +51,7 @@ def print_results(folder: Path, summary: dict[str, Any]) -> None:
     for warning in summary["warnings"]:
         log.warning("Caution: %s", warning)
     files = [video.name for _, video in videos(folder)[:1]] + [
-        name for name in (PICTURE, *TABLES, PROPOSED_SITE) if (folder / name).exists()
+        name for name in (PICTURE, *TABLES, CHARTS, PROPOSED_SITE) if (folder / name).exists()
     ]
     console.print(f"Files are in {folder}: {', '.join(files)}", soft_wrap=True)
     if summary["proposal"]:
@@ -66,17 +75,36 @@ def _table(corner: str, *headings: str) -> Table:
     return Table(Column(corner, overflow="fold"), *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
 
 
-def _counts(summary: dict[str, Any]) -> Table:
-    rows = [("distinct", summary["totals"])]
-    if summary["length_s"]:
-        for line, ways in summary["lines"].items():
-            stored = ("out", "in") if line in summary["reversed_lines"] else ("in", "out")
-            rows += [(f"{line} {word}", ways[way]) for word, way in zip(("in", "out"), stored)]
-    rows += [
-        (f"{name} {'entries' if summary['length_s'] else 'inside'}", zone["entries"])
-        for name, zone in summary["zones"].items()
+def _headline(summary: dict[str, Any]) -> list[str]:
+    lines = [
+        f"{figure['name']}: {figure['count']:,} {figure['counts']}"
+        for key, figure in summary["volumes"].items()
+        if figure["count"] or key != "bicycles"
     ]
+    return lines + [f"Not in these: {'; '.join(summary['not_in_volumes'])}"] * bool(summary["not_in_volumes"])
+
+
+def _counts(summary: dict[str, Any]) -> Table:
+    """Rows that add up to the headline: at a junction, the legs' `in`, and so do their `out`."""
+    rows = [(f"{leg} {way}", counts) for leg, ways in summary["legs"].items() for way, counts in ways.items()]
+    rows += [
+        (label, counts) for line, label, counts in _as_read(summary, summary["lines"]) if line not in summary["legs"]
+    ]
+    if not summary["length_s"]:
+        rows = [("in the picture", summary["totals"])]
+        rows += [(f"{name} inside", zone["entries"]) for name, zone in summary["zones"].items()]
+    elif not rows:
+        moving = {name: count for figure in summary["volumes"].values() for name, count in figure["by_class"].items()}
+        rows = [(f"{name} arrivals", zone["arrivals"]) for name, zone in summary["zones"].items()]
+        rows = rows or [("seen moving", moving)]
     return _by_class("", rows, summary)
+
+
+def _as_read(summary: dict[str, Any], lines: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    """Each direction of each line: the line, the label that people read, and what `lines` holds for it."""
+    for line, ways in lines.items():
+        stored = ("out", "in") if line in summary["reversed_lines"] else ("in", "out")
+        yield from ((line, f"{line} {word}", ways[way]) for word, way in zip(("in", "out"), stored))
 
 
 def _proposed(summary: dict[str, Any]) -> Table:
@@ -89,29 +117,55 @@ def _proposed(summary: dict[str, Any]) -> Table:
 
 
 def _by_class(corner: str, rows: list[tuple[str, dict[str, int]]], summary: dict[str, Any]) -> Table:
-    classes = [name for name, count in summary["totals"].items() if count or name in ("car", "pedestrian")]
-    table = _table(corner, *classes, "total")
+    """As in the headline, only motor vehicles are added together."""
+    seen = [name for name, count in summary["totals"].items() if count or name in ALWAYS_SHOWN]
+    classes = [name for name in seen if any(name in counts for _, counts in rows)]
+    columns = class_groups(classes, summary["volumes"].get("motor_vehicles", {}).get("by_class", ()))
+    table = _table(corner, *map(str.lower, columns))
     for label, counts in rows:
-        table.add_row(label, *(str(counts.get(name, 0)) for name in classes), str(sum(counts.values())))
+        table.add_row(label, *(f"{sum(counts.get(name, 0) for name in names):,}" for names in columns.values()))
     return table
 
 
 def _movements(summary: dict[str, Any]) -> Table:
-    turns = (*TURNS[1:], TURNS[0])
-    table = _table("vehicles", *turns)
+    turns, motor = (*TURNS[1:], TURNS[0]), summary["volumes"].get("motor_vehicles", {}).get("by_class")
+    table = _table("motor vehicles", *turns)
     for heading, bound in BOUND.items():
         cells = [summary["movements"].get(f"{heading}B{turn[0].upper()}") for turn in turns]
-        if summary["length_s"] and any(cells):
-            table.add_row(bound.lower(), *(str(sum(counts.values())) if counts else "-" for counts in cells))
+        if summary["length_s"] and motor and any(cells):
+            table.add_row(bound.lower(), *(f"{sum(map(counts.get, motor)):,}" if counts else "-" for counts in cells))
+    return table
+
+
+def _crosswalks(summary: dict[str, Any]) -> Table:
+    rows = [(f"{leg} {way}", counts) for leg, ways in summary["crosswalks"].items() for way, counts in ways.items()]
+    return _by_class("crosswalk", rows if any(any(counts.values()) for _, counts in rows) else [], summary)
+
+
+def _speeds(summary: dict[str, Any]) -> Table:
+    if not (speeds := summary["speeds"]):
+        return Table()
+    headings = ("with speed", "without", "mean", "median", "85th", *["over limit"] * bool(speeds["limit"]))
+    table = _table(f"motor vehicles, {speeds['units']}", *headings)
+    rows = [(label, way["motor_vehicles"]) for _, label, way in _as_read(summary, speeds["lines"])]
+    for label, found in (*rows, ("all", speeds["motor_vehicles"])):
+        layouts = {
+            "count": ",",
+            "unmeasured": ",",
+            "mean": ".1f",
+            "median": ".1f",
+            "p85": ".1f",
+            "share_over_limit": ".1%",
+        }
+        cells = ["-" if found[key] is None else format(found[key], layout) for key, layout in layouts.items()]
+        table.add_row(label, *cells[: len(headings)])
     return table
 
 
 def _zones(summary: dict[str, Any]) -> Table:
-    table = _table("zone", "mean inside", "most inside", "at the end", "median stay", "longest stay")
+    table = _table("zone", *ZONE_FIGURES)
     for name, zone in summary["zones"].items() if summary["length_s"] else ():
-        inside = (str(zone["occupancy"][key]) for key in ("mean", "peak", "at_end"))
-        stays = (duration(zone["dwell_s"][key]) if zone["dwell_s"]["visits"] else "-" for key in ("median", "longest"))
-        table.add_row(name, *inside, *stays)
+        table.add_row(name, *zone_figures(zone))
     return table
 
 
@@ -121,13 +175,22 @@ def _remarks(summary: dict[str, Any]) -> list[str]:
         remarks.append(proposal["note"])
         if proposal["file_edited"]:
             remarks.append(f"{PROPOSED_SITE} has been edited, so it is left as it is, and may hold other lines.")
-    if crossings := summary["pedestrian_crossings"]:
-        remarks.append(f"Pedestrians crossing: {', '.join(f'{leg} {count}' for leg, count in crossings.items())}")
+    if daily := summary["daily"]:
+        remarks.append(_daily(daily))
     for peak in summary["peak_hours"][-MOST_PEAKS:]:
         start = peak["start"][:16].replace("T", " ") if peak["start"] else elapsed_text(peak["from_s"])
-        remarks.append(
-            f"Peak hour, {peak['period']}: from {start}, {peak['volume']} {peak['of']}, factor {peak['factor']:.2f}"
-        )
+        volume = f"{peak['volume']:,} {peak['counts']}"
+        remarks.append(f"Peak hour, {peak['period']}: from {start}, {volume}, factor {peak['factor']:.2f}")
     if summary["no_peak_hour"] and summary["length_s"] >= 900:  # nobody looks for one in a short clip
         remarks.append(f"No peak hour. {summary['no_peak_hour']}")
     return remarks
+
+
+def _daily(daily: dict[str, Any]) -> str:
+    found = "No average daily traffic: no day had every interval observed in full."
+    if days := daily["complete_days"]:
+        average = f"{daily['average_daily_traffic']:,.0f} {daily['counts']}"
+        found = f"Average daily traffic: {average}, over {plural(days, 'day')}."
+    named = stretches_of([date.fromisoformat(day) for day in daily["days_left_out"]])
+    more = " and more" * (len(named) > MOST_NAMED)
+    return f"{found} Left out: {', '.join(named[:MOST_NAMED])}{more}." if named else found

@@ -4,10 +4,13 @@ DATABASE = "run.sqlite"
 VIDEO = "annotated.mp4"
 PICTURE = "annotated.jpg"
 REPORT = "report.html"
+PDF = "report.pdf"
+CHARTS = "charts"  # a folder
 WORKBOOK = "counts.xlsx"
 COUNTS = "counts.csv"
 UTDF = "utdf.csv"
 EVENTS = "events.csv"
 SUMMARY = "summary.json"
 
-TABLES = (REPORT, WORKBOOK, COUNTS, UTDF, EVENTS, SUMMARY)  # made from run.sqlite alone; in the order shown to users
+# Made from run.sqlite alone; in the order shown to users.
+TABLES = (REPORT, PDF, WORKBOOK, COUNTS, UTDF, EVENTS, SUMMARY)

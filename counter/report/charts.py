@@ -1,17 +1,20 @@
-"""Charts against time, as inline SVG. The axis suits any length from seconds to years."""
+"""Bar charts and the calendar. Each is drawn for a given width, and a time axis suits seconds or years."""
 
+import calendar
+import colorsys
 import math
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
 from counter.analysis.intervals import Intervals, Peak, Timeline
-from counter.analysis.study import Study
 from counter.core.boxes import Array
 from counter.core.clock import elapsed_text
+from counter.report.svg import AMBER, INK, NAVY, RULE, SOFT, element, hex_colour, svg, text, tint
 
 COLOURS = {  # the hues of the video's boxes, dark enough for paper
     "car": "#2b8fd6",
@@ -21,34 +24,34 @@ COLOURS = {  # the hues of the video's boxes, dark enough for paper
     "bicycle": "#17b3ab",
     "pedestrian": "#58ad45",
 }
+WIDE, NARROW = 760, 360  # for a page or a desktop, and for a phone
 DAY_S = 86400
 STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200]
 STEPS_S += [DAY_S * days for days in (1, 2, 7, 14, 28, 56, 91, 182, 364)]
-LEFT, RIGHT, TOP = 52, 776, 20
+LETTER = 6.8  # the width of one, generously
+PLOT_HEIGHT, TOP = 135, 18
+PEAK_FILL = "#dbe5ee"
+
+
+class Series(NamedTuple):
+    """One colour of a stack of bars."""
+
+    name: str
+    fill: str
+    heights: Array
+
+
+class Marks(NamedTuple):
+    """What stands along the horizontal axis, with places in the units of the bars' edges."""
+
+    ticks: Iterable[tuple[float, Sequence[str]]]  # each with its lines of text
+    bands: Sequence[tuple[float, float, str, str]] = ()  # from, to, fill, and the words in the key
+    rules: Sequence[tuple[float, str]] = ()  # upright lines, each with its label
 
 
 def colour(name: str) -> str:
-    return COLOURS.get(name) or f"hsl({zlib.crc32(name.encode()) % 360} 55% 48%)"
-
-
-def light_colour(name: str) -> str:
-    """For thin strokes on a photograph."""
-    return f"color-mix(in srgb, {colour(name)} 70%, white)"
-
-
-def element(tag: str, content: Any = "", /, **attributes: Any) -> Markup:
-    """An SVG element. Text is escaped unless it is Markup, and `_` in an attribute's name stands for `-`."""
-    listed = Markup().join(
-        Markup(' {}="{}"').format(
-            name.strip("_").replace("_", "-"), round(value, 2) if isinstance(value, float) else value
-        )
-        for name, value in attributes.items()
-    )
-    return Markup("<{0}{1}>{2}</{0}>").format(tag, listed, content)
-
-
-def svg(parts: Sequence[Markup], box: str, label: str) -> Markup:
-    return element("svg", Markup().join(parts), viewBox=box, role="img", aria_label=label)
+    hue = zlib.crc32(name.encode()) % 360 / 360
+    return COLOURS.get(name) or hex_colour(255 * part for part in colorsys.hls_to_rgb(hue, 0.48, 0.55))
 
 
 def step_for(length_s: float, most: int) -> int:
@@ -56,65 +59,115 @@ def step_for(length_s: float, most: int) -> int:
     return next((step_s for step_s in STEPS_S if length_s <= most * step_s), STEPS_S[-1])
 
 
-def bars_of(study: Study) -> Intervals:
-    """The site's own intervals, unless they are too few or too many to draw."""
-    length_s = study.info.length_s
-    if 6 <= len(study.intervals) <= 200:
-        return study.intervals
-    return study.timeline.intervals(step_for(length_s, 30 if length_s < DAY_S else 200))
+def bar_chart(width: int, label: str, edges: Array, stacks: Sequence[Series], marks: Marks) -> Markup:
+    """`stacks` go from the bottom up."""
+    tops = np.nan_to_num([series.heights for series in stacks]).reshape(-1, len(edges) - 1).cumsum(axis=0)
+    grid = round_numbers(tops.max(initial=0), 5)
+    left, right, bottom = max(26, 10 + LETTER * len(f"{grid[-1]:,}")), width - 28, TOP + PLOT_HEIGHT
+    scale = PLOT_HEIGHT / grid[-1]
 
+    def x(place: float) -> float:
+        return float(left + (place - edges[0]) / (edges[-1] - edges[0]) * (right - left))
 
-def time_chart(
-    timeline: Timeline,
-    bars: Intervals,
-    stacks: Mapping[str, Array],
-    label: str,
-    peaks: Sequence[Peak] = (),
-    height: int = 250,
-) -> Markup:
-    """`stacks` gives each colour's height in each bar, from the bottom up."""
-    bottom, edges_s = height - 36, bars.edges_s
-    tops = np.nan_to_num(list(stacks.values())).reshape(-1, len(bars)).cumsum(axis=0)
-    grid = _round_numbers(tops.max(initial=0))
-
-    def x(time_s: float) -> float:
-        return float(LEFT + (time_s - edges_s[0]) / (edges_s[-1] - edges_s[0]) * (RIGHT - LEFT))
-
-    def band(from_s: float, to_s: float, kind: str) -> Markup:
-        return element("rect", x=x(from_s), y=TOP, width=x(to_s) - x(from_s), height=bottom - TOP, class_=kind)
-
-    parts = [band(edges_s[row], edges_s[row + 1], "partial") for row in np.flatnonzero(~bars.complete)]
-    for peak in peaks:
-        parts.append(band(peak.from_s, peak.to_s, "peak"))
-        parts.append(element("text", "peak", x=x(peak.from_s + 1800), y=TOP - 6, text_anchor="middle"))
-    scale = (bottom - TOP) / grid[-1]
+    parts = [
+        element("rect", x=x(start), y=TOP, width=x(end) - x(start), height=PLOT_HEIGHT, fill=fill)
+        for start, end, fill, _ in marks.bands
+    ]
     for value in grid:
-        y = bottom - value * scale
-        parts.append(element("path", d=f"M{LEFT} {y:.1f}H{RIGHT}", class_="grid" if value else "axis"))
-        parts.append(element("text", f"{value:,}", x=LEFT - 7, y=y + 4, text_anchor="end"))
-    width = (RIGHT - LEFT) / len(bars)
-    for fill, top, base in zip(stacks, tops, [np.zeros(len(bars)), *tops]):
+        parts.append(element("path", d=f"M{left} {bottom - value * scale:.1f}H{right}", stroke=RULE if value else SOFT))
+        parts.append(text(f"{value:,}", left - 6, bottom - value * scale + 4, "end"))
+    pitch = (right - left) / (len(edges) - 1)
+    for series, top, base in zip(stacks, tops, [np.zeros(len(edges) - 1), *tops]):
         outline = "".join(
-            f"M{LEFT + (row + 0.1) * width:.1f} {bottom - base[row] * scale:.1f}V{bottom - top[row] * scale:.1f}"
-            f"h{0.8 * width:.1f}V{bottom - base[row] * scale:.1f}z"
+            f"M{left + (row + 0.1) * pitch:.1f} {bottom - base[row] * scale:.1f}V{bottom - top[row] * scale:.1f}"
+            f"h{0.8 * pitch:.1f}V{bottom - base[row] * scale:.1f}z"
             for row in np.flatnonzero(top > base)
         )
-        parts.append(element("path", d=outline, fill=fill))
-    for time_s, lines in _ticks(timeline, edges_s[0], edges_s[-1]):
-        parts.append(element("path", d=f"M{x(time_s):.1f} {bottom}v5", class_="axis"))
-        for row, text in enumerate(lines):
-            parts.append(element("text", text, x=x(time_s), y=bottom + 18 + 14 * row, text_anchor="middle"))
-    return svg(parts, f"0 0 812 {height}", label)
+        parts.append(element("path", d=outline, fill=series.fill))
+    for order, (place, words) in enumerate(rules := sorted(marks.rules)):
+        side = "middle" if len(rules) == 1 else "start" if order else "end"  # away from each other
+        parts.append(element("path", d=f"M{x(place):.1f} {TOP - 3}V{bottom}", stroke=INK, stroke_dasharray="4 3"))
+        parts.append(text(words, x(place) + {"start": 2, "end": -2}.get(side, 0), TOP - 7, side, fill=INK))
+    below = bottom + 18.0
+    for place, lines in marks.ticks:
+        parts.append(element("path", d=f"M{x(place):.1f} {bottom}v5", stroke=SOFT))
+        for row, words in enumerate(lines):
+            reach = LETTER * len(words) / 2
+            parts.append(text(words, min(max(x(place), reach), width - reach), bottom + 18 + 14 * row))
+            below = max(below, bottom + 18 + 14 * row)
+    keys = {series.name: series.fill for series in stacks if series.name} | {
+        words: fill for *_, fill, words in marks.bands
+    }
+    key, below = legend(keys, left, below, width)
+    return svg([*parts, *key], width, below + 6, label)
 
 
-def _round_numbers(highest: float) -> range:
+def time_marks(width: int, timeline: Timeline, bars: Intervals, peaks: Sequence[Peak] = ()) -> Marks:
+    edges_s = bars.edges_s
+    changes = np.flatnonzero(np.diff(~bars.complete, prepend=False, append=False)).reshape(-1, 2)
+    bands = [(edges_s[first], edges_s[end], AMBER, "not observed in full") for first, end in changes]
+    bands += [(peak.from_s, peak.to_s, PEAK_FILL, "peak hour") for peak in peaks]
+    return Marks(_ticks(timeline, bars, width // 75), bands)
+
+
+def legend(keys: Mapping[str, str], left: float, above: float, width: float) -> tuple[list[Markup], float]:
+    """Swatches with their names, in as many rows as they need, and where the last row stands."""
+    parts, x, y = [], math.inf, above + 3
+    for name, fill in keys.items():
+        if x + (length := 28 + LETTER * len(name)) > width:
+            x, y = left, y + 17
+        parts.append(element("rect", x=x, y=y - 9.5, width=10, height=10, fill=fill, stroke=RULE, stroke_width=0.5))
+        parts.append(text(name, x + 14, y, "start"))
+        x += length
+    return parts, y
+
+
+def round_numbers(highest: float, most: int) -> range:
+    """From 0 to `highest` or just over, in no more than `most` steps."""
     steps = (digit * 10**power for power in range(12) for digit in (1, 2, 5))
-    step = next(step for step in steps if highest <= 5 * step)
+    step = next(step for step in steps if highest <= most * step)
     return range(0, step * max(1, math.ceil(highest / step)) + 1, step)
 
 
-def _ticks(timeline: Timeline, from_s: float, to_s: float) -> Iterator[tuple[float, list[str]]]:
-    step_s, day = step_for(to_s - from_s, 10), ""
+def calendar_chart(width: int, volumes: Mapping[date, int | None]) -> Markup:
+    """A heat map of months. A day that is left out has None. One or two months have room for the volumes."""
+    months = sorted({(day.year, day.month) for day in volumes})
+    roomy = len(months) <= 2
+    across = width // NARROW * (1 if roomy else 2)
+    cell, high = (width / across - 12) / 7, 34 if roomy else 19
+    known = [volume for volume in volumes.values() if volume is not None]
+    least, most = min(known, default=0), max(known, default=0)
+    weeks = [calendar.Calendar().monthdayscalendar(*month) for month in months]
+    block, parts = 44 + high * max(map(len, weeks)), []
+    for number, (year, month) in enumerate(months):
+        left, top = number % across * width / across, number // across * block + 14
+        parts.append(text(f"{date(year, month, 1):%B %Y}", left, top, "start", fill=INK, font_weight="bold"))
+        parts += [text(name, left + (column + 0.5) * cell, top + 16) for column, name in enumerate("MTWTFSS")]
+        for (row, column), of_month in np.ndenumerate(weeks[number]):
+            if not of_month:
+                continue
+            x, y, day = left + column * cell, top + 21 + row * high, date(year, month, of_month)
+            fill, ink = AMBER if day in volumes else "#fff", SOFT
+            if (volume := volumes.get(day)) is not None:
+                heat = (volume - least) / (most - least) if most > least else 0.5
+                fill, ink = _heat(heat), "#fff" if heat > 0.5 else INK
+            parts.append(element("rect", x=x, y=y, width=cell - 1.5, height=high - 1.5, fill=fill))
+            parts.append(text(str(of_month), x + cell / 2 - 1, y + 12.5, fill=ink, font_size=10))
+            if roomy and volume is not None:
+                parts.append(text(f"{volume:,}", x + cell / 2 - 1, y + 27, fill=ink, font_size=11))
+    keys = {f"{round(least + heat * (most - least)):,}": _heat(heat if most > least else 0.5) for heat in (0, 0.5, 1)}
+    keys = (keys if known else {}) | ({"left out": AMBER} if len(known) < len(volumes) else {})
+    key, below = legend(keys, 0, math.ceil(len(months) / across) * block - 10, width)
+    return svg([*parts, *key], width, below + 6, "Calendar of daily totals")
+
+
+def _heat(share: float) -> str:
+    return tint(NAVY, 0.15 + 0.85 * share)
+
+
+def _ticks(timeline: Timeline, bars: Intervals, most: int) -> Iterator[tuple[float, list[str]]]:
+    from_s, to_s = bars.edges_s[[0, -1]]
+    step_s, day = max(step_for(to_s - from_s, most), bars.step_s), ""
     ticks = timeline.intervals(step_s)
     for time_s, moment in zip(ticks.edges_s.tolist(), ticks.moments):
         if not from_s - 1e-6 <= time_s <= to_s + 1e-6:

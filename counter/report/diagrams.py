@@ -1,22 +1,29 @@
-"""The report's two plans, as inline SVG: the camera's view, and the junction's turning movements."""
+"""The report's two plans: the camera's view, and the junction's turning movements."""
 
-from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
 from counter.analysis.intervals import Peak
-from counter.analysis.proposal import Proposal
 from counter.analysis.sketches import Sketch
-from counter.analysis.study import Flow, Study
+from counter.analysis.study import Study
+from counter.analysis.volumes import leg_flows
+from counter.config import Site
+from counter.core.boxes import Size
 from counter.counting.directions import reversed_lines
-from counter.counting.junction import POINTS, Movement
-from counter.report.charts import colour, element, light_colour, svg
+from counter.counting.junction import Movement
+from counter.report.charts import COLOURS, colour
+from counter.report.svg import INK, NAVY, element, group, picture, svg, text, tint
+
+VIEW_WIDTH = 640
+SHADOW, YELLOW, ROAD = "#10181f", "#ffdc3c", "#e9eef2"
+PEN = {"fill": "none", "stroke_linejoin": "round", "stroke_linecap": "round"}
 
 # The junction is drawn for its south leg, with places as x + yj, and turned for the others.
 TURNED = {"S": 1, "W": 1j, "N": -1, "E": -1j}
-KERB, ROAD_END = 112, 205
+KERB, ROAD_END, REACH = 112, 200, 256
 LANES = {"U-turn": 14, "left": 42, "through": 70, "right": 98}
 ARROWS = {  # each from its lane's stop line
     "U-turn": (5 + 32j, 5 + 14j, 2 + 10j, -3 + 10j, -6 + 14j, -6 + 24j),
@@ -26,83 +33,93 @@ ARROWS = {  # each from its lane's stop line
 }
 
 
-def view(study: Study, tracks: list[Sketch], still: bytes | None, proposal: Proposal | None) -> Markup:
-    """The still, with the site and the paths on it."""
-    site, (width, height) = proposal.site if proposal else study.site, study.info.size
-    scale = 800 / max(width, height * 4 / 3)
-    frame = np.array([width, height * 1j]) * scale
-    size = {"width": frame[0].real, "height": frame[1].imag}
-    parts = [element("rect", fill="#2b343c", **size)]
+def view(site: Site, size: Size, tracks: Sequence[Sketch], still: bytes | None, shape: float, dashed: bool) -> Markup:
+    """The still, with the site and the paths on it, in the middle of a panel at least `shape` times as wide as high."""
+    scale = VIEW_WIDTH / max(size[0], size[1] * shape)
+    width, height = size[0] * scale, size[1] * scale
+    frame = np.array([width, height * 1j])
+    parts = [element("rect", fill="#2b343c", width=width, height=height)]
     if still:
-        address = f"data:image/jpeg;base64,{b64encode(still).decode()}"
-        parts.append(element("image", href=address, preserveAspectRatio="none", opacity=0.75, **size))
-    parts += [element("polygon", points=_points(np.array(area) @ frame), class_="ignored") for area in site.ignore]
-    for track in tracks:
-        if track.moves:
-            opacity = 0.9 if len(tracks) < 60 else 0.55
-            parts.append(
-                element(
-                    "polyline",
-                    points=_points(track.path * scale),
-                    stroke=light_colour(track.name),
-                    opacity=opacity,
-                    class_="path",
-                )
-            )
-        else:
-            end = track.path[-1] * scale
-            parts.append(element("circle", cx=end.real, cy=end.imag, r=4, fill=colour(track.name), stroke="#fff"))
+        parts.append(picture(still, preserveAspectRatio="none", width=width, height=height))
+        parts.append(element("rect", fill=SHADOW, fill_opacity=0.2, width=width, height=height))
+    parts += [_area(np.array(area) @ frame, fill=SHADOW, fill_opacity=0.55) for area in site.ignore]
+    parts += _paths(tracks, scale, width, height)
     labels = []
     for name, area in site.zones.items():
         corners = np.array(area) @ frame
-        parts.append(element("polygon", points=_points(corners), class_="zone"))
+        parts.append(_area(corners, fill="#bee1ff", fill_opacity=0.2, stroke="#e4f2ff", stroke_width=2))
         labels.append((name, corners.mean()))
     for name, ends in site.lines.items():
         start, end = np.array(ends[::-1] if name in reversed_lines(site) else ends) @ frame
         middle, inward = (start + end) / 2, (end - start) / abs(end - start) * 1j
-        for kind in ("halo", "line"):
-            parts.append(element("polyline", points=_points([start, end]), class_=kind + " proposed" * bool(proposal)))
-            parts.append(_arrow([middle, middle + 24 * inward], kind))
-        labels += [(name, middle - 16 * inward - inward.real * 4 * len(_short(name))), ("in", middle + 36 * inward)]
-    for text, place in labels:
-        margin = 5 * len(_short(text)) + 4
-        inside = np.clip(place.real, margin, size["width"] - margin) + np.clip(place.imag, 12, size["height"] - 12) * 1j
-        parts.append(_text(_short(text), inside, "tag"))
-    return svg(parts, "0 0 {width:.1f} {height:.1f}".format(**size), "The camera's view, with lines, zones and paths")
+        for stroke, weight in ((SHADOW, 5.5), (YELLOW, 3)):
+            line = element("polyline", points=_points([start, end]), stroke_dasharray="9 7" if dashed else "none")
+            parts.append(
+                group([line, _arrow([middle, middle + 24 * inward])], stroke=stroke, stroke_width=weight, **PEN)
+            )
+        labels += [(name, middle - 17 * inward - inward.real * 4.5 * len(_short(name))), ("in", middle + 38 * inward)]
+    tags = []
+    for words, place in labels:
+        margin = min(6 * len(_short(words)) + 4, width / 2)
+        tags.append(
+            _text(
+                _short(words), np.clip(place.real, margin, width - margin) + np.clip(place.imag, 14, height - 14) * 1j
+            )
+        )
+    for ink in ({"stroke": SHADOW, "stroke_width": 4, "stroke_linejoin": "round"}, {"fill": "#fff"}):
+        parts.append(group(tags, font_size=17, font_weight="bold", **ink))
+    centred = group(parts, transform=f"translate({(VIEW_WIDTH - width) / 2:.1f})")
+    return svg([centred], VIEW_WIDTH, height, "The camera's view, with lines, zones and paths")
+
+
+def _paths(tracks: Sequence[Sketch], scale: float, width: float, height: float) -> Iterable[Markup]:
+    """A box that the frame cuts is completed past its edge, so a path may leave the picture. Only the rest is drawn."""
+    for track in tracks:
+        path = track.path * scale
+        path = path[(path.real >= 0) & (path.real <= width) & (path.imag >= 0) & (path.imag <= height + 1)]
+        if track.moves:
+            stroke = {"stroke": tint(colour(track.name), 0.7), "stroke_opacity": 0.9 if len(tracks) < 60 else 0.5}
+            yield element("polyline", points=_points(path), fill="none", stroke_width=1.5, **stroke)
+        elif len(path):
+            yield element("circle", cx=path[-1].real, cy=path[-1].imag, r=4, fill=colour(track.name), stroke="#fff")
 
 
 def junction(study: Study, during: Peak | None = None) -> Markup:
     """Motor vehicles by movement, with north at the top."""
     counts = {way: study.total([flow], study.motor_vehicles, during) for way, flow in study.turns.items()}
     highest = max(1, *counts.values())
-    parts = [element("rect", x=-KERB, y=-KERB, width=2 * KERB, height=2 * KERB, class_="road")]
-    for name, point in study.site.legs.items():
-        turned = TURNED[point]
+    parts = [element("rect", x=-KERB, y=-KERB, width=2 * KERB, height=2 * KERB, fill=ROAD, stroke=ROAD)]
+    arrows = []
+    for name, ways in leg_flows(study).items():
+        turned = TURNED[point := study.site.legs[name]]
         road = np.array([-KERB + KERB * 1j, -KERB + ROAD_END * 1j, KERB + ROAD_END * 1j, KERB + KERB * 1j])
-        parts.append(element("polygon", points=_points(road * turned), class_="road"))
-        parts.append(
-            element("polyline", points=_points(np.array([ROAD_END * 1j, KERB * 1j, road[3]]) * turned), class_="paint")
-        )
-        parts.append(_arrow((-56 + np.array([9j, 32j]) + KERB * 1j) * turned, "turn"))
-        leaving = sum(count for way, count in counts.items() if way.exit == point)
-        parts.append(_text(f"{leaving:,} out", (-56 + 178j) * turned, "minor"))
-        entering = sum(count for way, count in counts.items() if way.entry == point)
-        lines = [(_short(name, 30 if point in "NS" else 14), "leg"), (f"{POINTS[point]} leg, {entering:,} in", "minor")]
-        if study.people:
-            lines.append((f"{study.total([Flow('movement', name, 'crossing')], during=during):,} on foot", "minor"))
-        middle = (238j if point in "NS" else 278j) * turned
-        parts += [_text(text, middle + 17j * (row - 1), kind) for row, (text, kind) in enumerate(lines)]
+        parts.append(_area(road * turned, fill=ROAD, stroke=ROAD))
+        paint = _points(np.array([ROAD_END * 1j, KERB * 1j, road[3]]) * turned)
+        parts.append(element("polyline", points=paint, stroke="#fff", stroke_width=3, fill="none"))
+        arrows.append(_arrow((-56 + np.array([9j, 32j]) + KERB * 1j) * turned))
+        entering, leaving = (study.total(ways[way], study.motor_vehicles, during) for way in ("in", "out"))
+        parts.append(_text(f"{leaving:,} out", (-56 + 174j) * turned, point in "EW" and highest >= 10_000))
+        detail = f"{entering:,} in"
+        if walking := study.total([flow for flow in study.crosswalks if flow.name == name], study.people, during):
+            detail += f"; {walking:,} on foot"
+        upper, lower = ((218j, 240j) if point in "SE" else (240j, 218j)) * np.array(turned)
+        parts.append(_text(_short(name, 44), upper, point in "EW", fill=INK, font_weight="bold", font_size=17))
+        parts.append(_text(detail, lower, point in "EW"))
     for way, count in counts.items():
         turned, lane = TURNED[way.entry], LANES[way.turn] + KERB * 1j
         if count:
-            parts.append(element("path", d=_sweep(way), stroke_width=1 + 17 * count / highest, class_="flow"))
-        parts.append(_arrow((lane + np.array(ARROWS[way.turn])) * turned, "turn"))
-        upright = way.entry in "EW" or highest < 10_000
-        staggered = way.entry in "NS" and upright and highest >= 100  # or neighbours would run together
-        place = (lane + (62j if not staggered else 48j if way.turn in ("left", "right") else 70j)) * turned
-        number = _text(f"{count:,}", place, "count" if count else "minor")
-        parts.append(number if upright else element("g", number, transform=f"rotate(-90 {_points([place])})"))
-    return svg(parts, "-350 -272 700 544", "Turning movements, with north at the top")
+            stroke = {"stroke": COLOURS["car"], "stroke_opacity": 0.45, "stroke_width": 1 + 17 * count / highest}
+            parts.append(element("path", d=_sweep(way), fill="none", **stroke))
+        arrows.append(_arrow((lane + np.array(ARROWS[way.turn])) * turned))
+        sideways = way.entry in "NS" and highest >= 100  # or neighbours would run together
+        ink = {"fill": INK, "font_weight": "bold", "class_": "count"} if count else {}
+        parts.append(
+            _text(f"{count:,}", (lane + 62j) * turned, sideways, font_size=15 - 3 * (highest >= 100_000), **ink)
+        )
+    arrows.append(_arrow([226 - 190j, 226 - 222j]))
+    parts += [group(arrows, stroke=NAVY, stroke_width=2, **PEN), _text("N", 226 - 236j, fill=NAVY, font_weight="bold")]
+    plan = group(parts, transform=f"translate({REACH} {REACH})", font_size=15)
+    return svg([plan], 2 * REACH, 2 * REACH, "Turning movements, with north at the top")
 
 
 def _sweep(way: Movement) -> str:
@@ -113,16 +130,19 @@ def _sweep(way: Movement) -> str:
     return f"M{_points([start])}C{_points([*controls, end])}"
 
 
-def _arrow(places: Iterable[complex], kind: str) -> Markup:
+def _arrow(places: Iterable[complex]) -> Markup:
     *_, before, tip = shaft = list(places)
     back = (before - tip) / abs(before - tip) * 5
-    return element(
-        "path", d=f"M{_points(shaft)}M{_points([tip + back * (1 + 0.8j), tip, tip + back * (1 - 0.8j)])}", class_=kind
-    )
+    return element("path", d=f"M{_points(shaft)}M{_points([tip + back * (1 + 0.8j), tip, tip + back * (1 - 0.8j)])}")
 
 
-def _text(text: str, place: complex, kind: str) -> Markup:
-    return element("text", text, x=place.real, y=place.imag, dy=".35em", text_anchor="middle", class_=kind)
+def _area(corners: Iterable[complex], **attributes: Any) -> Markup:
+    return element("polygon", points=_points(corners), **attributes)
+
+
+def _text(words: str, place: complex, sideways: bool = False, **attributes: Any) -> Markup:
+    turn = {"transform": f"rotate(-90 {_points([place])})"} if sideways else {}
+    return text(words, place.real, place.imag, dy=".35em", **turn, **attributes)
 
 
 def _points(places: Iterable[complex]) -> str:

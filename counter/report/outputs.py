@@ -1,24 +1,28 @@
-"""Write every table and page of a run from its run.sqlite."""
+"""Write the tables and the report of a run from its run.sqlite: all of them in its folder, or one on request."""
 
 import json
 from collections.abc import Callable
+from datetime import date
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from counter.analysis.cautions import cautions
-from counter.analysis.proposal import propose
-from counter.analysis.sketches import sketches
+from counter.analysis.findings import Findings
 from counter.analysis.study import Study
-from counter.analysis.summary import summarise, summarise_proposal
+from counter.analysis.summary import summarise
 from counter.core.files import WriteError, write_each
-from counter.core.run_files import COUNTS, EVENTS, REPORT, SUMMARY, UTDF, WORKBOOK
+from counter.core.run_files import CHARTS, COUNTS, EVENTS, PDF, REPORT, SUMMARY, TABLES, UTDF, WORKBOOK
+from counter.report.content import report_of
+from counter.report.document import Report
 from counter.report.events import all_events
 from counter.report.page import page
+from counter.report.pdf import pdf
 from counter.report.proposed_site import PROPOSED_SITE, is_edited, write_proposed_site
 from counter.report.tables import write_counts, write_events, write_utdf
 from counter.report.workbook import write_workbook
-from counter.store.checks import declared
 from counter.store.reader import StoredRun
+
+Writer = Callable[[Path], object]
 
 
 class OutputsError(WriteError):
@@ -27,27 +31,73 @@ class OutputsError(WriteError):
     summary: dict[str, Any]
 
 
-def write_outputs(folder: Path) -> dict[str, Any]:
-    """Returns the summary. The run may be live: all the files show it at one moment."""
-    with StoredRun(folder) as run:
-        study, tracks, snapshot = Study(run), sketches(run), run.snapshot()
-        proposal, edited = propose(run, tracks), is_edited(folder / PROPOSED_SITE)
-        summary = summarise(study) | summarise_proposal(proposal, edited) | declared(run)
-        summary["warnings"] = cautions(study, tracks)
-        writers: dict[str, Callable[[Path], object]] = {
-            EVENTS: lambda path: write_events(path, study, all_events(run, study.movements)),
-            SUMMARY: lambda path: path.write_text(json.dumps(summary, indent=2, ensure_ascii=False), "utf-8"),
+class Outputs(Findings):
+    """A run's findings, with a way to write each of its files."""
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return summarise(self, is_edited(self.run.folder / PROPOSED_SITE))
+
+    @cached_property
+    def report(self) -> Report:
+        return report_of(self)
+
+    def writers(self, brief: bool = False) -> dict[str, Writer]:
+        """The workbook is last, as a folder that has one is taken to be finished."""
+        study = self.study
+        writers: dict[str, Writer] = {
+            EVENTS: lambda path: write_events(path, study, all_events(self.run, study.movements)),
+            SUMMARY: lambda path: path.write_text(json.dumps(self.summary, indent=2, ensure_ascii=False), "utf-8"),
             COUNTS: lambda path: write_counts(path, study),
             UTDF: lambda path: write_utdf(path, study),
-            REPORT: lambda path: path.write_text(page(study, summary, tracks, snapshot, proposal), "utf-8"),
-            WORKBOOK: lambda path: write_workbook(path, study, summary),
+            REPORT: lambda path: path.write_text(page(self.report), "utf-8"),
+            PDF: lambda path: path.write_bytes(pdf(self.report)),
+            WORKBOOK: lambda path: write_workbook(path, self, brief),
         }
-        if proposal and proposal.counts and not edited:
-            writers = {PROPOSED_SITE: lambda path: write_proposed_site(path, proposal), **writers}
+        return {name: write for name, write in writers.items() if name in file_names(study)}
+
+
+def file_names(study: Study) -> list[str]:
+    """Those of TABLES that this run has."""
+    return [name for name in TABLES if name != UTDF or study.has_utdf]
+
+
+def write_file(
+    folder: Path, name: str, target: Path, first_day: date | None = None, last_day: date | None = None
+) -> None:
+    """One of `file_names`, for these dates. It does only the work that this file needs."""
+    with StoredRun(folder) as run:
+        Outputs(run, first_day, last_day).writers()[name](target)
+
+
+def folder_for(folder: Path, first_day: date | None, last_day: date | None) -> Path:
+    """Where the files go: those of a range of dates never replace the whole run's."""
+    return folder / f"{first_day or 'start'}_{last_day or 'end'}" if first_day or last_day else folder
+
+
+def write_outputs(
+    folder: Path, first_day: date | None = None, last_day: date | None = None, brief: bool = False
+) -> dict[str, Any]:
+    """Returns the summary. The run may be live: all the files show it at one moment.
+
+    `brief` is for when nobody asked for them, as when a camera is stopped: the workbook lists one week by interval.
+    """
+    into = folder_for(folder, first_day, last_day)
+    with StoredRun(folder) as run:
+        outputs = Outputs(run, first_day, last_day)
+        summary, writers = outputs.summary, dict[str, Writer]()
+        if (proposal := outputs.proposal) and proposal.counts and not summary["proposal"]["file_edited"]:
+            writers[PROPOSED_SITE] = lambda path: write_proposed_site(path, proposal)
+        writers |= {f"{CHARTS}/{chart.name}.svg": partial(_write_chart, chart.svg) for chart in outputs.report.charts()}
         try:
-            write_each({folder / name: write for name, write in writers.items() if name != UTDF or study.has_utdf})
+            write_each({into / name: write for name, write in (writers | outputs.writers(brief)).items()})
         except WriteError as error:
             failure = OutputsError(f"{error}. The counts are saved, and `counter recount {folder}` tries again")
             failure.summary = summary
             raise failure from None
     return summary
+
+
+def _write_chart(svg: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)  # and with it the folder of a range, as charts are written first
+    path.write_text(svg, "utf-8")

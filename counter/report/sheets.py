@@ -1,8 +1,11 @@
 """Count sheets: the columns of counts that the workbook and the report both lay out against time."""
 
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from counter.analysis.intervals import Intervals
 from counter.analysis.study import FIRST_SEEN, Flow, Study
+from counter.analysis.volumes import crosswalk_flows
 from counter.analysis.words import BOUND
 from counter.core.boxes import Array
 
@@ -12,34 +15,46 @@ class Column(NamedTuple):
 
     group: str  # the heading that it shares with its neighbours
     label: str
-    times_s: Array
+    flows: Sequence[Flow]
+    classes: Collection[str] | None = None  # None for all
     is_total: bool = False
 
+    def counts(self, study: Study, intervals: Intervals) -> Array:
+        return study.counts(self.flows, self.classes, intervals, moving=True)
 
-def movement_columns(study: Study) -> list[Column]:
-    """Motor vehicles by approach and turn, then what the junction's total leaves out."""
+    def total(self, study: Study) -> int:
+        return study.total(self.flows, self.classes, moving=True)
+
+
+def turn_columns(study: Study) -> list[Column]:
+    """Motor vehicles by approach and turn, and their total."""
     columns, motor = [], study.motor_vehicles
     legs: dict[str, str] = {point: name for name, point in study.site.legs.items()}
     for entry in dict.fromkeys(way.entry for way in study.turns):
         ways = {way: flow for way, flow in study.turns.items() if way.entry == entry}
         group = f"{BOUND[next(iter(ways)).heading]}, from {legs[entry]}"
-        columns += [Column(group, way.code, study.times([flow], motor)) for way, flow in ways.items()]
-        columns.append(Column(group, "Total", study.times(ways.values(), motor), True))
-    columns.append(Column("Junction", "Total", study.times(study.turns.values(), motor), True))
-    columns.append(Column("Not in the total", "Unassigned", study.times(study.unassigned)))
+        columns += [Column(group, way.code, [flow], motor) for way, flow in ways.items()]
+        columns.append(Column(group, "Total", list(ways.values()), motor, True))
+    return [*columns, Column("Junction", "Total", list(study.turns.values()), motor, True)]
+
+
+def movement_columns(study: Study) -> list[Column]:
+    """The turns, then what the junction's total leaves out."""
+    columns = [*turn_columns(study), Column("Not in the total", "Unassigned", study.unassigned)]
     if "bicycle" in study.classes:
-        columns.append(Column("Not in the total", "Bicycles", study.times(study.turns.values(), ["bicycle"])))
-    return columns + [Column("Pedestrians crossing", flow.name, study.times([flow])) for flow in study.crosswalks]
+        columns.append(Column("Not in the total", "Bicycles", list(study.turns.values()), ["bicycle"]))
+    return columns + [Column("Pedestrians crossing", flow.name, [flow]) for flow in study.crosswalks]
 
 
-def class_columns(study: Study, flows: list[Flow]) -> list[Column]:
+def crosswalk_columns(study: Study) -> list[Column]:
+    """With no totals, as cyclists are kept apart from pedestrians."""
+    return [column for column in class_columns(study, crosswalk_flows(study)) if not column.is_total]
+
+
+def class_columns(study: Study, flows: Sequence[Flow]) -> list[Column]:
     columns = []
     for flow in flows:
-        group = flow_name(study, flow)
-        columns += [Column(group, name, study.times([flow], [name])) for name in study.classes_of(flow)]
-        columns.append(Column(group, "Total", study.times([flow]), True))
+        group = "Seen moving" if flow == FIRST_SEEN else f"{flow.name} ({study.word(flow)})"
+        columns += [Column(group, name, [flow], [name]) for name in study.classes_of(flow)]
+        columns.append(Column(group, "Total", [flow], None, True))
     return columns
-
-
-def flow_name(study: Study, flow: Flow) -> str:
-    return "Road users first seen" if flow == FIRST_SEEN else f"{flow.name} ({study.word(flow)})"

@@ -1,244 +1,239 @@
 """counts.xlsx: a summary, then count sheets with an interval to a row."""
 
-import io
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
-from itertools import groupby
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-from openpyxl.styles import Alignment, Font, NamedStyle, PatternFill
-from openpyxl.utils import get_column_letter
 
-from counter.analysis.intervals import QUARTER_S
+from counter.analysis import volumes, words
+from counter.analysis.daily import AVERAGES, WEEK, WEEKDAYS, Daily, last, last_week
+from counter.analysis.findings import Findings
+from counter.analysis.intervals import QUARTER_S, Intervals
+from counter.analysis.speed_tables import has_speeds, speed_rows, speeds_over_time
+from counter.analysis.speeds import HISTOGRAM_STEP, Distribution, SpeedFigures
 from counter.analysis.study import FIRST_SEEN, Study
-from counter.analysis.words import CLASSES_NOTE, LEGS_NOTE, peak_title, thresholds
-from counter.core.clock import Clock
 from counter.counting.directions import direction_word
-from counter.report.sheets import Column, class_columns, movement_columns
+from counter.report.sheets import Column, class_columns, crosswalk_columns, movement_columns
+from counter.report.spreadsheet import Book, Sheet, new_workbook, time_cell
 
 MOST_INTERVALS = 40_000  # over a year of quarter hours
-STYLES: dict[str, dict[str, Any]] = {
-    "title": {"font": Font("Calibri", 14, bold=True)},
-    "heading": {
-        "font": Font("Calibri", 11, bold=True, color="FFFFFF"),
-        "fill": PatternFill("solid", fgColor="1F3A52"),
-        "alignment": Alignment("center", "center", wrap_text=True),
-    },
-    "text": {"alignment": Alignment("left", "top", wrap_text=True)},
-    "label": {"font": Font("Calibri", 11, bold=True), "alignment": Alignment(vertical="top")},
-    "sum": {"font": Font("Calibri", 11, bold=True), "fill": PatternFill("solid", fgColor="EAF0F5")},
-    "minute": {"number_format": "yyyy-mm-dd hh:mm"},
-    "second": {"number_format": "yyyy-mm-dd hh:mm:ss"},
-    "elapsed": {"number_format": "[h]:mm:ss"},
-    "decimal": {"number_format": "0.00"},
-    "share": {"number_format": "0.0%"},
-    "partial": {"number_format": "0.0%", "fill": PatternFill("solid", fgColor="FCE8B8")},
-}
+SPEED_HEADINGS = ("With speed", "Mean", "Median", "85th percentile", "Over limit")
 
 
-class Sheet:
-    """Rows are written as they come, so a long count takes no more memory than a short one."""
-
-    def __init__(self, book: Workbook, title: str, widths: Iterable[float], frozen_at: str | None = None) -> None:
-        self._sheet, self._rows = book.create_sheet(title), 0
-        self._sheet.freeze_panes = frozen_at
-        self._sheet.page_setup.orientation, self._sheet.page_setup.fitToHeight = "landscape", 0
-        self._sheet.sheet_properties.pageSetUpPr.fitToPage = True
-        for number, width in enumerate(widths, 1):
-            self._sheet.column_dimensions[get_column_letter(number)].width = width
-
-    def row(self, *cells: Any, height: float | None = None) -> None:
-        """A cell is a value, or a value and one of STYLES."""
-        self._rows += 1
-        if height:
-            self._sheet.row_dimensions[self._rows].height = height
-        self._sheet.append([self._cell(cell) for cell in cells])
-
-    def merge(self, first: int, last: int) -> None:
-        """These columns of the row just written, counted from 1."""
-        if last > first:
-            self._sheet.merged_cells.add(
-                f"{get_column_letter(first)}{self._rows}:{get_column_letter(last)}{self._rows}"
-            )
-
-    def _cell(self, given: Any) -> Any:
-        value, style = given if isinstance(given, tuple) else (given, "text" if isinstance(given, str) else None)
-        if style is None:
-            return value
-        cell = WriteOnlyCell(self._sheet, ILLEGAL_CHARACTERS_RE.sub("", value) if isinstance(value, str) else value)
-        cell.style = style
-        if isinstance(value, str):
-            cell.data_type = "s"  # never a formula or an error code
-        return cell
-
-
-@contextmanager
-def new_workbook(path: Path) -> Iterator[Workbook]:
-    """A workbook to fill, which is then saved at `path`."""
-    book = Workbook(write_only=True)
-    book.properties.creator = "counter"
-    for name, style in STYLES.items():
-        book.add_named_style(NamedStyle(name, **{"font": Font("Calibri", 11), **style}))
-    packed = io.BytesIO()  # on a full disk, openpyxl would leave its archive to fail again when it is collected
-    try:
-        yield book
-        book.save(packed)
-    except BaseException:
-        for sheet in book.worksheets:
-            _abandon(sheet)
-        raise
-    path.write_bytes(packed.getbuffer())
-
-
-def _abandon(sheet: Any) -> None:
-    """A sheet goes to a temporary file through two generators. Left open, each prints a traceback when collected."""
-    for generator in filter(None, (sheet._rows, sheet._writer)):
-        with suppress(Exception):
-            generator.close()
-
-
-def write_workbook(path: Path, study: Study, summary: dict[str, Any]) -> None:
+def write_workbook(path: Path, findings: Findings, brief: bool = False) -> None:
+    """If `brief`, the count sheets list only the last week's intervals."""
+    study = findings.study
+    listed = last_week(study.intervals) if brief else last(MOST_INTERVALS, study.intervals)
     with new_workbook(path) as book:
-        _fill(book, study, summary)
+        _summary_sheet(Sheet(book, "Summary", (26, 20, 20, 12, 18, 44)), findings, listed)
+        for title, columns in _count_sheets(study):
+            count_sheet(book, title, study, columns, listed)
+        if study.zones and not study.is_picture:
+            _occupancy_sheet(book, study, listed)
+        if has_speeds(study):
+            _speed_sheet(book, study)
+            _speeds_by_interval_sheet(book, study)
+        if findings.daily:
+            _day_sheets(book, study, findings.daily)
+        if findings.corrections:
+            _corrections_sheet(book, findings)
 
 
-def _fill(book: Workbook, study: Study, summary: dict[str, Any]) -> None:
-    _summary_sheet(Sheet(book, "Summary", (26, 20, 20, 12, 18, 34)), study, summary)
+def _count_sheets(study: Study) -> Iterator[tuple[str, list[Column]]]:
     if study.turns:
-        count_sheet(book, "Movements", study, movement_columns(study))
-        count_sheet(book, "Movements by class", study, class_columns(study, [*study.turns.values(), *study.unassigned]))
+        yield "Movements", movement_columns(study)
+        yield "Movements by class", class_columns(study, [*study.turns.values(), *study.unassigned])
+    if columns := crosswalk_columns(study):
+        yield "Crosswalks", columns
     for title, flows in (("Lines", study.lines_as_read), ("Zones", study.zones), ("Road users", [FIRST_SEEN])):
         if flows and flows[0] in study.flows:
-            count_sheet(book, title, study, class_columns(study, flows))
-    if study.zones and not study.is_picture:
-        _occupancy_sheet(book, study)
-    if fixes := summary["corrections"]:
-        sheet = Sheet(book, "Corrections", [20] * 9, "A2")
-        keys = ("action", "track", "class_name", "kind", "name", "direction", "made")
-        sheet.row(*_headings("Time", "Action", "Track", "Class", "Kind", "Name", "Direction", "Made"))
-        for fix in fixes:
-            read = fix | {"direction": direction_word(study.site, fix["name"], fix["direction"])}
-            sheet.row(time_cell(study.info.clock, fix["time_s"], "second"), *(read[key] for key in keys))
+            yield title, class_columns(study, flows)
 
 
-def count_sheet(book: Workbook, title: str, study: Study, columns: list[Column]) -> None:
+def count_sheet(book: Book, title: str, study: Study, columns: list[Column], listed: Intervals) -> None:
     """Totals and peak hours stand above the intervals, where a long count does not bury them."""
-    sheet, skipped = _interval_sheet(book, title, study, [column[:2] for column in columns])
-    sheet.row(("Whole count", "sum"), *[(None, "sum")] * skipped, *((len(column.times_s), "sum") for column in columns))
+    sheet, lead = _interval_sheet(book, title, listed, [(column.group, column.label) for column in columns])
+    sheet.row(("Whole count", "sum"), *[(None, "sum")] * (lead - 1), *((one.total(study), "sum") for one in columns))
     for peak in study.highest_peaks:
-        edges_s = peak.from_s + QUARTER_S * np.arange(5)
-        quarters = [np.diff(np.searchsorted(column.times_s, edges_s)).tolist() for column in columns]
-        lead = (peak_title(peak), "sum"), time_cell(study.info.clock, peak.from_s), *[None] * (skipped - 1)
-        sheet.row(*lead, *((sum(counts), "sum") for counts in quarters))
+        hour = Intervals(listed.clock, QUARTER_S, peak.from_s + QUARTER_S * np.arange(5), np.ones(4))
+        quarters = [column.counts(study, hour).tolist() for column in columns]
+        start = (words.peak_title(peak), "sum"), time_cell(listed.clock, peak.from_s), *[None] * (lead - 2)
+        sheet.row(*start, *((sum(counts), "sum") for counts in quarters))
         factors = ((sum(counts) / (4 * max(counts)) if any(counts) else None, "decimal") for counts in quarters)
-        sheet.row(("Peak hour factor", "label"), *[None] * skipped, *factors)
-    counts = np.transpose([study.intervals.count(column.times_s) for column in columns])
-    styles = ["label" if column.is_total else None for column in columns]
-    for index, lead_cells in _interval_cells(study):
-        observed = study.intervals.coverage[index] or study.is_picture  # an outage is left blank: it is not a zero
-        sheet.row(*lead_cells, *(zip(counts[index].tolist(), styles) if observed else ()))
+        sheet.row(("Peak hour factor", "label"), *[None] * (lead - 1), *factors)
+    styles = ["label" * column.is_total for column in columns]
+    table = np.transpose([column.counts(study, listed).astype(np.int32) for column in columns])
+    for cells, coverage, counts in zip(_interval_cells(study, listed), listed.coverage, table):
+        sheet.row(*cells)
+        if coverage or study.is_picture:  # an outage is left blank: it is not a zero
+            sheet.counts(lead, counts.tolist(), styles)
 
 
-def time_cell(clock: Clock, time_s: float, style: str = "minute") -> tuple[datetime | timedelta, str]:
-    """On the site's own clock, as a spreadsheet knows no time zones."""
-    moment = clock.at(time_s)
-    return (moment.replace(tzinfo=None), style) if moment else (timedelta(seconds=time_s), "elapsed")
-
-
-def _summary_sheet(sheet: Sheet, study: Study, summary: dict[str, Any]) -> None:
+def _summary_sheet(sheet: Sheet, findings: Findings, listed: Intervals) -> None:
+    study = findings.study
     info, site, clock = study.info, study.site, study.info.clock
 
-    def remark(label: str, text: str) -> None:
-        sheet.row((label, "label"), text, height=15 * (len(text) // 105 + 1))
-        sheet.merge(2, 6)
+    def remark(label: str, *texts: str | None) -> None:
+        for text in filter(None, texts):
+            sheet.row((label, "label"), height=15 * (len(text) // 115 + 1))
+            sheet.across(1, 5, text, "text")
 
     sheet.row((site.title or "Traffic count", "title"))
-    remark("Source", info.source)
+    for label, text in (*words.particulars(site), ("Source", info.source)):
+        remark(label, text)
     if not study.is_picture:
-        sheet.row(("Start", "label"), time_cell(clock, 0, "second"))
-        sheet.row(("End", "label"), time_cell(clock, info.length_s, "second"))
-        sheet.row(("Coverage", "label"), (summary["coverage"], "share"))
-        zone = f", in {site.timezone}" if site.timezone else ""
-        remark("Times", f"By {info.start_from}{zone}" if info.start else "Elapsed, as the start time is unknown")
-    remark("Model", info.model)
-    remark("Thresholds", f"{site.scenario}: {thresholds(site)}")
-    for change in info.changes:
-        sheet.row(
-            ("Changed", "label"), time_cell(clock, change.time_s, "second"), f"conf {change.conf:g}, iou {change.iou:g}"
-        )
+        sheet.row(("Start", "label"), time_cell(clock, study.from_s, "second"))
+        sheet.row(("End", "label"), time_cell(clock, study.to_s, "second"))
+        sheet.row(("Coverage", "label"), (findings.coverage, "share"))
+        unknown = "Elapsed, as the start time is unknown."
+        remark("Times", words.clock_source(info.start_from, site.timezone) if info.start else unknown)
     sheet.row()
-    sheet.row(*_headings("Class", "Distinct road users"))
-    for name, count in study.totals.items():
-        sheet.row(name, count)
+    sheet.headings("Volumes", "Count")
+    by_class = volumes.by_class(study)
+    for figure in volumes.headline(study):
+        sheet.row((figure.name, "sum"), (figure.count, "sum"))
+        sheet.across(2, 5, figure.counts, "text")
+        for name in figure.classes if len(figure.classes) > 1 else ():
+            sheet.row(name, by_class[name])
+    remark("Not in the volumes", "; ".join(volumes.left_out(study)))
+    sheet.row()
+    remark("Accuracy", *findings.accuracy)
+    if findings.corrections:
+        remark("Corrections", words.corrections_made(len(findings.corrections)))
+    remark("Caution", *(caution.for_client for caution in findings.cautions))
+    if len(listed) < len(study.intervals):
+        remark("Limit", f"The count sheets list the last {len(listed):,} intervals. counts.csv has them all.")
+    remark("Directions", words.LEGS_NOTE * bool(study.turns))
+    remark("Classes", words.CLASSES_NOTE * ("truck" in study.classes))
+    remark("Model", info.model)
+    remark("Thresholds", words.settings(site))
+    for change in info.changes:
+        sheet.row(("Changed", "label"), time_cell(clock, change.time_s, "second"))
+        sheet.across(2, 5, words.thresholds(change.conf, change.iou), "text")
     sheet.row()
     if study.peaks:
-        sheet.row(*_headings("Peak hours", "Start", "End", "Volume", "Peak hour factor", "Of"))
+        sheet.headings("Peak hours", "Start", "End", "Volume", "Peak hour factor", "Of")
     elif not study.is_picture:
         remark("No peak hour", study.no_peak)
+    meaning = volumes.traffic(study).meaning
     for peak in study.peaks:
         times = time_cell(clock, peak.from_s), time_cell(clock, peak.to_s)
-        sheet.row(peak_title(peak), *times, peak.volume, (peak.factor, "decimal"), study.peak_name)
-    sheet.row()
-    for label, texts in (("Checked by eye", summary["statements"]), ("Caution", summary["warnings"])):
-        for text in texts:
-            remark(label, text)
-    if len(study.intervals) > MOST_INTERVALS:
-        remark("Limit", f"The sheets list the last {MOST_INTERVALS:,} intervals. counts.csv has them all.")
-    if study.turns:
-        remark("Directions", LEGS_NOTE)
-    if "truck" in study.classes:
-        remark("Classes", CLASSES_NOTE)
+        sheet.row(words.peak_title(peak), *times, peak.volume, (peak.factor, "decimal"), meaning)
 
 
-def _occupancy_sheet(book: Workbook, study: Study) -> None:
+def _occupancy_sheet(book: Book, study: Study, listed: Intervals) -> None:
     sheet, _ = _interval_sheet(
-        book, "Occupancy", study, [(name, of) for name in study.visits for of in ("Mean", "Peak")]
+        book, "Occupancy", listed, [(name, of) for name in study.visits for of in ("Mean", "Peak")]
     )
-    levels = np.hstack(
-        [np.transpose(visits.occupancy(study.timeline, study.intervals)) for visits in study.visits.values()]
-    )
-    styles = ["decimal", None] * len(study.visits)
-    for index, lead in _interval_cells(study):
-        sheet.row(*lead, *(() if np.isnan(levels[index, 0]) else zip(levels[index].tolist(), styles)))
+    levels = [np.transpose(visits.occupancy(study.timeline, study.intervals)) for visits in study.visits.values()]
+    styles = ["decimal", ""] * len(study.visits)
+    for cells, row in zip(_interval_cells(study, listed), np.hstack(levels)[-len(listed) :]):
+        sheet.row(*cells, *(() if np.isnan(row[0]) else zip(row.tolist(), styles)))
 
 
-def _interval_sheet(book: Workbook, title: str, study: Study, headings: list[tuple[str, str]]) -> tuple[Sheet, int]:
-    """A sheet with its two rows of headings, and how many columns lie between its first and its counts."""
-    lead = ["Start", "End", *["UTC offset"] * _has_offsets(study), "Coverage"]
-    widths = [18, 17, *[10] * (len(lead) - 2), *(min(max(len(label) + 2, 7), 24) for _, label in headings)]
-    sheet = Sheet(book, title, widths, f"{get_column_letter(len(lead) + 1)}3")
-    groups = [("Interval", len(lead)), *((group, len(list(run))) for group, run in groupby(row[0] for row in headings))]
-    sheet.row(*_headings(*(text for group, span in groups for text in (group, *[None] * (span - 1)))), height=32)
-    first = 1
-    for _, span in groups:
-        sheet.merge(first, first + span - 1)
-        first += span
-    sheet.row(*_headings(*lead, *(label for _, label in headings)))
-    return sheet, len(lead) - 1
-
-
-def _interval_cells(study: Study) -> Iterator[tuple[int, list[Any]]]:
-    intervals = study.intervals
-    for index in range(len(intervals))[-MOST_INTERVALS:]:
-        times = [time_cell(intervals.clock, edge_s) for edge_s in intervals.edges_s[index : index + 2].tolist()]
-        offset = [f"{intervals.moments[index]:%z}"] if _has_offsets(study) else []
-        coverage = (
-            None
-            if study.is_picture
-            else (intervals.coverage[index], "share" if intervals.complete[index] else "partial")
+def _speed_sheet(book: Book, study: Study) -> None:
+    rows, units = speed_rows(study), study.site.units
+    bins = max(len(row.figures.measured.histogram()) for row in rows)
+    headings = [
+        *(("", label) for label in ("Line", "Direction", "Class", "Without speed")),
+        *((f"{kind}, {units}", label) for kind in ("All", "Free-flowing", "Queued") for label in SPEED_HEADINGS),
+        *(("Headway, s", label) for label in ("Mean", "Median")),
+        *((f"By speed, {units}", f"{n * HISTOGRAM_STEP} to under {(n + 1) * HISTOGRAM_STEP}") for n in range(bins)),
+    ]
+    sheet = Sheet(book, "Speeds", (24, 10, 16, *[11] * (len(headings) - 3)), (2, 3))
+    sheet.groups([group for group, _ in headings])
+    sheet.headings(*(label for _, label in headings), height=32)
+    for flow, name, figures in rows:
+        kinds = figures.measured, figures.free_flowing, figures.queued
+        histogram = figures.measured.histogram()
+        sheet.row(
+            *(flow.name, study.word(flow), name or ("Motor vehicles", "label"), figures.unmeasured),
+            *(cell for speeds in kinds for cell in _speed_cells(speeds, figures)),
+            *((seconds, "tenths") for seconds in (figures.headways_s.mean, figures.headways_s.median)),
+            *histogram,
+            *[0] * (bins - len(histogram)),
         )
-        yield index, [*times, *offset, coverage]
 
 
-def _has_offsets(study: Study) -> bool:
-    return bool((start := study.intervals.moments[0]) and start.tzinfo)
+def _speeds_by_interval_sheet(book: Book, study: Study) -> None:
+    """A row for each interval, line, direction and class that had a crossing, to filter or to pivot."""
+    listed, groups = last_week(study.intervals), speed_rows(study)
+    labels = ("Line", "Direction", "Class", "Without speed")
+    limit = ", the last 7 days" * (len(listed) < len(study.intervals))
+    headings = [*(("", label) for label in labels), *((study.site.units + limit, label) for label in SPEED_HEADINGS)]
+    sheet, _ = _interval_sheet(book, "Speeds by interval", listed, headings)
+    series = [speeds_over_time(study, [flow], [name] if name else None, listed) for flow, name, _ in groups]
+    for cells, *found in zip(_interval_cells(study, listed), *series):
+        for (flow, name, _), figures in zip(groups, found):
+            if figures.measured.count or figures.unmeasured:
+                place = flow.name, study.word(flow), name or ("Motor vehicles", "label")
+                sheet.row(*cells, *place, figures.unmeasured, *_speed_cells(figures.measured, figures))
 
 
-def _headings(*texts: str | None) -> list[tuple[str | None, str]]:
-    return [(text, "heading") for text in texts]
+def _speed_cells(speeds: Distribution, figures: SpeedFigures) -> list[Any]:
+    spread = ((speed, "tenths") for speed in (speeds.mean, speeds.median, speeds.p85))
+    return [speeds.count, *spread, (speeds.share_over(figures.limit), "share")]
+
+
+def _day_sheets(book: Book, study: Study, daily: Daily) -> None:
+    figures = volumes.headline(study)
+    totals = [daily.counts(figure.flows, figure.classes) for figure in figures]
+    sheet = Sheet(book, "Days", (26, 10, 12, *[15] * len(figures)), (1, 1))
+    sheet.headings("Day", "Coverage", "In averages", *(figure.name for figure in figures))
+    for label, weekdays in AVERAGES.items():
+        sheet.row(
+            (f"Average, {label}", "sum"),
+            None,
+            None,
+            *((daily.average(weekdays, counts), "tenths") for counts in totals),
+        )
+    days = zip(daily.dates, daily.days.coverage.tolist(), daily.complete.tolist(), np.transpose(totals).tolist())
+    for day, coverage, complete, counts in days:
+        state = (coverage, "share" if complete else "partial"), "yes" if complete else "left out"
+        sheet.row((day, "day"), *state, *(counts if coverage else ()))
+    sheet = Sheet(book, "Hours", [10] * 9, (2, 1))
+    sheet.groups([f"Average {daily.figure.meaning}"] * 9)
+    sheet.headings("Hour", *WEEKDAYS, "All days")
+    for hour, means in enumerate(zip(*(daily.by_hour([day]) for day in WEEK), daily.by_hour())):
+        sheet.row(f"{hour:02}:00", *((mean, "tenths") for mean in means))
+    sheet.row(("Day", "sum"), *((mean, "tenths") for mean in (*daily.by_weekday(), daily.average())))
+
+
+def _corrections_sheet(book: Book, findings: Findings) -> None:
+    study, keys = findings.study, ("action", "track", "class_name", "kind", "name", "direction", "made")
+    sheet = Sheet(book, "Corrections", [20, 9, 9, 12, 9, 20, 10, 26, 70], (1, 0))
+    sheet.headings("Time", "Action", "Track", "Class", "Kind", "Name", "Direction", "Made", "In words")
+    for fix in findings.corrections:
+        read = fix | {"direction": direction_word(study.site, fix["name"], fix["direction"])}
+        when = time_cell(study.info.clock, fix["time_s"], "second")
+        sheet.row(when, *(read[key] for key in keys), words.correction(study.site, fix))
+
+
+def _interval_sheet(
+    book: Book, title: str, listed: Intervals, headings: Sequence[tuple[str, str]]
+) -> tuple[Sheet, int]:
+    """A sheet with its two rows of headings, and how many columns come before those."""
+    lead = ["Start", "End", *["UTC offset"] * _has_offsets(listed), "Coverage"]
+    widths = [
+        18,
+        17,
+        *[10] * (len(lead) - 2),
+        *(min(max(len(label) + 2, 7 if group else 16), 24) for group, label in headings),
+    ]
+    sheet = Sheet(book, title, widths, (2, len(lead)))
+    sheet.groups(["Interval"] * len(lead) + [group for group, _ in headings])
+    sheet.headings(*lead, *(label for _, label in headings))
+    return sheet, len(lead)
+
+
+def _interval_cells(study: Study, listed: Intervals) -> Iterator[list[Any]]:
+    times = [time_cell(listed.clock, edge_s) for edge_s in listed.edges_s.tolist()]
+    offsets = _has_offsets(listed)
+    for row, (coverage, complete) in enumerate(zip(listed.coverage.tolist(), listed.complete.tolist())):
+        observed = None if study.is_picture else (coverage, "share" if complete else "partial")
+        yield [*times[row : row + 2], *([f"{listed.moments[row]:%z}"] if offsets else []), observed]
+
+
+def _has_offsets(intervals: Intervals) -> bool:
+    return bool((start := intervals.clock.at(0)) and start.tzinfo)

@@ -2,6 +2,7 @@ import pytest
 
 from counter.cli.results import print_results
 from counter.report.outputs import write_outputs
+from tests.report import words
 from tests.runs import GATE, passing, store_run, trip
 
 TIMES_S = range(5, 100, 10)
@@ -21,7 +22,7 @@ def test_good_footage_gets_no_caution(tmp_path):
         ([one.part(0, 0.3) for one in GOOD], {}, "Nothing crossed line", "draw it across the paths"),
         ([*GOOD[:5], *(one.part(0, 0.5) for one in GOOD[5:])], {}, "start or end on line", "Move it away"),
         (GOOD, {"site": {"lines": {"edge": [[0.11, 0.01], [0.9, 0.01]]}}}, "cannot work", "Move it inward"),
-        (GOOD, {"spans": [(0, 50), (60, 101)]}, "Nothing was observed for 10 s", "coverage"),
+        (GOOD, {"spans": [(0, 50), (60, 101)]}, "Nothing was observed for 10 s", "See each interval"),
         (GOOD, {"dropped_frames": 1200}, "1,200 frames", "smaller stream"),
         (GOOD, {"notes": ["The file is cut off."]}, "cut off", "The file"),
         (GOOD, {"status": "stopped"}, "stopped before the end", "carries on"),
@@ -34,4 +35,6 @@ def test_poor_footage_is_named_with_its_remedy(tmp_path, caplog, trips, details,
     print_results(run, summary)
     assert [remedy in warning for warning in summary["warnings"] if cause in warning] == [True]
     assert cause in caplog.text
-    assert cause in (run / "report.html").read_text(encoding="utf-8")
+    client = words(run)
+    assert ("Limits of this count" in client) != ("dropped_frames" in details)
+    assert remedy not in client or "notes" in details

@@ -20,7 +20,7 @@ def test_a_run_says_its_thresholds_its_counts_and_where_its_files_are(start_coun
         results, progress = process.communicate(timeout=60)
         assert process.returncode == 0
         assert "Scenario rush-hour: conf 0.35, iou 0.4" in progress and "x real time" in progress
-        assert ["middle", "in", "2", "0", "2"] in [line.split() for line in results.splitlines()]
+        assert ["middle", "in", "2", "0"] in [line.split() for line in results.splitlines()]
         assert f"runs/{folder}:" in results
         assert json.loads((tmp_path / "runs" / folder / "summary.json").read_text())["settings"]["iou"] == 0.4
 

@@ -31,7 +31,7 @@ def test_a_table_open_in_excel_holds_up_no_other_file(held_open, tmp_path, capsy
     assert "gate in" in said.out
     assert f"{folder / 'events.csv'}, {folder / 'counts.csv'}: it is open in another program" in said.err
     assert [name for name in TABLES if (folder / name).read_bytes() == b"old"] == ["events.csv", "counts.csv"]
-    assert {path.name for path in folder.iterdir()} == {*TABLES, "run.sqlite"}
+    assert {path.name for path in folder.iterdir()} == {*TABLES, "report.pdf", "charts", "run.sqlite"}
     held_open.clear()
     write_outputs(folder)
     assert "gate" in (folder / "counts.csv").read_text()

@@ -1,7 +1,5 @@
 """CROSSROADS has its east and west lines drawn with `in` leading out of the junction."""
 
-import re
-
 import pytest
 from openpyxl import load_workbook
 
@@ -9,6 +7,7 @@ from counter.cli.results import print_results
 from counter.config import load_site
 from counter.counting.directions import direction_word
 from counter.report.outputs import write_outputs
+from tests.report import words
 from tests.runs import CROSSROADS, read_table, store_run, turning
 
 
@@ -29,10 +28,8 @@ def test_people_read_in_for_into_the_junction_and_programs_read_the_stored_direc
     run = store_run(tmp_path / "run", [turning("E", "N", 10 * row) for row in range(3)], CROSSROADS)
     print_results(run, summary := write_outputs(run))
 
-    assert "east in 3 0 3 east out 0 0 0" in " ".join(capsys.readouterr().out.split())
-    assert "east in 3 0 3 east out 0 0 0" in " ".join(
-        re.sub("<.*?>", " ", (run / "report.html").read_text("utf-8")).split()
-    )
+    assert "east in 3 east out 0" in " ".join(capsys.readouterr().out.split())
+    assert "east 3 in" in words(run)
     groups, _, whole, *_ = load_workbook(run / "counts.xlsx")["Lines"].values
     assert (whole[groups.index("east (in)")], whole[groups.index("east (out)")]) == (3, 0)
 

@@ -3,7 +3,6 @@ import re
 from collections import Counter
 from contextlib import closing
 from datetime import datetime, timedelta
-from html import unescape
 from itertools import pairwise, product
 
 import cv2
@@ -18,6 +17,7 @@ from counter.store.corrector import Corrector
 from counter.store.format import ThresholdChange
 from counter.store.spotcheck import Stretch
 from tests.footage import MIDDLE, street
+from tests.report import sheet, words
 from tests.runs import CROSSROADS, GATE, passing, read_table, store_run, trip, turning
 
 BAY = {"zones": {"bay": [[0.4, 0.4], [0.6, 0.4], [0.6, 0.6], [0.4, 0.6]]}}
@@ -26,16 +26,6 @@ BAY = {"zones": {"bay": [[0.4, 0.4], [0.6, 0.4], [0.6, 0.6], [0.4, 0.6]]}}
 @pytest.fixture
 def run(tmp_path):
     return tmp_path / "run"
-
-
-def sheet(run, title):
-    return list(load_workbook(run / "counts.xlsx")[title].values)
-
-
-def words(run):
-    """The report's text."""
-    page = (run / "report.html").read_text(encoding="utf-8")
-    return " ".join(unescape(re.sub(r"<style>.*</style>|<[^>]*>", " ", page, flags=re.DOTALL)).split())
 
 
 def cars_in(run):
@@ -70,7 +60,7 @@ def test_the_peak_hour_is_in_every_output_whatever_the_interval(run, minutes, ca
     row = next(row for row in sheet(run, "Summary") if row[0] == "Evening peak hour")
     assert row[1:5] == (datetime(2026, 3, 10, 17), datetime(2026, 3, 10, 18), 79, pytest.approx(79 / 96))
     print_results(run, summary)
-    assert "79 line crossings by motor vehicles, factor 0.82" in capsys.readouterr().out
+    assert "79 motor vehicles crossing the line, factor 0.82" in capsys.readouterr().out
 
 
 def test_the_report_says_why_there_is_no_peak_hour(run):
@@ -92,7 +82,9 @@ def test_daylight_saving_loses_and_doubles_no_interval(run, start, hours):
     assert len({(row[0], row[2]) for row in sheet(run, "Lines")[-12:]}) == 12
 
 
-@pytest.mark.parametrize("name", ["=1+1", "<b>x</b>", "no", "Straße", "شارع", '[red]a, "b"', "#N/A"])
+@pytest.mark.parametrize(
+    "name", ["=1+1", "<b>x</b>", "no", "Straße", "شارع", '[red]a, "b"', "#N/A", "<r><t>x</t></r>", "#panic()"]
+)
 def test_a_name_stays_that_text(run, name, capsys):
     lines = {name if line == "north" else line: ends for line, ends in CROSSROADS["lines"].items()}
     site = {"title": name, "lines": lines, "legs": dict(zip(lines, "NESW"))}
@@ -104,7 +96,7 @@ def test_a_name_stays_that_text(run, name, capsys):
     for table in ("events.csv", "counts.csv"):
         assert read_table(run / table)[0]["name"] == ("'=1+1" if name == "=1+1" else name)
         assert (run / table).read_bytes().startswith(b"\xef\xbb\xbf") != name.isascii()
-    assert f"{name} in 1" in words(run)
+    assert f"{name} SBT, through 1" in words(run)
     assert "<b>x" not in (run / "report.html").read_text(encoding="utf-8")
     book = load_workbook(run / "counts.xlsx")
     assert (book["Summary"]["A1"].value, book["Lines"]["D1"].value) == (name, f"{name} (in)")
@@ -172,8 +164,7 @@ def test_changed_thresholds_are_declared(run):
     change = ThresholdChange(time_s=60, scenario="precise", conf=0.7, iou=0.3)
     summary = write_outputs(store_run(run, [passing(90)], GATE, changes=[change]))
     assert summary["threshold_changes"] == [change.model_dump()]
-    assert "From 0:01:00, scenario precise: conf 0.7, iou 0.3" in words(run)
-    assert "cannot tell a pickup from a heavy truck" in words(run)
+    assert "From 0:01:00: confidence at least 0.7, overlap at most 0.3" in words(run)
 
 
 def test_corrections_reach_movements_and_are_declared(run):
@@ -186,14 +177,16 @@ def test_corrections_reach_movements_and_are_declared(run):
     assert +Counter(summary["movements"]["SBT"]) == {"bus": 1}
     assert summary["movements"]["SBL"]["car"] == 1
     assert summary["unassigned"]["from west"]["truck"] == 1
-    assert summary["statements"][0] in words(run)
+    assert "class was changed to bus. 0:00:35 A missed crossing of east (out) was added: car." in words(run)
+    assert "The counts include 3 corrections made by eye" in words(run)
+    assert "cannot tell a pickup from a heavy truck" in json.dumps(sheet(run, "Summary"), default=str)
     assert len(sheet(run, "Corrections")) == 4
 
 
 @pytest.mark.parametrize(
     ("checked", "statement"),
     [
-        (0, "Accuracy Not measured at this site."),
+        (0, "Accuracy Not measured at this site"),
         (4, "by eye: 4; by the counter, before any correction: 4. An error is stated from 5 stretches on"),
         (5, "The error measured at this site is -20.0% (95% confidence interval -100.0% to +76.2%)."),
     ],
@@ -214,8 +207,8 @@ def test_a_picture_gets_counts_and_no_time(blobs, tmp_path, capsys):
     result = counter.count(tmp_path / "street.png", MIDDLE | BAY, output=tmp_path / "run")
     assert (result.summary["coverage"], result.summary["warnings"]) == (None, [])
     assert result.zones["bay"]["occupancy"]["at_end"] == 1
-    assert "Vehicles 2 in the picture" in words(result.folder)
-    assert "Volume over time" not in words(result.folder)
+    assert "Motor vehicles 2 in the picture" in words(result.folder)
+    assert "Volume, per" not in words(result.folder)
     print_results(result.folder, result.summary)
     assert re.search(r"bay inside +1", capsys.readouterr().out)
 
@@ -228,7 +221,7 @@ def test_a_camera_that_has_shown_nothing_yet(run):
 
 def test_a_failed_write_leaves_the_earlier_file(run, monkeypatch):
     write_outputs(store_run(run, [passing(5)], GATE))
-    before = {path.name: path.read_bytes() for path in run.iterdir()}
+    before = {path.name: path.read_bytes() for path in run.glob("*.*")}
 
     def fill_the_disk(path, *_):
         path.write_text("half")
@@ -237,7 +230,7 @@ def test_a_failed_write_leaves_the_earlier_file(run, monkeypatch):
     monkeypatch.setattr("counter.report.outputs.write_counts", fill_the_disk)
     with pytest.raises(OSError, match=r"counts\.csv: No space left"):
         write_outputs(run)
-    assert {path.name for path in run.iterdir()} == before.keys()
+    assert {path.name for path in run.glob("*.*")} == before.keys()
     assert (run / "counts.csv").read_bytes() == before["counts.csv"]
 
 

@@ -22,4 +22,4 @@ def test_the_report_opens_offline_and_fits_the_paper(program, tmp_path):
         page.goto(address)
         assert (asked, logged) == ([address], [])
         assert page.evaluate("document.documentElement.scrollWidth") == PRINTED_WIDTH
-        assert page.locator(".plan").first.locator(".count").all_text_contents() == ["1"] * 16
+        assert page.locator("#turning-movements .count").all_text_contents() == ["1"] * 16

@@ -1,0 +1,66 @@
+"""All that the outputs say of a run. Each part is worked out once, and only if an output asks for it."""
+
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from counter.analysis import words
+from counter.analysis.cautions import Caution, cautions
+from counter.analysis.daily import Daily
+from counter.analysis.proposal import Proposal, propose
+from counter.analysis.sketches import Sketch, sketches
+from counter.analysis.study import Study
+from counter.store.checks import declared, error_in_words
+from counter.store.reader import StoredRun
+
+
+class Findings:
+    """Of the whole run, or of a range of its dates. `run` must stay open while it is used."""
+
+    def __init__(self, run: StoredRun, first_day: date | None = None, last_day: date | None = None) -> None:
+        self.run, self.study = run, Study(run, first_day, last_day)
+        self.is_range = bool(first_day or last_day)
+
+    @cached_property
+    def tracks(self) -> list[Sketch]:
+        return sketches(self.run)
+
+    @cached_property
+    def proposal(self) -> Proposal | None:
+        """Its counts are of the whole run, so a range has none."""
+        return None if self.is_range else propose(self.run, self.tracks)
+
+    @cached_property
+    def cautions(self) -> list[Caution]:
+        return cautions(self.study, self.tracks)
+
+    @cached_property
+    def daily(self) -> Daily | None:
+        return Daily.of(self.study)
+
+    @property
+    def coverage(self) -> float | None:
+        """The share of the count's time that was observed; None for a picture."""
+        timeline = self.study.timeline
+        return round(float(timeline.observed_s(timeline.to_s)) / timeline.length_s, 4) if timeline.length_s else None
+
+    @cached_property
+    def checks(self) -> dict[str, Any]:
+        """What was corrected and measured by eye, as values and as `statements`."""
+        found = declared(self.run)
+        if manual := found.get("manual_count"):
+            found["statements"].append(words.manual_count(manual))
+        return found
+
+    @property
+    def corrections(self) -> list[dict[str, Any]]:
+        """Those within the range, in time order."""
+        within = (fix for fix in self.checks["corrections"] if self.study.from_s <= fix["time_s"] <= self.study.to_s)
+        return sorted(within, key=lambda fix: fix["time_s"])
+
+    @property
+    def accuracy(self) -> list[str]:
+        """The error that was measured at this site, or the fact that none was."""
+        measures = (("manual_count", words.manual_count), ("spot_check", error_in_words))
+        found = [in_words(self.checks[key]) for key, in_words in measures if self.checks.get(key)]
+        return found or ["Not measured at this site: the counts have not been compared with a count by hand."]

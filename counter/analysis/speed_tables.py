@@ -1,0 +1,41 @@
+"""The groups by which every output gives speeds: line, direction, class and interval."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple, cast
+
+from counter.analysis.intervals import Intervals
+from counter.analysis.speeds import SpeedFigures
+from counter.analysis.study import Flow, Study
+
+
+class SpeedRow(NamedTuple):
+    flow: Flow
+    class_name: str | None  # None for motor vehicles together
+    figures: SpeedFigures
+
+
+def has_speeds(study: Study) -> bool:
+    return bool(study.site.ground and study.lines and not study.is_picture and hasattr(study, "speeds"))
+
+
+def motor_speeds(study: Study, flows: Iterable[Flow]) -> SpeedFigures:
+    """Walkers and cyclists would pull down the figures by which a limit is judged."""
+    return cast(Any, study).speeds(flows, study.motor_vehicles).figures(study.site)
+
+
+def speed_rows(study: Study) -> list[SpeedRow]:
+    """For each line and direction, motor vehicles together and then each class that crossed."""
+    rows = []
+    for flow in study.lines_as_read:
+        rows.append(SpeedRow(flow, None, motor_speeds(study, [flow])))
+        crossed = (name for name, count in study.by_class(flow).items() if count)
+        rows += [SpeedRow(flow, name, cast(Any, study).speeds([flow], [name]).figures(study.site)) for name in crossed]
+    return rows
+
+
+def speeds_over_time(
+    study: Study, flows: Iterable[Flow], classes: Collection[str] | None, intervals: Intervals
+) -> list[SpeedFigures]:
+    """Of motor vehicles, unless `classes` are given."""
+    records = cast(Any, study).speeds_by(flows, classes or study.motor_vehicles, intervals)
+    return [record.figures(study.site) for record in records]

@@ -1,0 +1,52 @@
+"""What the client's report says, in order. It gives no advice to the operator and uses none of the program's words."""
+
+from counter.analysis import words
+from counter.analysis.findings import Findings
+from counter.analysis.study import Study
+from counter.report.content import counts, days, front, method, speeds
+from counter.report.document import Report
+from counter.report.svg import picture, svg
+
+LOGO_SIZE = {"width": 168, "height": 72}
+
+
+def report_of(findings: Findings) -> Report:
+    study, site = findings.study, findings.study.site
+    parts = [
+        *front.parts(findings),
+        *days.parts(findings),
+        *counts.volumes_by_place(findings),
+        *speeds.parts(study),
+        *counts.by_interval(findings),
+        *method.parts(findings),
+    ]
+    logo = None  # findings.run.logo()
+    return Report(
+        subject=_subject(study),
+        title=words.isolated(site.title or study.info.source),
+        period=_period(study),
+        particulars=[(label, words.isolated(text)) for label, text in words.particulars(site)],
+        logo=svg([picture(logo, preserveAspectRatio="xMaxYMin", **LOGO_SIZE)], label="Logo", **LOGO_SIZE)
+        if logo
+        else None,
+        parts=parts,
+        author=words.isolated(site.author or ""),
+    )
+
+
+def _subject(study: Study) -> str:
+    count = "Turning movement count" if study.turns else "Traffic count"
+    return count + " and speed survey" * speeds.has_speeds(study)
+
+
+def _period(study: Study) -> str:
+    clock, length = study.info.clock, words.duration(study.timeline.length_s)
+    if study.is_picture:
+        return "A single picture" + f", {words.when(clock, 0)}" * bool(clock.start)
+    if not clock.start:
+        return f"{length} of footage; its date is not known, and times are from its start"
+    hour = "%H:%M:%S" if study.timeline.length_s < 3600 else "%H:%M"
+    day = f"%a %d %b %Y, {hour}"
+    one_day = words.when(clock, study.from_s, "%x") == words.when(clock, study.to_s, "%x")
+    end = words.when(clock, study.to_s, f"{hour if one_day else day} %Z")
+    return f"{words.when(clock, study.from_s, day)} to {end} ({length})"

@@ -1,0 +1,191 @@
+"""The report's tables of counts: by direction and class, turning movements, crosswalks, zones, and by interval."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from counter.analysis import volumes, words
+from counter.analysis.findings import Findings
+from counter.analysis.intervals import Intervals
+from counter.analysis.proposal import Proposal
+from counter.analysis.study import Flow, Study
+from counter.analysis.summary import zone_summary
+from counter.report.charts import DAY_S, Series
+from counter.report.content.figures import NONE, bars_of, hour_of, number, numbers, percent, starts_of, time_chart
+from counter.report.diagrams import junction
+from counter.report.document import Beside, Chart, Heading, Part, Table
+from counter.report.sheets import Column, turn_columns
+from counter.report.svg import NAVY, PALE
+
+MOST_ROWS = 100  # a day of quarter hours; the workbook has the rest
+MOST_COLUMNS = 12
+PARTIAL_NOTE = "Shaded intervals were not observed in full, and are not scaled up."
+
+Row = tuple[Sequence[str], Mapping[str, int]]  # its labels, and its counts by class
+
+
+def volumes_by_place(findings: Findings) -> Iterator[Part]:
+    study = findings.study
+    if study.turns and not study.is_picture:
+        yield from _junction(study)
+    yield Heading("Volumes")
+    if (lines := volumes.plain_lines(study)) and not study.is_picture:
+        rows = [((words.isolated(flow.name), study.word(flow)), study.by_class(flow)) for flow in lines]
+        yield _class_table(study, "By line and direction", ("Line", "Direction"), rows, adds_up=not study.turns)
+    if findings.proposal and findings.proposal.counts:
+        yield _proposed(study, findings.proposal)
+    yield _class_split(study)
+    if study.zones:
+        yield from _zones(study)
+
+
+def _class_table(
+    study: Study, title: str, labels: Sequence[str], rows: Sequence[Row], caption: str = "", adds_up: bool = True
+) -> Table:
+    classes = [name for name in volumes.shown_classes(study) if any(name in counts for _, counts in rows)]
+    groups = volumes.class_groups(classes, study.motor_vehicles)
+    cells = np.array([[sum(counts.get(name, 0) for name in group) for group in groups.values()] for _, counts in rows])
+    return Table(
+        [*labels, *map(str.capitalize, groups)],
+        [[*names, *numbers(counts)] for (names, _), counts in zip(rows, cells)],
+        len(labels),
+        total=["Total", *[""] * (len(labels) - 1), *numbers(cells.sum(axis=0))] if adds_up else (),
+        sums=[column for column, group in enumerate(groups.values(), len(labels)) if len(group) > 1],
+        title=title,
+        caption=caption,
+    )
+
+
+def _proposed(study: Study, proposal: Proposal) -> Table:
+    rows = [
+        ((line, f"{way}: {proposal.directions[line][way]}"), counts)
+        for line, ways in proposal.counts.items()
+        for way, counts in ways.items()
+    ]
+    caption = f"{proposal.note} Not every road user who was seen moving crosses one."
+    return _class_table(study, "Crossings of proposed lines", ("Line", "Direction"), rows, caption, adds_up=False)
+
+
+def _class_split(study: Study) -> Table:
+    counts, shown, rows = volumes.by_class(study), volumes.shown_classes(study), []
+    for figure in volumes.shown_figures(study):
+        for name in (name for name in figure.classes if name in shown):
+            share = counts[name] / figure.count if figure.count and figure.classes == study.motor_vehicles else None
+            rows.append([name.capitalize(), figure.counts, number(counts[name]), percent(share)])
+    caption = "Shares are of motor vehicles." + f" {words.CLASSES_NOTE}" * bool(counts.get("truck"))
+    return Table(["Class", "Counted", "Volume", "Share"], rows, 2, title="By class", caption=caption)
+
+
+def _junction(study: Study) -> Iterator[Part]:
+    yield Heading("Turning movements")
+    if plans := [
+        Chart(
+            f"turning-movements-{peak.period}-peak",
+            junction(study, peak),
+            f"{words.peak_title(peak)}: {hour_of(study, peak)}",
+        )
+        for peak in study.highest_peaks
+        if peak.volume != volumes.traffic(study).count  # or page one has shown it
+    ]:
+        yield Beside(plans)
+    legs: dict[str, str] = {point: words.isolated(name) for name, point in study.site.legs.items()}
+    rows = [((legs[way.entry], f"{way.code}, {way.turn}"), study.by_class(flow)) for way, flow in study.turns.items()]
+    caption = "A movement is named by the heading on entry and the turn: SBR is southbound, and turns right."
+    if unassigned := study.total(study.unassigned):
+        caption += f" Seen at one leg only, and in no movement: {words.plural(unassigned, 'vehicle')}."
+    yield _class_table(study, "By movement", ("From", "Movement"), rows, caption)
+    if ways := volumes.crosswalk_flows(study):
+        rows = [((words.isolated(flow.name), flow.direction), study.by_class(flow)) for flow in ways]
+        if any(any(counts.values()) for _, counts in rows):
+            caption = "Cyclists who cross a leg are not among the bicycles that go through the junction."
+            yield _class_table(study, "Crosswalks", ("Leg", "Direction"), rows, caption)
+
+
+def _zones(study: Study) -> Iterator[Part]:
+    yield Heading("Zones")
+    zones = {words.isolated(name): zone_summary(study, name) for name in study.visits}
+    if study.is_picture:
+        yield Table(["Zone", "Inside"], [[name, number(zone["occupancy"]["at_end"])] for name, zone in zones.items()])
+        return
+    rows = [[name, number(sum(zone["arrivals"].values())), *words.zone_figures(zone)] for name, zone in zones.items()]
+    caption = (
+        f"Vehicles that stood parked throughout are inside, but are no arrivals. {words.ZONES_NOTE} "
+        "Stays are those that ended during the count."
+    )
+    yield Table(["Zone", "Arrivals", *map(str.capitalize, words.ZONE_FIGURES)], rows, sums=[1], caption=caption)
+    bars = bars_of(study)
+    for order, (name, visits) in enumerate(zip(zones, study.visits.values()), 1):
+        mean, peak = visits.occupancy(study.timeline, bars)
+        stacks = [Series("mean", NAVY, mean), Series("most", PALE, peak - mean)]
+        yield time_chart(f"occupancy-{order}", f"Road users inside {name}", study, bars, stacks)
+
+
+def by_interval(findings: Findings) -> Iterator[Part]:
+    """For a count of days, the tables by day stand in for these."""
+    study, rows = findings.study, findings.study.intervals
+    if len(rows) > MOST_ROWS:
+        rows = study.timeline.intervals(3600 if findings.daily or study.timeline.length_s < 4 * DAY_S else DAY_S)
+    if study.is_picture or not 1 < len(rows) <= MOST_ROWS:
+        return
+    yield Heading(f"Counts per {words.per(rows.step_s)}")
+    for title, columns, caption in _interval_columns(study):
+        yield _interval_table(study, rows, title, columns, caption)
+
+
+def _interval_columns(study: Study) -> Iterator[tuple[str, list[Column], str]]:
+    """Each table's title, columns and caption. Each is narrow enough for a page."""
+    if study.turns:
+        *turns, total = turn_columns(study)
+        turns = [
+            one._replace(group=one.group.partition(",")[0], label=one.label[-1]) for one in turns if not one.is_total
+        ]
+        yield "Motor vehicles", [*turns, total._replace(group="")], "L is left, T through, R right and U a U-turn."
+    for figure in volumes.headline(study):
+        places = [flow for flow in study.lines_as_read if flow in figure.flows] or figure.flows
+        if figure.count and not (study.turns and figure.key == "motor_vehicles"):
+            yield from _in_pages(f"{figure.name} {figure.counts}", study, places, figure.classes)
+    if study.turns and (lines := volumes.plain_lines(study)):
+        yield from _in_pages("Motor vehicles at other lines", study, lines, study.motor_vehicles)
+
+
+def _in_pages(
+    title: str, study: Study, flows: Sequence[Flow], classes: Sequence[str]
+) -> Iterator[tuple[str, list[Column], str]]:
+    if len(flows) == 1:
+        shown = (name for name in classes if name in volumes.shown_classes(study))
+        columns = [Column("", name.capitalize(), flows, [name]) for name in shown]
+    elif flows[0].kind == "line":
+        columns = [Column(flow.name, study.word(flow), [flow], classes) for flow in flows]
+    else:
+        columns = [Column("", words.isolated(flow.name), [flow], classes) for flow in flows]
+    pages = [columns[first : first + MOST_COLUMNS] for first in range(0, len(columns), MOST_COLUMNS)]
+    pages[-1] += [Column("", "Total", flows, classes, True)] * (len(columns) > 1)
+    return ((title, page, "") for page in pages)
+
+
+def _interval_table(study: Study, rows: Intervals, title: str, columns: list[Column], caption: str) -> Table:
+    cells = [[start] for start in starts_of(rows)]
+    observed_s = np.diff(study.timeline.observed_s(rows.edges_s)).tolist()
+    counts = np.transpose([column.counts(study, rows) for column in columns]).tolist()
+    partial = np.flatnonzero(~rows.complete).tolist()
+    for row, seen_s, counted in zip(cells, observed_s, counts):
+        row += [words.duration(seen_s) or "none"] * bool(partial) + (
+            numbers(counted) if seen_s else [NONE] * len(columns)
+        )
+    lead = ["Start", *["Observed"] * bool(partial)]
+    groups = [
+        (words.isolated(group), len(list(run)))
+        for group, run in groupby([""] * len(lead) + [one.group for one in columns])
+    ]
+    return Table(
+        [*lead, *(column.label for column in columns)],
+        cells,
+        len(lead),
+        groups=groups if len(groups) > 1 else (),
+        total=["Total", *[""] * bool(partial), *(number(column.total(study)) for column in columns)],
+        sums=[len(lead) + index for index, column in enumerate(columns) if column.is_total],
+        partial=partial,
+        title=title,
+        caption=f"{caption} {PARTIAL_NOTE * bool(partial)}".strip(),
+    )

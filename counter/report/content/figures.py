@@ -1,0 +1,64 @@
+"""What the report's sections share: numbers as text, and charts against time."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from markupsafe import Markup
+
+from counter.analysis import words
+from counter.analysis.intervals import Intervals, Peak
+from counter.analysis.study import Study
+from counter.report.charts import DAY_S, NARROW, WIDE, Series, bar_chart, step_for, time_marks
+from counter.report.document import Chart
+
+NONE = "\N{EN DASH}"
+MOST_BARS = 200
+
+
+def number(value: float | None, places: int = 0) -> str:
+    return NONE if value is None else f"{value:,.{places}f}"
+
+
+def numbers(values: Iterable[float | None], places: int = 0) -> list[str]:
+    return [number(value, places) for value in values]
+
+
+def percent(share: float | None) -> str:
+    return NONE if share is None else f"{share:.1%}"
+
+
+def starts_of(rows: Intervals) -> list[str]:
+    days = len({moment.date() for moment in rows.moments[:-1] if moment}) > 1
+    readings = [moment.replace(tzinfo=None) for moment in rows.moments if moment]
+    layout = f"{'%d %b ' * days}%H:%M{' %Z' * (len(set(readings)) < len(readings))}"  # an hour may come twice
+    layout = "%a %d %b %Y" if rows.step_s >= DAY_S else layout
+    return [words.when(rows.clock, edge_s, layout) for edge_s in rows.edges_s[:-1].tolist()]
+
+
+def chart(name: str, draw: Callable[[int], Markup], title: str = "", caption: str = "") -> Chart:
+    return Chart(name, draw(WIDE), title, caption, draw(NARROW))
+
+
+def bars_of(study: Study) -> Intervals:
+    """The site's own intervals, unless they are too few or too many to draw."""
+    length_s = study.timeline.length_s
+    if 4 <= len(study.intervals) <= MOST_BARS:
+        return study.intervals
+    if length_s > 14 * DAY_S:
+        return study.timeline.intervals(max(DAY_S, step_for(length_s, 2 * MOST_BARS)))
+    return study.timeline.intervals(step_for(length_s, 30 if len(study.intervals) < 4 else MOST_BARS))
+
+
+def time_chart(
+    name: str, title: str, study: Study, bars: Intervals, stacks: Sequence[Series], peaks: Sequence[Peak] = ()
+) -> Chart:
+    def draw(width: int) -> Markup:
+        return bar_chart(width, title, bars.edges_s, stacks, time_marks(width, study.timeline, bars, peaks))
+
+    return chart(name, draw, f"{title}, per {words.per(bars.step_s)}")
+
+
+def hour_of(study: Study, peak: Peak) -> str:
+    """With its date, where the count has more than one."""
+    clock = study.info.clock
+    days = words.when(clock, study.from_s, "%x") != words.when(clock, study.to_s - 1, "%x")
+    return f"{words.when(clock, peak.from_s, '%a %d %b, ' * days + '%H:%M')} to {words.when(clock, peak.to_s, '%H:%M')}"

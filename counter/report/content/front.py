@@ -1,0 +1,102 @@
+"""Page one: the headline, the site, the diagram, the peak hour, and how far to trust them."""
+
+from collections.abc import Iterator
+
+from counter.analysis import volumes, words
+from counter.analysis.findings import Findings
+from counter.analysis.speed_tables import has_speeds, motor_speeds
+from counter.analysis.study import Study
+from counter.report.charts import DAY_S, Series, colour
+from counter.report.content.figures import bars_of, hour_of, number, time_chart
+from counter.report.diagrams import junction, view
+from counter.report.document import Beside, Cards, Chart, Facts, Notice, Part, Table
+
+BESIDE, ALONE = 1.0, 2.3  # the narrowest shapes of the picture's panel, which keep page one to a page
+DIAGRAM_NOTE = "Motor vehicles. North is at the top, and the lanes are schematic."
+
+
+def parts(findings: Findings) -> Iterator[Part]:
+    study = findings.study
+    yield Cards(list(_cards(findings)))
+    if study.is_picture:
+        yield _site(findings, 4 / 3)
+    elif study.turns:
+        yield Beside(
+            [_site(findings, BESIDE), Chart("turning-movements", junction(study), "Turning movements", DIAGRAM_NOTE)]
+        )
+    else:
+        yield _site(findings, ALONE)
+        yield _volume_chart(study)
+    if study.peaks:
+        yield _peak_hours(study)
+    yield Facts(list(_facts(findings)))
+    if doubts := [caution.for_client for caution in findings.cautions if caution.for_client]:
+        yield Notice("Limits of this count", doubts)
+    if study.turns and not study.is_picture:
+        yield _volume_chart(study)
+
+
+def _cards(findings: Findings) -> Iterator[tuple[str, str, str]]:
+    study = findings.study
+    for figure in volumes.shown_figures(study):
+        yield figure.name, number(figure.count), figure.counts
+    who = volumes.traffic(study).name.lower()
+    if (daily := findings.daily) and (average := daily.average()) is not None:
+        yield "Average daily traffic", number(average), f"{who}, over {words.plural(daily.complete_days, 'day')}"
+    elif peak := max(study.highest_peaks, key=lambda peak: peak.volume, default=None):
+        yield "Peak hour", number(peak.volume), f"{who}, {hour_of(study, peak)}"
+    if has_speeds(study) and (speeds := motor_speeds(study, study.lines).measured).count:
+        yield "85th percentile speed", number(speeds.p85, 1), f"{study.site.units}, motor vehicles"
+
+
+def _facts(findings: Findings) -> Iterator[tuple[str, str]]:
+    study = findings.study
+    if not study.is_picture:
+        if not study.peaks:
+            yield "Peak hour", f"None. {study.no_peak}"
+        yield "Coverage", f"{words.share(findings.coverage or 0)} of the count's time was observed."
+    if left_out := volumes.left_out(study):
+        yield "Not in the volumes", f"{'; '.join(left_out)}."
+    yield "Accuracy", " ".join(findings.accuracy)
+
+
+def _site(findings: Findings, shape: float) -> Chart:
+    study, proposal = findings.study, findings.proposal
+    site = proposal.site if proposal else study.site
+    notes = {
+        "A dot marks where each road user touches the ground.": study.is_picture,
+        "Thin lines are road users' paths, coloured by class; a dot is one that stood still.": not study.is_picture,
+        "The dashed counting lines were placed automatically.": proposal and site.lines,
+        "Each counting line's arrow shows its “in” direction.": site.lines,
+        "Darkened areas are not counted.": site.ignore,
+    }
+    plan = view(site, study.info.size, findings.tracks, findings.run.snapshot(), shape, dashed=bool(proposal))
+    return Chart("site", plan, "The site", " ".join(note for note, applies in notes.items() if applies))
+
+
+def _volume_chart(study: Study) -> Chart:
+    bars = bars_of(study)
+    stacks = [
+        Series(name, colour(name), study.counts(figure.flows, [name], bars, moving=True))
+        for figure in volumes.headline(study)
+        for name in figure.classes
+        if name in volumes.shown_classes(study)
+    ]
+    peaks = study.highest_peaks if len(bars) > 4 and study.timeline.length_s <= 2 * DAY_S else ()
+    return time_chart("volume", "Volume", study, bars, stacks, peaks)
+
+
+def _peak_hours(study: Study) -> Table:
+    rows = [
+        [
+            peak.period.capitalize(),
+            hour_of(study, peak),
+            number(peak.volume),
+            number(peak.busiest_quarter),
+            number(peak.factor, 2),
+        ]
+        for peak in study.highest_peaks
+    ]
+    title = "Highest peak hours" if len(study.peaks) > len(rows) else "Peak hours" if len(rows) > 1 else "Peak hour"
+    headings = ["Period", "Time", volumes.traffic(study).name, "Busiest 15 min", "Factor"]
+    return Table(headings, rows, 2, sums=[2], title=title)

@@ -1,0 +1,120 @@
+"""The report's section on speeds."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from markupsafe import Markup
+
+from counter.analysis import words
+from counter.analysis.speed_tables import SpeedRow, has_speeds, motor_speeds, speed_rows, speeds_over_time
+from counter.analysis.speeds import CRAWL_KMH, FREE_HEADWAY_S, HISTOGRAM_STEP, SpeedFigures
+from counter.analysis.study import Study
+from counter.report.charts import DAY_S, Marks, Series, bar_chart, round_numbers, step_for
+from counter.report.content.figures import chart, number, numbers, percent, starts_of
+from counter.report.document import Heading, Paragraph, Part, Table
+from counter.report.svg import NAVY, PALE
+
+MOST_ROWS = 50
+MOST_HISTOGRAMS = 4
+
+
+def parts(study: Study) -> Iterator[Part]:
+    if not has_speeds(study):
+        return
+    site, overall, rows = study.site, motor_speeds(study, study.lines), speed_rows(study)
+    together = [row for row in rows if row.class_name is None and row.figures.measured.count + row.figures.unmeasured]
+    yield Heading("Speeds")
+    yield Paragraph(
+        f"Speeds are in {site.units}, and are taken as each road user crosses a line. "
+        + (f"The limit is {site.speed_limit:g} {site.units}. " if site.speed_limit else "")
+        + f"Of {words.plural(overall.measured.count + overall.unmeasured, 'crossing')} by motor vehicles, "
+        f"{overall.unmeasured:,} had no speed, as the vehicle was seen too briefly or was cut by the picture's edge."
+    )
+    if together:
+        cells = [[*_place(study, row), *_figures(row.figures)] for row in together]
+        total = ["All", "", *_figures(overall)] if len(cells) > 1 else ()
+        yield Table(["Line", "Direction", *_headings(study)], cells, 2, total=total, title="Motor vehicles")
+    if overall.measured.count:
+        drawn = [(" ".join(_place(study, row)), row.figures) for row in together if row.figures.measured.count]
+        for order, (place, figures) in enumerate(
+            drawn if len(drawn) <= MOST_HISTOGRAMS else [("all lines", overall)], 1
+        ):
+            draw = partial(_histogram, figures, len(overall.measured.histogram()))
+            yield chart(f"speeds-{order}", draw, f"Motor vehicles by speed in {site.units}: {place}")
+        yield _flowing(study, together)
+    if cells := [[*_place(study, row), row.class_name, *_figures(row.figures)] for row in rows if row.class_name]:
+        yield Table(["Line", "Direction", "Class", *_headings(study)], cells, 3, title="By class")
+    if overall.measured.count and len(study.intervals) > 1:
+        yield _over_time(study)
+
+
+def _place(study: Study, row: SpeedRow) -> list[str]:
+    return [words.isolated(row.flow.name), study.word(row.flow)]
+
+
+def _headings(study: Study) -> list[str]:
+    return [
+        "With speed",
+        "Without",
+        "Mean",
+        "Median",
+        "85th percentile",
+        *["Over limit"] * bool(study.site.speed_limit),
+    ]
+
+
+def _figures(figures: SpeedFigures) -> list[str]:
+    speeds = figures.measured
+    spread = numbers([speeds.mean, speeds.median, speeds.p85], 1)
+    over = [percent(figures.share_over_limit)] * bool(figures.limit)
+    return [number(speeds.count), number(figures.unmeasured), *spread, *over]
+
+
+def _flowing(study: Study, rows: list[SpeedRow]) -> Table:
+    cells = []
+    for row in rows:
+        free, queued, headways_s = row.figures.free_flowing, row.figures.queued, row.figures.headways_s
+        cells.append(_place(study, row))
+        for speeds in (free, queued):
+            cells[-1] += [number(speeds.count), *numbers([speeds.mean, speeds.p85], 1)]
+        cells[-1] += numbers([headways_s.mean, headways_s.median], 1)
+    return Table(
+        ["Line", "Direction", *["Vehicles", "Mean", "85th"] * 2, "Mean", "Median"],
+        cells,
+        2,
+        groups=[("", 2), ("Free-flowing", 3), ("Queued", 3), ("Headway, s", 2)],
+        title="Free-flowing and queued motor vehicles",
+        caption=(
+            "A headway is the time since the last vehicle crossed that line in that direction, in any lane. A vehicle "
+            f"is queued if that is under {FREE_HEADWAY_S:g} s, or if it is slower than "
+            f"{study.site.in_units(CRAWL_KMH):.0f} {study.site.units}."
+        ),
+    )
+
+
+def _over_time(study: Study) -> Table:
+    rows = study.intervals
+    if len(rows) > MOST_ROWS:
+        step_s = step_for(study.timeline.length_s, MOST_ROWS)
+        rows = study.timeline.intervals(3600 if step_s <= 3600 else max(DAY_S, step_s))
+    cells = [
+        [start, *_figures(figures)]
+        for start, figures in zip(starts_of(rows), speeds_over_time(study, study.lines, None, rows))
+    ]
+    partial_rows = np.flatnonzero(~rows.complete).tolist()
+    title = f"Motor vehicles at all lines, per {words.per(rows.step_s)}"
+    return Table(["Start", *_headings(study)], cells, partial=partial_rows, title=title)
+
+
+def _histogram(figures: SpeedFigures, bins: int, width: int) -> Markup:
+    """Give every histogram of a report the same `bins`, so that they can be compared."""
+    ticks = round_numbers(max(bins * HISTOGRAM_STEP, 1.2 * (figures.limit or 0), 30), width // 50)
+    edges = np.arange(0, ticks[-1] + HISTOGRAM_STEP, HISTOGRAM_STEP)
+    stacks = [
+        Series(name, fill, np.pad(counts := speeds.histogram(), (0, len(edges) - 1 - len(counts))))
+        for name, fill, speeds in (("free-flowing", NAVY, figures.free_flowing), ("queued", PALE, figures.queued))
+    ]
+    rules = [(at, name) for at, name in ((figures.limit, "limit"), (figures.measured.p85, "85th percentile")) if at]
+    marks = Marks([(tick, [str(tick)]) for tick in ticks], rules=rules)
+    return bar_chart(width, f"Motor vehicles by speed in {figures.units}", edges, stacks, marks)

@@ -1,0 +1,95 @@
+"""What a report is made of. `content.py` says it once in these parts; `page.py` and `pdf.py` only set them.
+
+Every string is plain text, never markup, except the SVG of a chart or a logo.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from markupsafe import Markup
+
+
+@dataclass(frozen=True)
+class Part:
+    """`kind` tells the two templates how to set it."""
+
+    kind: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kind", type(self).__name__.lower())
+
+
+@dataclass(frozen=True)
+class Heading(Part):
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph(Part):
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice(Part):
+    """What a reader must not miss."""
+
+    title: str
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Cards(Part):
+    """Headline figures: each has its name, its value and what it counts."""
+
+    items: Sequence[tuple[str, str, str]]
+
+
+@dataclass(frozen=True)
+class Facts(Part):
+    """Labels, each with its text."""
+
+    items: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Table(Part):
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1  # how many of the first columns are words; the rest are numbers
+    groups: Sequence[tuple[str, int]] = ()  # headings above the headings, each with its span
+    total: Sequence[str] = ()
+    sums: Sequence[int] = ()  # the columns that add up others
+    partial: Sequence[int] = ()  # the rows that were not observed in full
+    title: str = ""
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Chart(Part):
+    name: str  # of its file, with no suffix
+    svg: Markup
+    title: str = ""
+    caption: str = ""
+    narrow: Markup | None = None  # drawn again for a phone, where its text would shrink past reading
+
+
+@dataclass(frozen=True)
+class Beside(Part):
+    """Two to a row, where there is room."""
+
+    charts: Sequence[Chart]
+
+
+@dataclass(frozen=True)
+class Report:
+    subject: str  # the kind of survey
+    title: str
+    period: str
+    particulars: Sequence[tuple[str, str]]  # client, job number and author
+    logo: Markup | None
+    parts: Sequence[Part]
+    author: str
+
+    def charts(self) -> Iterator[Chart]:
+        for part in self.parts:
+            yield from part.charts if isinstance(part, Beside) else [part] if isinstance(part, Chart) else ()
