@@ -1,47 +1,72 @@
-"""The server's CPU time for what a user does on the pages, over a made-up run of a busy road.
+"""What a user waits for on the Check page, with a real server on a copy of a stored run.
 
-python -m benchmarks.browser [ROAD_USERS]
+python -m benchmarks.browser RUN...
 """
 
+import shutil
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import closing
-from importlib import import_module
 from pathlib import Path
 
-from counter.web import check, draw, live
-from counter.web.workspace import Workspace
+import httpx
+import psutil
 
-HEADWAY_S = 2
-
-
-def timed(action: str, call: Callable[[], object]) -> None:
-    began = time.process_time()
-    call()
-    print(f"{action:40}{1000 * (time.process_time() - began):8.0f} ms")
+from counter.core.run_files import DATABASE
 
 
-def main(road_users: int) -> None:
-    runs = import_module("tests.runs")
-    trips = [runs.trip([100 + 500j, 900 + 500j], HEADWAY_S * index) for index in range(road_users)]
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = runs.store_run(Path(scratch, "run"), trips, runs.GATE)
-        with closing(Workspace.on_run(folder, folder / "site.yaml", None, blur=False)) as workspace:
-            dragged = draw.Drawing(shapes=[draw.Shape(kind="line", name="gate", points=((0.4, 1), (0.4, 0)))])
-            print(f"{road_users:,} road users in {road_users * HEADWAY_S / 3600:.0f} hours")
-            timed("load the paths", lambda: draw.paths(workspace))
-            timed("count a dragged line", lambda: draw.preview(workspace, dragged))
-            timed("the last hour's chart", lambda: live.last_hour(workspace))
-            timed("the table", lambda: check.table(workspace))
-            timed("the events behind its largest number", lambda: check.events(workspace, "line", "gate", "in"))
-            timed(
-                "store a correction",
-                lambda: check.correct(workspace, check.AskedCorrection(run=str(folder), action="drop", track=1)),
-            )
-            timed("write the run's files again", lambda: workspace.tables.write(folder))
+def measure(folder: Path) -> None:
+    command = [sys.executable, "-m", "counter", "serve", str(folder), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout
+        process, began = psutil.Process(server.pid), time.perf_counter()
+        client = httpx.Client(base_url=server.stdout.readline().split()[1], trust_env=False, timeout=600)
+
+        def report(action: str, wall_s: float, cpu_s: float) -> None:
+            print(f"{action:44}{wall_s:8.2f} s{cpu_s:8.2f} s CPU{process.memory_info().rss / 1e6:6.0f} MB")
+
+        def timed(action: str, *requests: Callable[[], httpx.Response]) -> httpx.Response:
+            began, cpu_s = time.perf_counter(), sum(process.cpu_times()[:2])
+            answers = [request().raise_for_status() for request in requests]
+            report(action, time.perf_counter() - began, sum(process.cpu_times()[:2]) - cpu_s)
+            return answers[-1]
+
+        def get(path: str, **query: str) -> Callable[[], httpx.Response]:
+            return lambda: client.get(f"api/{path}", params=query)
+
+        def post(path: str, **body: object) -> Callable[[], httpx.Response]:
+            return lambda: client.post(f"api/{path}", json=body)
+
+        try:
+            get("state")()
+            report("start, until it answers", time.perf_counter() - began, sum(process.cpu_times()[:2]))
+            table = timed("the first table", get("state"), get("table")).json()
+            timed("poll ten times", *[get("state")] * 10)
+            timed("the advice", get("advice"))
+            flow = {key: table["sums"][0][key] for key in ("kind", "name", "direction")}
+            events = timed("the events behind its first number", get("events", **flow)).json()["events"]
+            for note, event in zip(("", ", beside the writing of files"), events):
+                fix = post("corrections", run=str(folder), action="drop", track=event["track"])
+                timed(f"correct, and show the table{note}"[:44], fix, get("state"), get("table"))
+                time.sleep(2.5)
+            timed("the last hour", get("hour"))
+            timed("the paths", get("paths"))
+            timed("count a dragged line", post("preview", shapes=[{"kind": "line", "points": [[0.4, 1], [0.4, 0]]}]))
+        finally:
+            began = time.perf_counter()
+            server.terminate()
+    print(f"{'stop':44}{time.perf_counter() - began:8.2f} s")
+
+
+def main(runs: list[str]) -> None:
+    for run in runs:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(run)
+            shutil.copy(Path(run, DATABASE), scratch)
+            measure(Path(scratch))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 43_200)
+    main(sys.argv[1:])

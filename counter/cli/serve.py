@@ -3,7 +3,6 @@
 import os
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
-from itertools import count as numbers
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,25 +48,29 @@ def main(options: Namespace) -> int:
 
 
 def _on_run(options: Namespace) -> "Workspace":
+    from counter.video.sources import is_live
+    from counter.web.site_file import SiteFile
     from counter.web.workspace import Workspace
 
+    if options.run.is_file() or is_live(str(options.run)) or ":/" in str(options.run):
+        raise InputError("give a run folder, or a video or camera after --source")
     for name in COUNTING_OPTIONS:
         if getattr(options, name) is not None:
             raise InputError(f"--{name}: is for counting, and {options.run} is already counted")
     site_path = Path(options.config or options.run / "site.yaml")
     if site_path.is_symlink() and not options.config:  # a run folder may come from someone else
         raise InputError(f"{site_path}: is a link, and saving would write where it leads; give --config")
-    return Workspace.on_run(options.run, site_path, options.source, bool(options.blur))
+    return Workspace.on_run(options.run, SiteFile(site_path), options.source, bool(options.blur))
 
 
 def _on_source(options: Namespace) -> "Workspace":
+    from counter.web.site_file import SiteFile
     from counter.web.workspace import Workspace
 
-    unused = (path for number in numbers(1) if not (path := Path(f"site{f'-{number}' * (number > 1)}.yaml")).exists())
-    site_path = Path(options.config or next(unused))
+    site_file = SiteFile(Path(options.config)) if options.config else SiteFile.of_sources(options.source)
 
     def job_now() -> "Job":
-        config = site_path if site_path.exists() or not options.source else None
+        config = site_file.path if site_file.path.exists() or not options.source else None
         return count.job_from(Namespace(**vars(options) | {"config": config, "show": bool(options.show)}))
 
-    return Workspace.on_source(job_now, site_path)
+    return Workspace.on_source(job_now, site_file)

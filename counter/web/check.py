@@ -1,7 +1,6 @@
-"""Routes for the Check page: the table, the events behind each number, corrections and the spot check."""
+"""Routes for the Check page: the events behind each number, corrections and the spot check."""
 
 import heapq
-import math
 import random
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -9,22 +8,18 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from counter.analysis.study import FIRST_SEEN, Flow
-from counter.core.clock import elapsed_text
+from counter.analysis.study import FIRST_SEEN, Flow, Study
 from counter.core.errors import InputError
 from counter.core.incidents import offset_at
-from counter.store.checks import declared
 from counter.store.corrections import NO_BOX, StoredEvent
-from counter.store.format import RunInfo
 from counter.store.reader import StoredRun
 from counter.store.spotcheck import FEWEST_STRETCHES, draw_stretch, joined, stretches
 from counter.track.tracker import RoadUser
-from counter.web.draw import shapes_of
-from counter.web.media import Seconds, file_names
+from counter.web.media import Seconds
+from counter.web.numbers import when
 from counter.web.review import TURN_BACK_S, review_priority, with_repeats
 from counter.web.workspace import InWorkspace, Workspace
 
-INTERVALS_A_PAGE = 96  # a day of quarter hours
 EVENTS_A_PAGE = 24  # each needs a frame decoded for its thumbnail
 MAX_OFFSET = 10_000  # events; all before it are ranked in memory
 
@@ -59,50 +54,6 @@ class CountByEye(OnRun):
     by_eye: dict[str, int]
 
 
-def _when(info: RunInfo, time_s: float) -> str:
-    moment = info.clock.at(time_s + 1e-4)
-    return f"{moment:%Y-%m-%d %H:%M:%S}" if moment else elapsed_text(max(0, time_s) // 1)
-
-
-@router.get("/api/table")
-def table(workspace: InWorkspace, page: Annotated[int, Query(ge=-1)] = -1) -> dict[str, Any]:
-    """The sums of the whole run by class, and one page of its intervals: by default the last."""
-    with workspace.run() as run:
-        info, study = run.info, workspace.tables.study(run)
-        checked, files = declared(run), file_names(workspace, run)
-    pages = math.ceil(len(study.intervals) / INTERVALS_A_PAGE)
-    page = page if 0 <= page < pages else pages - 1
-    flows = [flow for flow in study.flows if flow != FIRST_SEEN]
-    counts = [study.intervals.count(study.times([flow], study.classes)) for flow in study.flows]
-    edges_s = study.intervals.edges_s.tolist()
-    bounds_s = [0.0, *edges_s[1:-1], 1e10]  # as the tables have it, the first and last take in any stragglers
-    return {
-        "classes": study.classes,
-        "length_s": info.length_s,
-        "shapes": shapes_of(info.site),
-        "sums": [
-            {**FIRST_SEEN._asdict(), "counts": [study.totals.get(name, 0) for name in study.classes]},
-            *({**flow._asdict(), "counts": [study.total([flow], [name]) for name in study.classes]} for flow in flows),
-        ],
-        "flows": [flow._asdict() for flow in study.flows],
-        "intervals": [
-            {
-                "start": _when(info, edges_s[index]),
-                "from_s": bounds_s[index],
-                "to_s": bounds_s[index + 1],
-                "coverage": float(study.intervals.coverage[index]),
-                "counts": [int(column[index]) for column in counts],
-            }
-            for index in range(len(study.intervals))[page * INTERVALS_A_PAGE :][:INTERVALS_A_PAGE]
-        ],
-        "page": page,
-        "pages": pages,
-        "files": files,
-        "statements": checked["statements"],
-        "corrections": [fix | {"when": _when(info, fix["time_s"])} for fix in checked["corrections"]],
-    }
-
-
 @router.get("/api/events")
 def events(
     workspace: InWorkspace,
@@ -129,7 +80,11 @@ def events(
                     yield *(review_priority(user, repeated) if user else (0.0, [])), event
 
         ranked = heapq.nsmallest(offset + EVENTS_A_PAGE, judged(), key=lambda row: (-row[0], row[2].time_s))
-        return {"total": total, "events": [_card(run, event, reasons) for _, reasons, event in ranked[offset:]]}
+        return {
+            "total": total,
+            "capped": False,
+            "events": [_card(run, event, reasons) for _, reasons, event in ranked[offset:]],
+        }
 
 
 def _behind(
@@ -139,7 +94,7 @@ def _behind(
     if flow == FIRST_SEEN:
         yield from ((_sighting(user), False) for user in run.road_users(from_s, to_s))
     elif flow.kind == "movement":
-        study = workspace.tables.study(run, frozen=True)
+        study = Study(run)
         yield from ((e, False) for e in study.movements.events if e.flow == flow and from_s <= e.time_s < to_s)
     else:
         around = (event for event in run.events(from_s - TURN_BACK_S, to_s + TURN_BACK_S) if event.name == flow.name)
@@ -158,7 +113,7 @@ def _card(run: StoredRun, event: StoredEvent, reasons: list[str]) -> dict[str, A
     return {
         **event._asdict(),
         "xyxy": None if box is None else ((box + moved) / (run.info.size * 2)).round(4).tolist(),
-        "when": _when(run.info, event.time_s),
+        "when": when(run, event.time_s),
         "review_reasons": reasons,
         "added": run.corrections.added.get(event),
     }

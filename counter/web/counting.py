@@ -1,8 +1,8 @@
 """A run in progress, as other threads may see it. The counting thread leaves references here, and never waits."""
 
+import math
 import threading
 import time
-from collections import Counter
 from typing import NamedTuple
 
 from counter.core.boxes import Array, Image
@@ -14,14 +14,6 @@ WATCHED_S = 5.0  # after the last request for a picture, a run with no video sto
 FRESH_S = 1.0  # the longest that a request waits for a new frame
 
 
-class Sums(NamedTuple):
-    """The counts so far."""
-
-    totals: Counter[str]
-    crossings: Counter[tuple[str, str, str]]  # by line or zone, direction and class
-    occupancy: Counter[str]
-
-
 class Seen(NamedTuple):
     """The latest frame, drawn on and plain."""
 
@@ -31,12 +23,12 @@ class Seen(NamedTuple):
 
 
 class Counting:
-    """Gives the pages the sums and the picture of a run that is counting."""
+    """Gives the pages the picture of a run that is counting."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.looked_at = time.monotonic()
-        self.sums = self._sums()
+        limit_s = min(run.source.length_s or math.inf, run.job.duration_s or math.inf)
+        self.to_count_s = limit_s if limit_s < math.inf and not run.source.live else None
         self._seen: Seen | None = None
         self._wanted_until = 0.0
         self._arrived = threading.Event()
@@ -44,8 +36,7 @@ class Counting:
         self._encoded: tuple[Seen | None, bytes] = None, b""
 
     def on_progress(self, time_s: float) -> None:
-        self.looked_at, self.sums = time.monotonic(), self._sums()
-        viewers, wanted = self.run.viewers, self.looked_at < self._wanted_until
+        viewers, wanted = self.run.viewers, time.monotonic() < self._wanted_until
         if wanted and self._keep not in viewers:
             viewers.append(self._keep)
         elif not wanted and self._keep in viewers:
@@ -69,7 +60,3 @@ class Counting:
     def _keep(self, image: Image, frame: Frame) -> None:
         self._seen = Seen(image, frame, self.run.scene.boxes)
         self._arrived.set()
-
-    def _sums(self) -> Sums:
-        scene = self.run.scene
-        return Sums(scene.tally.totals.copy(), scene.tally.crossings.copy(), scene.occupancy())

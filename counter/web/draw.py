@@ -1,102 +1,80 @@
-"""Routes for the Draw page. Shapes travel as a list, in which any name is only a value."""
+"""Routes for the Draw page."""
 
-import hashlib
-from typing import Annotated, Any, Literal
+from contextlib import suppress
+from typing import Annotated, Any
 
 import cv2
-import numpy as np
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field, FiniteFloat
+from pydantic import BaseModel, Field, PositiveInt
 
 from counter.config import MAX_SHAPES, Site, load_site, validated
-from counter.config.shapes import MAX_CORNERS
-from counter.config.writer import write_site
+from counter.config.compass import BEARINGS, CompassPoint, proposed_points
+from counter.config.shapes import Ground, Line
 from counter.core.boxes import Array, Image, Size, fitted
-from counter.core.commands import command_line
 from counter.core.errors import InputError
 from counter.counting.borders import unworkable_lines
 from counter.counting.directions import reversed_lines
-from counter.recount import recounted_site
-from counter.report.proposed_site import PROPOSED_SITE, as_typed
+from counter.report.proposed_site import PROPOSED_SITE
 from counter.web.media import Seconds, decoding
 from counter.web.paths import Paths
 from counter.web.pictures import LONGEST_SIDE, hidden, jpeg, picture_response
+from counter.web.shapes import Shape, ground_of, metre_grid, settings_of, shapes_of
+from counter.web.site_file import version_of
 from counter.web.workspace import InWorkspace, Workspace
 
 router = APIRouter()
 
 
-class Shape(BaseModel):
-    """A line or an area, as the page sends it."""
-
-    kind: Literal["line", "zone", "ignore"]
-    name: str = ""
-    points: Annotated[tuple[tuple[FiniteFloat, FiniteFloat], ...], Field(max_length=MAX_CORNERS)]
-    leg: str = ""
-
-
 class Drawing(BaseModel):
     """All the shapes on the page."""
 
-    shapes: Annotated[list[Shape], Field(max_length=3 * MAX_SHAPES)]
+    shapes: Annotated[list[Shape], Field(max_length=3 * MAX_SHAPES + 1)]
     version: str = ""  # of the saved shapes that it was made from
 
 
-def shapes_of(site: Site) -> list[Shape]:
-    return [
-        *(Shape(kind="line", name=name, points=ends, leg=site.legs.get(name, "")) for name, ends in site.lines.items()),
-        *(Shape(kind="zone", name=name, points=corners) for name, corners in site.zones.items()),
-        *(Shape(kind="ignore", points=corners) for corners in site.ignore),
-    ]
+class Legs(BaseModel):
+    """A junction's lines, and the compass points that the user chose, the latest first."""
 
-
-def _settings(shapes: list[Shape]) -> dict[str, Any]:
-    names = [shape.name for shape in shapes if shape.kind != "ignore"]
-    for name in {name for name in names if names.count(name) > 1}:
-        raise InputError(f"the name {name!r} is used twice")
-    settings = {
-        "lines": {shape.name: shape.points for shape in shapes if shape.kind == "line"},
-        "zones": {shape.name: shape.points for shape in shapes if shape.kind == "zone"},
-        "ignore": [shape.points for shape in shapes if shape.kind == "ignore"],
-        "legs": {shape.name: shape.leg for shape in shapes if shape.kind == "line" and shape.leg},
-    }
-    return {key: value or None for key, value in settings.items()}
-
-
-def _saved(workspace: Workspace) -> Drawing:
-    shapes = shapes_of(workspace.site())
-    return Drawing(shapes=shapes, version=hashlib.sha256(repr(shapes).encode()).hexdigest())
+    lines: Annotated[dict[str, Line], Field(min_length=1, max_length=len(BEARINGS))]
+    chosen: dict[str, CompassPoint]
+    size: tuple[PositiveInt, PositiveInt]
 
 
 @router.get("/api/site")
 def site(workspace: InWorkspace) -> Drawing:
-    return _saved(workspace)
+    held = workspace.site()
+    return Drawing(shapes=shapes_of(held), version=version_of(held))
 
 
 @router.put("/api/site")
-def save(workspace: InWorkspace, drawing: Drawing) -> dict[str, Any]:
+def save(workspace: InWorkspace, drawing: Drawing, new_count: bool = False) -> Drawing:
+    """The run follows the drawing, unless it is left as it is for a `new_count`."""
     with workspace.editing:
-        if drawing.version != _saved(workspace).version:
-            raise InputError(f"the shapes in {workspace.site_path} have changed since this page was loaded; reload it")
-        held, changes = workspace.site(), _settings(drawing.shapes)
-        if workspace.site_path.exists():  # `north: North` stays as it was typed unless a leg has changed
-            drawn = validated(Site, changes)
-            changes = {key: value for key, value in changes.items() if getattr(drawn, key) != getattr(held, key)}
+        held, settings = workspace.site(), settings_of(drawing.shapes)
+        drawn = validated(Site, settings)
+        # `north: North` stays as it was typed unless a leg has changed.
+        changes = {key: value for key, value in settings.items() if getattr(drawn, key) != getattr(held, key)}
+        if changes and drawing.version != version_of(held):
+            raise InputError(f"the drawing in {workspace.site_file.path} has changed since this one was begun")
+        if "units" in changes or "speed_limit" in changes:  # a limit may have been typed with its units
+            changes |= {key: settings[key] for key in ("units", "speed_limit")}
+        workspace.site_file.save(held, changes)
+        if new_count:
+            workspace.worker.count(carry_on=False)
         else:
-            changes = as_typed(held) | changes
-        write_site(workspace.site_path, changes)
-        return {"version": _saved(workspace).version, **_next_step(workspace)}
+            workspace.worker.follow_site_file()
+        return site(workspace)
 
 
-def _next_step(workspace: Workspace) -> dict[str, str]:
-    if workspace.job_now or workspace.folder is None:
-        return {}
-    with workspace.run() as run:
-        try:
-            recounted_site(run.info, workspace.site())
-        except InputError as error:
-            return {"note": str(error)}
-    return {"command": command_line("recount", run.folder, "--config", workspace.site_path)}
+@router.post("/api/follow")
+def follow(workspace: InWorkspace) -> None:
+    """For a site file that was changed by other means."""
+    workspace.worker.follow_site_file()
+
+
+@router.post("/api/legs")
+def legs(asked: Legs) -> dict[str, str]:
+    return proposed_points(asked.lines, asked.size, asked.chosen)
 
 
 @router.get("/api/proposal")
@@ -111,30 +89,24 @@ def proposal(workspace: InWorkspace) -> dict[str, list[Shape]]:
 def paths(workspace: InWorkspace) -> dict[str, Any]:
     with workspace.run() as run:
         held = workspace.paths = Paths(run)
-    return {"paths": held.drawn(), "until_s": held.until_s}
+    return {"paths": held.drawn(), "from_s": held.from_s, "until_s": held.until_s}
 
 
 @router.post("/api/preview")
 def preview(workspace: InWorkspace, drawing: Drawing) -> dict[str, Any]:
     """Each shape's count over the stored paths, and whatever would keep the drawing from being saved or working."""
-    counts: list[dict[str, int] | None] = []
-    for shape in drawing.shapes:
-        try:
-            counted = workspace.paths if shape.kind != "ignore" else None
-            counts.append(counted.count(f"{shape.kind}s", shape.points) if counted else None)
-        except InputError:
-            counts.append(None)
+    answer: dict[str, Any] = {"counts": [None] * len(drawing.shapes), "grid": None, "reversed_lines": []}
+    for index, shape in enumerate(drawing.shapes):
+        with suppress(InputError):  # it is said below
+            if shape.kind == "ground":
+                answer["grid"] = metre_grid(validated(Ground, ground_of(shape)))
+            elif shape.kind != "ignore" and (held := workspace.paths):
+                answer["counts"][index] = held.count(f"{shape.kind}s", shape.points)
     try:
-        drawn = validated(Site, _settings(drawing.shapes))
+        drawn = validated(Site, settings_of(drawing.shapes))
     except InputError as error:
-        return {"counts": counts, "warnings": [str(error)], "reversed_lines": []}
-    return {"counts": counts, "warnings": unworkable_lines(drawn), "reversed_lines": reversed_lines(drawn)}
-
-
-@router.post("/api/count")
-def count(workspace: InWorkspace) -> dict[str, Any]:
-    workspace.count_again()
-    return workspace.state()
+        return answer | {"warnings": [f"This cannot be saved yet: {error}."]}
+    return answer | {"warnings": unworkable_lines(drawn), "reversed_lines": reversed_lines(drawn)}
 
 
 @router.get("/frame.jpg")
@@ -144,11 +116,7 @@ def frame(workspace: InWorkspace, time_s: Seconds = 0) -> Response:
         image, boxes, size = fresh
         return picture_response(jpeg(hidden(image, boxes, size) if workspace.blur else image))
     with workspace.run() as run:
-        still = run.snapshot()
-    if still and workspace.blur and not run.info.site.blur:
-        stored = cv2.imdecode(np.frombuffer(still, np.uint8), cv2.IMREAD_COLOR)
-        still = None if stored is None else jpeg(hidden(stored, None, run.info.size))
-    return picture_response(still)
+        return picture_response(workspace.footage(run).still())
 
 
 def _fresh_frame(workspace: Workspace, time_s: float) -> tuple[Image, Array | None, Size] | None:
@@ -157,7 +125,7 @@ def _fresh_frame(workspace: Workspace, time_s: float) -> tuple[Image, Array | No
         return cv2.resize(workspace.picture, fitted(size, LONGEST_SIDE), interpolation=cv2.INTER_AREA), None, size
     if recording := workspace.recording:
         with decoding:
-            found = next(recording.frames(time_s - 1e-3, np.inf, None), None)
+            found = recording.frame_at(time_s)
         if found is None:
             raise InputError("the footage has no frame at that time")
         return found.image(fitted(recording.size, LONGEST_SIDE)), None, recording.size

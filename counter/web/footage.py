@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from counter.core.boxes import Array, Image
@@ -22,7 +23,7 @@ from counter.video.file import VideoFile
 from counter.video.frame import Frame
 from counter.video.recorder import SEGMENT_S, join, videos
 from counter.video.recording import Recording
-from counter.web.pictures import hidden
+from counter.web.pictures import LONGEST_SIDE, hidden, jpeg
 
 CLIP_SIDE = 960  # pixels: a clip is encoded while the user waits
 NEAR_S = 0.6  # a box stands for its road user this long before and after
@@ -55,6 +56,18 @@ class Footage:
     def picture(self, time_s: float, longest: int) -> Image | None:
         with closing(self._pictures(time_s, time_s + 2, longest)) as pictures:
             return next((image for image, _ in pictures), None)
+
+    def last_annotated(self) -> Image | None:
+        """A picture from the last second of the run's own video."""
+        own = Footage(self._run, None, self._blur) if self.recording else self
+        return own.picture(max(0, self._run.info.length_s - 1), LONGEST_SIDE)
+
+    def still(self) -> bytes | None:
+        """The frame that the run keeps, as JPEG."""
+        if (still := self._run.snapshot()) is None or self.as_stored:
+            return still
+        image = cv2.imdecode(np.frombuffer(still, np.uint8), cv2.IMREAD_COLOR)
+        return None if image is None else jpeg(hidden(image, None, self._run.info.size))
 
     def clip(self, from_s: float, to_s: float) -> tuple[float, bytes] | None:
         """An MP4 of this stretch, and the run's time at which it starts, which may be a little earlier."""

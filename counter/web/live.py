@@ -1,4 +1,4 @@
-"""Routes for the Watch page: the picture, the thresholds and the last hour."""
+"""Routes for the Watch page: the picture, starting and stopping, the thresholds and the last hour."""
 
 from collections import Counter
 from typing import Any
@@ -7,12 +7,11 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from counter.analysis.intervals import Timeline
-from counter.core.errors import InputError
-from counter.web.pictures import picture_response
+from counter.web.media import decoding
+from counter.web.pictures import jpeg, picture_response
+from counter.web.site_file import threshold_changes
 from counter.web.watch import counts
 from counter.web.workspace import InWorkspace
-
-MAX_CHANGES = 1000  # of thresholds, in one run
 
 router = APIRouter()
 
@@ -25,21 +24,46 @@ class Thresholds(BaseModel):
     iou: float | None = None
 
 
+class Count(BaseModel):
+    """A count asked for on the Watch page."""
+
+    carry_on: bool = False  # with the run that was stopped
+
+
 @router.get("/live.jpg")
 def picture(workspace: InWorkspace) -> Response:
     """The page asks for the next picture when it has shown the last, so a slow browser just gets fewer."""
-    return picture_response(counting.annotated() if (counting := workspace.counting) else None)
+    if counting := workspace.counting:
+        return picture_response(counting.annotated())
+    with decoding, workspace.run() as run:
+        footage = workspace.footage(run)
+        last = footage.last_annotated()
+        return picture_response(footage.still() if last is None else jpeg(last))
+
+
+@router.post("/api/count")
+def count(workspace: InWorkspace, asked: Count) -> None:
+    workspace.worker.count(asked.carry_on)
+
+
+@router.post("/api/stop")
+def stop(workspace: InWorkspace) -> None:
+    workspace.worker.stop_count()
 
 
 @router.post("/api/thresholds")
 def change_thresholds(workspace: InWorkspace, asked: Thresholds) -> dict[str, Any]:
-    with workspace.editing:
-        if (counting := workspace.counting) is None:
-            raise InputError("nothing is being counted")
-        if len(counting.run.info.changes) >= MAX_CHANGES:
-            raise InputError(f"a run records at most {MAX_CHANGES:,} changes of thresholds")
-        counting.run.change_thresholds(asked.scenario, asked.conf, asked.iou)
+    workspace.worker.tune(asked.model_dump(exclude_none=True))
     return counts(workspace)
+
+
+@router.put("/api/thresholds")
+def save_thresholds(workspace: InWorkspace) -> dict[str, bool]:
+    """Says whether the command's own flags, which beat the site file, would undo them at its next start."""
+    with workspace.editing:
+        held, tuned = workspace.site(), workspace.worker.tuned_site()
+        workspace.site_file.save(held, threshold_changes(held, tuned))
+        return {"overridden": bool(threshold_changes(workspace.worker.job_now().site, tuned))}
 
 
 @router.get("/api/hour")

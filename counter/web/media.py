@@ -10,6 +10,7 @@ from fastapi.responses import FileResponse
 from counter.core.errors import InputError
 from counter.core.incidents import offset_at
 from counter.core.run_files import REPORT, TABLES, UTDF, WORKBOOK
+from counter.report.outputs import write_outputs
 from counter.store.reader import StoredRun
 from counter.web.guard import refusal
 from counter.web.pictures import LONGEST_SIDE, jpeg, picture_response, thumbnail
@@ -39,10 +40,10 @@ def file_names(workspace: Workspace, run: StoredRun) -> list[str]:
 @router.get("/files/{name}")
 def file(workspace: InWorkspace, name: str) -> Response:
     with workspace.run() as run:
-        path, running = run.folder / name, run.info.status == "running"
+        path = run.folder / name
         if name not in file_names(workspace, run) or path.is_symlink():
             return refusal(404, "no such file")
-    workspace.tables.write(run.folder, only_if_stale=path.exists() and not running)
+    write_outputs(run.folder)
     if not path.is_file():
         return refusal(404, "no such file")
     return FileResponse(path, media_type=TYPES[path.suffix], headers={"content-security-policy": REPORT_POLICY})

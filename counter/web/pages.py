@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 
 from counter.core.errors import InputError, RunError
 from counter.core.passwords import scrubbed
-from counter.web import check, draw, live, media, watch
+from counter.web import check, draw, live, media, numbers, watch
 from counter.web.guard import refusal
-from counter.web.workspace import InWorkspace, Workspace
+from counter.web.workspace import Workspace
 
 STATIC = Path(__file__).with_name("static")
 TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}  # Windows' registry may say otherwise
@@ -20,24 +20,31 @@ TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"} 
 
 def pages(workspace: Workspace) -> FastAPI:
     """Unguarded: whoever serves it puts a `Guard` in front."""
-    app = FastAPI(openapi_url=None)
+    app = base_app("index.html")
     app.state.workspace = workspace
-    for part in (draw, live, watch, check, media):
+    for part in (draw, live, watch, numbers, check, media):
         app.include_router(part.router)
+
+    @app.get("/api/state")
+    def state() -> dict[str, Any]:
+        return workspace.state()
+
+    return app
+
+
+def base_app(first_page: str) -> FastAPI:
+    """Serves one page of static/ at `/`, with the scripts and styles, and turns each failure into a reason."""
+    app = FastAPI(openapi_url=None)
     assets = {path.name: path for path in STATIC.iterdir() if path.suffix in TYPES}
 
     @app.get("/")
     def page() -> Response:
-        return HTMLResponse((STATIC / "index.html").read_bytes())
+        return HTMLResponse((STATIC / first_page).read_bytes())
 
     @app.get("/static/{name}")
     def asset(name: str) -> Response:
         path = assets.get(name)
         return FileResponse(path, media_type=TYPES[path.suffix]) if path else refusal(404, "no such file")
-
-    @app.get("/api/state")
-    def state(workspace: InWorkspace) -> dict[str, Any]:
-        return workspace.state()
 
     @app.exception_handler(InputError)
     @app.exception_handler(RunError)

@@ -25,6 +25,7 @@ class Paths:
         batches = run.batches(MAX_POINTS)
         self._points, self._ended = next(batches)
         more, _ = next(batches, (np.empty(0, POINT), []))
+        self.from_s = float(self._points["time_s"].min()) if len(self._points) else 0.0
         self.until_s = float(self._points["time_s"].max()) if len(more) else None
         last_id = int(self._points["track"].max(initial=0))
         self._classes = {user.id: user.name for user in takewhile(lambda user: user.id <= last_id, run.tracks())}

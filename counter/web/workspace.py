@@ -1,11 +1,13 @@
-"""What the pages work on: a site file, perhaps some footage, and perhaps a run, which may be counting."""
+"""What the pages work on: a site file, perhaps some footage, and perhaps a run, which may be counting.
+
+The pages keep no state of their own but an unsaved drawing; they show `Workspace.state`. A change goes into the site
+file or run.sqlite first. From there the `Worker` takes it to the count, and `RunFiles` to the files.
+"""
 
 import logging
-import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -13,85 +15,99 @@ from fastapi import Depends, Request
 
 from counter.config import SCENARIOS, Site, load_site
 from counter.core.boxes import Image
-from counter.core.errors import InputError, RunError
+from counter.core.errors import InputError
 from counter.counting.directions import reversed_lines
 from counter.runs.job import Job
-from counter.runs.opening import open_run
+from counter.runs.opening import open_footage
 from counter.runs.picture import read_picture
 from counter.store.corrector import Corrector, fold_log
-from counter.store.folder import new_folder
 from counter.store.format import DATABASE
 from counter.store.reader import StoredRun
+from counter.store.spotcheck import stretches
 from counter.video.recording import Recording
 from counter.video.sources import is_live, is_picture, video_files
 from counter.web.counting import Counting
 from counter.web.footage import Footage
 from counter.web.paths import Paths
-from counter.web.tables import Tables
+from counter.web.run_files import RunFiles
+from counter.web.site_file import SiteFile, redrawn, threshold_changes, version_of
+from counter.web.worker import Opener, Task, Worker
 
 log = logging.getLogger(__name__)
 
 
 class Workspace:
-    """Made, worked and closed on one thread, which counts. Requests use it from others."""
+    """Worked and closed on one thread, which counts. Requests use it from others."""
 
-    def __init__(self, site_path: Path, blur: bool) -> None:
-        self.site_path = site_path
-        self.blur = blur
-        self.job_now: Callable[[], Job] | None = None  # what a count started from the page would be
+    def __init__(self, site_file: SiteFile, blur: bool, job_now: Callable[[], Job] | None = None) -> None:
+        """`job_now` gives what the command would count, with the site file as it then is."""
+        self.site_file, self.blur = site_file, blur
+        self.name = ""  # of the source
+        self.overview = ""  # the address of the page of all cameras, where this is one of several
         self.recording: Recording | None = None
         self.picture: Image | None = None
         self.folder: Path | None = None
         self.counting: Counting | None = None
         self.paths: Paths | None = None
-        self.problem = ""  # why the last count asked for did not start
-        self.tables = Tables()
-        self.editing = threading.Lock()  # held to change the site file or the run
-        self._name = ""
+        self.editing = threading.RLock()  # held to change the site file or the run
+        self.files = RunFiles()
+        self.worker = Worker(self, job_now)
         self._corrector: Corrector | None = None
-        self._jobs: queue.Queue[Job] = queue.Queue()
-        self._counted: list[Path] = []
-        self._stopping = False
 
     @classmethod
-    def on_run(cls, folder: Path, site_path: Path, sources: Sequence[str] | None, blur: bool) -> Self:
-        if folder.is_file() or is_live(str(folder)) or ":/" in str(folder):
-            raise InputError("give a run folder, or a video or camera after --source")
+    def on_run(cls, folder: Path, site_file: SiteFile, sources: Sequence[str] | None, blur: bool) -> Self:
+        workspace = cls(site_file, blur)
         with StoredRun(folder) as run:
             info = run.info
-        workspace = cls(site_path, blur)
-        workspace.folder, workspace._name = folder, info.source
-        workspace.blur |= info.site.blur or workspace.site().blur
+        workspace.blur |= (site_file.load() or info.site).blur
         if sources:
             if not any(map(is_live, sources)):
                 workspace.recording = Recording(video_files(sources), info.site.timezone, info.fps)
             if workspace.recording is None or workspace.recording.identity != info.identity:
                 raise InputError(f"--source: is not the video that {folder} was counted from ({info.source})")
+        workspace.show(folder)
         return workspace
 
     @classmethod
-    def on_source(cls, job_now: Callable[[], Job], site_path: Path) -> Self:
-        """A camera is counted at once, and so is a file that has an output folder."""
+    def on_source(cls, job_now: Callable[[], Job], site_file: SiteFile) -> Self:
+        """A camera is counted at once, and so is a file that has an output folder, unless it is all counted there."""
         job = job_now()
-        workspace = cls(site_path, job.site.blur)
-        if not site_path.exists():
-            log.info("There is no %s yet; saving on the Draw page makes it.", site_path)
+        if not site_file.path.exists():
+            log.info("There is no %s yet; saving on the Draw page makes it.", site_file.path)
         if is_picture(job.sources):
-            workspace.picture, workspace._name = read_picture(Path(job.sources[0])), Path(job.sources[0]).name
+            workspace, path = cls(site_file, job.site.blur), Path(job.sources[0])
+            workspace.picture, workspace.name = read_picture(path), path.name
             return workspace
-        workspace.job_now = job_now
-        if not any(map(is_live, job.sources)):
-            workspace.recording = Recording(video_files(job.sources), job.site.timezone, job.fps)
-            workspace._name = workspace.recording.name
-        if job.output or workspace.recording is None:
-            workspace._begin(job)
+        workspace = cls(site_file, job.site.blur, job_now)
+        held = job.output if job.output and (job.output / DATABASE).exists() else None
+        try:
+            source = open_footage(job)
+        except InputError:
+            if not (held and workspace.worker.on_camera):  # a camera that was counted before is down, not mistyped
+                raise
+            workspace.worker.ask(Task.CARRY_ON)
+            return workspace
+        if isinstance(source, Recording):
+            workspace.recording, workspace.name = source, source.name
+        if held and not source.live and _is_counted(held, source.identity):
+            workspace.show(held)
+        elif job.output or source.live:
+            workspace.worker.begin(job, source)
+        return workspace
+
+    @classmethod
+    def of_survey(cls, job_now: Callable[[], Job], site_file: SiteFile, opener: Opener, overview: str) -> Self:
+        """One of several cameras. It is not opened before `work`, and it keeps to its job's output folder."""
+        workspace = cls(site_file, job_now().site.blur, job_now)
+        workspace.overview, workspace.worker.opener = overview, opener
+        workspace.worker.ask(Task.CARRY_ON)
         return workspace
 
     def site(self) -> Site:
         """The site file as it is now; until there is one, the run's settings."""
-        if self.site_path.exists():
-            return load_site(self.site_path)
-        if self.folder is None or self.job_now:
+        if site := self.site_file.load():
+            return site
+        if self.folder is None or self.worker.job:
             return load_site(None)
         with self.run() as run:
             return run.info.site
@@ -104,101 +120,98 @@ class Workspace:
     def footage(self, run: StoredRun) -> Footage:
         return Footage(run, self.recording, self.blur)
 
+    def state(self) -> dict[str, Any]:
+        worker = self.worker
+        task, counting = worker.task, self.counting  # read before the run, which shows their result once they end
+        state: dict[str, Any] = {
+            "source": self.name,
+            "overview": self.overview,
+            "site_file": str(self.site_file.path),
+            "site_saved": self.site_file.path.exists(),
+            "files_behind": self.files.behind,
+            "on_camera": worker.on_camera,
+            "can_count": worker.job is not None,
+            "starting": task in (Task.NEW_COUNT, Task.CARRY_ON),
+            "recounting": task is Task.RECOUNT,
+            "counting": counting is not None,
+            "to_count_s": counting and counting.to_count_s,
+            "waiting": worker.waiting,
+            "problem": worker.problem or self.files.problem,
+            "footage_s": self.recording.length_s if self.recording else None,
+            "scenarios": list(SCENARIOS),
+            "run": None,
+        }
+        try:
+            site = self.site()
+            state |= {"site_version": version_of(site), "tuned": bool(threshold_changes(site, worker.tuned_site()))}
+        except InputError as error:
+            site, state["problem"] = None, str(error)
+        if self.folder:
+            with self.run() as run:
+                info = run.info
+                state["run"] = {
+                    "folder": str(run.folder),
+                    "revision": f"{hash(repr([run.corrections.made, stretches(run)]))} {version_of(info.site)}",
+                    "title": info.site.title,
+                    "reversed_lines": reversed_lines(info.site),
+                    "other_drawing": bool(site and redrawn(info.site, site) != info.site),
+                    "other_ignored_areas": bool(site and site.ignore != info.site.ignore),
+                    **info.model_dump(include={"live", "size", "classes", "status", "length_s"}),
+                }
+        return state
+
+    def show(self, folder: Path, counting: Counting | None = None) -> None:
+        """Turn the pages to this run."""
+        if counting is None:
+            self.files.catch_up(folder)
+        with StoredRun(folder) as run:
+            info = run.info
+        with self.editing:
+            self.release_run()
+            self.blur |= info.site.blur
+            self.folder, self.name, self.counting, self.paths = folder, info.source, counting, None
+
     @contextmanager
     def correcting(self, folder: str) -> Iterator[Corrector]:
         """`folder` is the run that the page shows, which may no longer be this one."""
         with self.editing:
             if self.folder is None or folder != str(self.folder):
-                raise InputError("another count has started since this page was loaded; reload it")
+                raise InputError("another count has started meanwhile")
+            if self.worker.task is Task.RECOUNT and not self.counting:
+                raise InputError("the run is being recounted; try again when that is done")
             self._corrector = self._corrector or Corrector(self.folder)
-            yield self._corrector
-            self.tables.write_soon(self.folder)
+            with self.files.changing(self.folder, counting=self.counting is not None):
+                yield self._corrector
 
-    def state(self) -> dict[str, Any]:
-        state: dict[str, Any] = {
-            "source": self._name,
-            "site_file": str(self.site_path),
-            "can_count": self.job_now is not None,
-            "starting": bool(self._jobs.unfinished_tasks),
-            "counting": self.counting is not None,
-            "problem": self.problem or self.tables.problem,
-            "footage_s": self.recording.length_s if self.recording else None,
-            "scenarios": list(SCENARIOS),
-            "run": None,
-        }
-        if self.folder:
-            with self.run() as run:
-                info = run.info
-                state["run"] = {"folder": str(run.folder), "title": info.site.title, "live": info.live}
-                state["run"] |= {"size": info.size, "classes": info.classes, "status": info.status}
-                state["run"]["reversed_lines"] = reversed_lines(info.site)
-        return state
-
-    def count_again(self) -> None:
-        """End the count in progress, and start a new run with the site file as it is now."""
-        if self.job_now is None:
-            raise InputError("this page has no source to count")
-        job = self.job_now()
+    def release_run(self) -> None:
+        """Close it for writing, until the next correction."""
         with self.editing:
-            if not self._jobs.unfinished_tasks:
-                self.problem = ""
-                self._jobs.put(job)
-                if counting := self.counting:
-                    counting.run.stop()
+            if self._corrector:
+                self._corrector.close()
 
     def work(self) -> None:
-        """Count whatever is asked for, until stopped."""
-        while True:
-            if counting := self.counting:
-                with counting.run as run:
-                    if self._stopping:
-                        run.stop()
-                    run.execute(counting.on_progress)
-                    self.tables.write(run.folder)
-                self.counting = None
-                log.info("The count is done. Files are in %s", run.folder)
-            if self._stopping:
-                return
-            with suppress(queue.Empty):
-                self._begin_asked(self._jobs.get(timeout=0.1))
+        """Do whatever is asked for, until stopped."""
+        self.worker.work()
 
     def stop(self) -> None:
         """Safe from any thread, and from a signal."""
-        self._stopping = True
+        self.worker.stopping = True
         if counting := self.counting:
             counting.run.stop()
 
     def close(self) -> None:
+        self.stop()
         if self.counting:
             self.counting.run.__exit__()
-        self.tables.close()
-        if self._corrector:
-            self._corrector.close()
-        for folder in self._counted:  # a page may have been reading when the count ended
+        self.files.close()
+        self.release_run()
+        for folder in self.worker.counted:  # a page may have been reading when the count ended
             fold_log(folder)
 
-    def _begin_asked(self, job: Job) -> None:
-        try:
-            if job.output and (job.output / DATABASE).exists():
-                output = job.output.absolute()
-                job = replace(job, output=new_folder(output.name, output.parent))
-            self._begin(job)
-        except (InputError, RunError, OSError) as error:
-            self.problem = f"The count did not start: {error}"
-            log.warning(self.problem)
-        finally:
-            self._jobs.task_done()
 
-    def _begin(self, job: Job) -> None:
-        run = open_run(job)
-        self._counted.append(run.folder)
-        log.info("Counting %s with %s into %s", run.info.source, run.info.model, run.folder)
-        with self.editing:
-            if self._corrector:
-                self._corrector.close()
-            self.blur |= job.site.blur
-            self.counting, self._corrector, self.paths = Counting(run), None, None
-            self.folder, self._name = run.folder, run.info.source
+def _is_counted(folder: Path, identity: str) -> bool:
+    with StoredRun(folder) as run:
+        return run.info.status == "finished" and run.info.identity == identity
 
 
 async def _workspace_of(request: Request) -> Workspace:

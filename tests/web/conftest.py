@@ -12,6 +12,13 @@ from counter.web import server
 from tests.footage import MIDDLE, BlobBackend, traffic, wait_until, write_video
 
 
+@contextmanager
+def in_this_process(task_count):
+    """Spares each errand the second that a new process takes, and lets it see what a test has patched."""
+    with ThreadPoolExecutor(task_count) as threads:
+        yield threads.submit
+
+
 @pytest.fixture
 def serve(blobs, monkeypatch, tmp_path):
     """Starts `counter serve` in this process, and gives a client for it, with `url`, `workspace` and `stop`."""
@@ -40,6 +47,7 @@ def serve(blobs, monkeypatch, tmp_path):
         return client
 
     monkeypatch.setattr(server, "serving", noting)
+    monkeypatch.setattr("counter.web.errands.local_workers", in_this_process)
     monkeypatch.delenv("COUNTER_TOKEN", raising=False)
     monkeypatch.chdir(tmp_path)
     with ThreadPoolExecutor() as threads, ExitStack() as stack:

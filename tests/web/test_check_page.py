@@ -64,10 +64,10 @@ def test_events_are_opened_seen_and_corrected_into_every_table(serve, visit, fol
     cards.filter(has_text="#1").get_by_label("Class").select_option("truck")
     expect(page.locator("#sums thead")).to_contain_text("truck")
     cards.filter(has_text="#2").get_by_text("Not a road user").click()
-    expect(number(page, "Road users")).to_have_text("3")
+    expect(number(page, "Tracks")).to_have_text("3")
     page.get_by_text("Corrections (3)").click()
     page.locator("#corrections li", has_text="removed #2").get_by_text("Undo").click()
-    expect(number(page, "Road users")).to_have_text("4")
+    expect(number(page, "Tracks")).to_have_text("4")
     page.get_by_text("Add a missed event").click()
     page.get_by_label("Where").select_option(label="middle out")
     page.locator("#add-class").select_option("pedestrian")
@@ -131,7 +131,7 @@ def test_every_number_has_as_many_events_behind_it(serve, tmp_path, site):
         (count, {key: row[key] for key in ("kind", "name", "direction")} | {"class_name": name})
         for row in table["sums"]
         for name, count in zip(table["classes"], row["counts"])
-        if name in ("car", "truck")
+        if name in ("car", "truck") and count is not None
     ] + [
         (count, flow | {"from_s": row["from_s"], "to_s": row["to_s"]})
         for row in table["intervals"]

@@ -22,6 +22,6 @@ def test_the_proposed_lines_can_be_taken_as_a_start(serve, visit, tmp_path):
     (offer := page.get_by_role("button", name="Start from the proposed lines")).click()
     expect(page.locator("#shapes output")).to_have_text(["in 6 · out 0"])
     expect(offer).to_be_hidden()
-    page.get_by_role("button", name="Save", exact=True).click()
+    page.locator("#save").click()
     expect(page.locator("#saved")).to_contain_text("Saved to")
     assert load_site(run / "site.yaml").lines == load_site(run / "proposed-site.yaml").lines

@@ -5,12 +5,16 @@ import { byId, svg } from "./page.js";
 const SLIP = 6; // pixels that a pointer may move and still have tapped
 const REACH = 16; // pixels within which a tap is on a corner
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const CORNERS = { line: 2, leg: 2, ground: 4 }; // an area has any number
+const UNNAMED = { ignore: "ignored area", ground: "ground" };
 const rectangle = ([x1, y1], [x2, y2]) => [[x1, y1], [x2, y1], [x2, y2], [x1, y2]];
 
 export class Canvas {
   tool = null;
   corners = []; // of the shape being drawn
+  grid = []; // lines on the ground
   caption = () => "";
+  added = () => {}; // told the tool and the shape
   isReversed = () => false; // whether a leg was drawn with its stored `in` leading out of the junction
   #node = byId("canvas");
   #press = null;
@@ -23,10 +27,12 @@ export class Canvas {
     node.onpointermove = (event) => event.isPrimary && this.#move(event);
     node.onpointerup = (event) => event.isPrimary && this.#press && this.#up(event);
     node.onpointercancel = () => { this.#press = null; drawing.settle(); };
+    node.ondblclick = () => drawing.removeCorner();
     node.onkeydown = (event) => this.#key(event);
     node.addEventListener("focusin", (event) => {
-      const { shape } = this.#part(event.target);
-      if (shape && shape !== drawing.chosen) drawing.choose(shape);
+      const { shape, part, corner } = this.#part(event.target);
+      const chosen = part === "corner" ? corner : null;
+      if (shape && (shape !== drawing.chosen || chosen !== drawing.corner)) drawing.choose(shape, chosen);
     });
     new ResizeObserver(() => this.render()).observe(node.parentNode);
   }
@@ -37,10 +43,25 @@ export class Canvas {
     this.drawing.changed();
   }
 
+  get canFinish() { return this.corners.length >= (CORNERS[this.tool] ?? 3); }
+
+  takeBackCorner() {
+    this.corners.pop();
+    this.drawing.changed();
+  }
+
+  // With no corner placed yet, the shape is put in the middle.
+  finishByKey() {
+    if (!this.corners.length) this.corners = this.#drawsLine ? [[0.3, 0.5], [0.7, 0.5]] : rectangle([0.35, 0.35], [0.65, 0.65]);
+    this.finish();
+  }
+
   finish(points = this.corners) {
-    if (points.length < (this.#drawsLine ? 2 : 3)) return;
-    this.drawing.add(this.tool, points);
-    this.take(null);
+    this.corners = points;
+    if (!this.canFinish) return;
+    const tool = this.tool;
+    [this.tool, this.corners, this.#pointer] = [null, [], null];
+    this.added(tool, this.drawing.add(tool, points));
     this.#focus({ index: this.drawing.shapes.length - 1, part: "whole" });
   }
 
@@ -49,8 +70,9 @@ export class Canvas {
     const { shapes, chosen } = this.drawing;
     const groups = shapes.map((shape, index) => this.#group(shape, index, shape === chosen));
     // All bodies lie under all handles, and areas under lines, so that nothing is out of reach.
-    const bodies = (isLine) => groups.filter((_, index) => (shapes[index].kind === "line") === isLine).map(([body]) => body);
-    this.#show([...bodies(false), ...bodies(true), ...groups.flatMap(([, ...above]) => above), this.#sketch()]);
+    const bodies = ["ground", "ignore", "zone", "line"].flatMap((kind) =>
+      groups.filter((_, index) => shapes[index].kind === kind).map(([body]) => body));
+    this.#show([this.#grid(), ...bodies, ...groups.flatMap(([, ...above]) => above), this.#sketch()]);
     this.#node.classList.toggle("drawing", Boolean(this.tool));
     if (held?.part) this.#focus(held);
   }
@@ -63,7 +85,7 @@ export class Canvas {
     this.#node.append(...layers.slice(shown.length));
   }
 
-  get #drawsLine() { return this.tool === "line" || this.tool === "leg"; }
+  get #drawsLine() { return CORNERS[this.tool] === 2; }
   #pixels([x, y]) { return [x * this.#node.clientWidth, y * this.#node.clientHeight]; }
   #apart(a, b) { return Math.hypot(...this.#pixels([a[0] - b[0], a[1] - b[1]])); }
 
@@ -90,7 +112,7 @@ export class Canvas {
     this.#node.setPointerCapture(event.pointerId);
     if (part === "split") this.drawing.splitSide(shape, corner++);
     this.#press = { at, shape, part, corner, from: shape?.points };
-    if (!this.tool) this.drawing.choose(shape ?? null);
+    if (!this.tool) this.drawing.choose(shape ?? null, part === "corner" ? corner : null);
     this.#focus(dataset);
   }
 
@@ -112,26 +134,20 @@ export class Canvas {
     }
     if (corners.length && [corners[0], corners.at(-1)].some((corner) => this.#apart(corner, at) < REACH)) return this.finish();
     corners.push(at);
-    return this.#drawsLine && corners.length === 2 ? this.finish() : this.drawing.changed();
+    return corners.length === CORNERS[this.tool] ? this.finish() : this.drawing.changed();
   }
 
   #key(event) {
     const { shape, part, corner } = this.#part(event.target);
     const pressed = event.key === "Enter" || event.key === " ";
-    if (this.tool && pressed) {
-      const usual = this.#drawsLine ? [[0.3, 0.5], [0.7, 0.5]] : rectangle([0.35, 0.35], [0.65, 0.65]);
-      this.finish(this.corners.length ? this.corners : usual);
-    } else if (this.tool && event.key === "Backspace") {
-      this.corners.pop();
-      this.drawing.changed();
-    } else if (!shape) return;
-    else if (ARROWS[event.key]) {
+    if (this.tool || !shape) return;
+    if (ARROWS[event.key]) {
       const step = ARROWS[event.key].map((by) => by * (event.shiftKey ? 0.05 : 0.005));
       this.drawing.move(shape, part === "corner" ? corner : null, shape.points, step);
     } else if (pressed && part === "flip") this.drawing.flip(shape);
     else if (pressed && part === "split") this.drawing.splitSide(shape, corner);
     else if (event.key !== "Delete" && event.key !== "Backspace") return;
-    else if (part === "corner" && shape.points.length > 3) shape.points.splice(corner, 1);
+    else if (this.drawing.canRemoveCorner) this.drawing.removeCorner();
     else this.drawing.remove(shape);
     event.preventDefault();
     this.drawing.settle();
@@ -140,7 +156,7 @@ export class Canvas {
   #group(shape, index, isChosen) {
     const points = shape.points.map((point) => this.#pixels(point));
     const [x, y] = middle(points);
-    const name = shape.name || "ignored area";
+    const name = UNNAMED[shape.kind] ?? shape.name;
     const style = { class: `${shape.kind}${isChosen ? " chosen" : ""}` };
     const grip = (part, label, corner) =>
       ({ class: "grip", tabindex: 0, role: "button", "aria-label": label, "data-index": index, "data-part": part, "data-corner": corner });
@@ -150,6 +166,7 @@ export class Canvas {
     ];
     const body = svg("g", style, svg("polygon", { points, class: "outline" }), svg("polygon", { points, ...grip("whole", `Move ${name}`) }));
     const handles = svg("g", style);
+    const sides = points.map((point, side) => middle([point, points[(side + 1) % points.length]]));
     let label = [x, y];
     if (shape.kind === "line") {
       const [[x1, y1], [x2, y2]] = points;
@@ -161,15 +178,24 @@ export class Canvas {
       handles.append(handle(inward(30), null, "flip", `Flip ${name}`)[1]);
       const top = y1 < y2 ? points[0] : points[1];
       label = Math.abs(y2 - y1) > Math.abs(x2 - x1) / 3 ? [top[0], top[1] - 32] : inward(-32);
+    } else if (shape.kind === "ground") {
+      const measures = [["width", shape.width_m], ["length", shape.length_m]].map(([word, metres]) => (metres ? `${word} ${metres} m` : word));
+      handles.append(...measures.map((text, side) => svg("text", { x: sides[side][0], y: sides[side][1] + 5 }, text)));
     } else if (isChosen) {
-      const sides = points.map((point, side) => middle([point, points[(side + 1) % points.length]]));
       handles.append(...sides.flatMap((point, side) => handle(point, "dot middle", "split", `Add a corner to ${name}`, side)));
     }
-    handles.append(...points.flatMap((point, corner) => handle(point, "dot", "corner", `Point ${corner + 1} of ${name}`, corner)));
+    const dot = (corner) => (isChosen && corner === this.drawing.corner ? "dot held" : "dot");
+    handles.append(...points.flatMap((point, corner) => handle(point, dot(corner), "corner", `Point ${corner + 1} of ${name}`, corner)));
     const within = (value, margin, size) => Math.max(margin, Math.min(value, size - margin));
     const [left, top] = [within(label[0], 45, this.#node.clientWidth), within(label[1], 20, this.#node.clientHeight)];
     const words = [svg("text", { x: left, y: top - 2 }, name), svg("text", { x: left, y: top + 15 }, this.caption(shape))];
-    return [body, handles, svg("g", style, words)];
+    return [body, handles, svg("g", style, shape.kind !== "ground" && words)];
+  }
+
+  // An inner svg cuts the grid off at the frame's edge.
+  #grid() {
+    const d = this.grid.map((ends) => `M${ends.map((end) => this.#pixels(end)).join("L")}`).join("");
+    return svg("svg", { class: "ground" }, svg("path", { d, class: "grid" }));
   }
 
   #sketch() {

@@ -1,54 +1,67 @@
-// The Draw page: its tools, the list of shapes, their counts over the stored paths, and saving.
+// The Draw page: its tools, the shapes' counts over the stored paths, and saving.
 import { Canvas } from "./canvas.js";
 import { Drawing } from "./drawing.js";
-import { api, byId, colourOf, elapsed, html, showPicture } from "./page.js";
+import { api, byId, colourOf, complain, elapsed, fill, paragraphs, setText, showPicture } from "./page.js";
+import { ShapeList } from "./shape-list.js";
+import { change, following, state } from "./state.js";
 
-const KEYS = { l: "line", j: "leg", z: "zone", i: "ignore" };
-const LEGS = { "": "No leg", N: "North leg", E: "East leg", S: "South leg", W: "West leg" };
+const KEYS = { l: "line", j: "leg", z: "zone", i: "ignore", g: "ground" };
 const AREA = "Drag a rectangle, or click each corner and then the first again. Enter places one in the middle.";
 const HINTS = {
   line: "Drag across the road, or click both ends. Enter places one in the middle.",
-  leg: "Drag across one leg of the junction, from kerb to kerb. Up is taken as north; check its compass point in the list.",
+  leg: "Drag across one leg of the junction, from kerb to kerb. Up is taken as north; correct one leg and the rest follow.",
   zone: AREA,
   ignore: `Nobody standing here is tracked. ${AREA}`,
-  null: "Drag a shape or its points; click an arrow to flip it. Keys: L, J, Z, I draw; Tab and arrows move; F flips; Delete.",
+  ground: "For speeds, click the corners of a rectangle on the road whose size you know: first across it, then along it.",
+  null: "Drag a shape or its points; click an arrow to flip it; double-click a corner to remove it. "
+    + "Keys: L, J, Z, I, G draw; Tab and arrows move; F flips; Delete.",
 };
 
 const drawing = new Drawing();
 const canvas = new Canvas(drawing);
 const counts = new WeakMap();
-const rows = new WeakMap();
 let reversed = new Set(); // legs whose stored `in` leads out of the junction
 let proposed = [];
-let state, version, saved, previewed, previewing;
+let saved = null; // the site file's version, and its shapes as text
+let placing = Promise.resolve(); // of compass points
+let saving = false;
+let gridStep, pathsOf;
+let visits = 0;
 
-const unsaved = () => saved !== undefined && saved !== JSON.stringify(drawing.shapes);
+const asText = () => JSON.stringify(drawing.shapes);
+const unsaved = () => saved !== null && saved.text !== asText();
 
-export async function open(now) {
-  state = now;
-  byId("count").hidden = !state.can_count;
-  byId("count").textContent = state.counting ? "Save and start a new count" : "Save and count";
+export function update() {
   byId("frame-choice").hidden = !state.footage_s;
   byId("frame-time").max = Math.max(0, state.footage_s - 0.5);
-  await Promise.all([showFrame(), loadShapes(), state.run && showPaths(), loadProposal()]);
+  showSaving();
+  return Promise.all([followFrame(), followSiteFile(), followPaths(), followProposal(), preview()]);
 }
 
-async function loadProposal() {
-  proposed = (await api("proposal")).shapes.filter((shape) => shape.kind !== "ignore");
-  drawing.changed();
-}
+export const leave = () => visits++; // a camera's picture and paths have moved on by the next one
 
-const showFrame = () => showPicture(byId("frame"), `frame.jpg?time_s=${byId("frame-time").value}`);
+const followFrame = following(() => [visits, byId("frame-time").value, state.run?.folder], async () => {
+  if (state.run || !state.on_camera) await showPicture(byId("frame"), `frame.jpg?time_s=${byId("frame-time").value}`);
+});
 
-async function loadShapes() {
+const followSiteFile = following(() => [state.site_version, unsaved()], async () => {
+  if (unsaved() || state.site_version === saved?.version) return;
   const site = await api("site");
-  if (unsaved() || site.version === version) return;
-  [version, saved] = [site.version, JSON.stringify(site.shapes)];
-  drawing.load(site.shapes);
-}
+  if (unsaved() || site.version === saved?.version) return;
+  const isFirst = !saved;
+  saved = { version: site.version, text: JSON.stringify(site.shapes) };
+  if (isFirst) drawing.load(site.shapes);
+  else drawing.replace(site.shapes);
+});
 
-async function showPaths() {
-  const { paths, until_s } = await api("paths");
+const followProposal = following(() => [state.run?.folder, state.files_behind], async () => {
+  proposed = (await api("proposal")).shapes.filter((shape) => shape.kind === "line" || shape.kind === "zone");
+  drawing.changed();
+});
+
+const followPaths = following(() => [visits, state.run?.folder, state.counting], async () => {
+  if (!state.run) return;
+  const { paths, from_s, until_s } = await api("paths");
   const [node, [width, height]] = [byId("paths"), state.run.size];
   [node.width, node.height] = [1600, (1600 * height) / width];
   const pen = Object.assign(node.getContext("2d"), { lineWidth: 3, globalAlpha: paths.length > 200 ? 0.35 : 0.9 });
@@ -59,120 +72,151 @@ async function showPaths() {
     for (const [x, y] of path.points) pen.lineTo(x * node.width, y * node.height);
     pen.stroke();
   }
-  byId("preview-note").textContent = `Counts are over ${until_s ? `the first ${elapsed(until_s)} of ` : ""}the stored `
-    + "paths, before corrections. Ignored areas act on a new count only.";
-  previewed = null;
+  const part = until_s ? ` from ${elapsed(from_s)} to ${elapsed(until_s)}` : "";
+  byId("preview-note").textContent = `Counts are over the stored paths${part}, before corrections.`;
+  pathsOf = Date.now();
   await preview();
-}
+});
 
-// One request at a time, always for the newest drawing, so a slow answer never queues up behind a drag.
-async function preview() {
-  if (previewing || previewed === JSON.stringify(drawing.shapes)) return;
+const preview = following(() => [asText(), pathsOf, drawing.renewals], async () => {
   const shapes = [...drawing.shapes];
-  [previewing, previewed] = [true, JSON.stringify(shapes)];
-  const answer = await api("preview", { shapes }).finally(() => (previewing = false));
+  const answer = await api("preview", { shapes });
   shapes.forEach((shape, index) => counts.set(shape, answer.counts[index]));
   reversed = new Set(shapes.filter((shape) => answer.reversed_lines.includes(shape.name)));
-  byId("warnings").replaceChildren(...answer.warnings.map((text) => html("p", {}, text)));
-  drawing.changed();
-}
+  [canvas.grid, gridStep] = [answer.grid?.lines ?? [], answer.grid?.step_m];
+  fill(byId("warnings"), paragraphs(answer.warnings));
+  render();
+});
 
-canvas.isReversed = (shape) => reversed.has(shape);
-canvas.caption = (shape) => {
+function caption(shape) {
+  if (shape.kind === "ground") return gridStep ? `The grid's ${gridStep} m squares should follow kerbs and markings.` : "";
   const count = counts.get(shape);
   if (!count) return "";
   const [inward, outward] = reversed.has(shape) ? [count.out, count.in] : [count.in, count.out];
   return shape.kind === "line" ? `in ${inward} · out ${outward}` : `entered ${count.in}`;
-};
-
-function newRow(shape) {
-  const set = (key) => ({ target }) => {
-    shape[key] = target.value.trim();
-    drawing.settle();
-  };
-  const isLine = shape.kind === "line";
-  const name = { class: "name", "aria-label": "Name", dir: "auto", maxlength: 80, value: shape.name, onchange: set("name") };
-  const legs = Object.entries(LEGS).map(([leg, text]) => new Option(text, leg, false, leg === shape.leg));
-  const row = html("li", {},
-    shape.kind === "ignore" ? "Ignored area" : [html("input", name), html("output", { "aria-live": "off" })],
-    isLine && html("select", { "aria-label": "Leg", onchange: set("leg") }, legs),
-    isLine && html("button", { class: "flip", onclick: () => drawing.flip(shape) }, "Flip"),
-    html("button", { onclick: () => drawing.remove(shape) }, "Delete"));
-  row.addEventListener("focusin", () => drawing.choose(shape));
-  return row;
 }
 
-function showList() {
-  const list = byId("shapes");
-  const wanted = drawing.shapes.map((shape) => {
-    if (!rows.has(shape)) rows.set(shape, newRow(shape));
-    const row = rows.get(shape);
-    row.className = `${shape.kind}${shape === drawing.chosen ? " chosen" : ""}`;
-    row.querySelector("output")?.replaceChildren(canvas.caption(shape));
-    row.querySelector(".flip")?.toggleAttribute("hidden", drawing.facesJunction(shape));
-    return row;
-  });
-  // Rows that stay are left in place, as one may be being typed in.
-  for (const row of [...list.children]) if (!wanted.includes(row)) row.remove();
-  list.append(...wanted.filter((row) => !row.isConnected));
+// Gives every leg a possible compass point. A line's `kept` says how firmly it holds its own; 0 is for a mere guess.
+function placeLegs(line, keepSaved) {
+  const place = async () => {
+    const firmness = (shape) => shape.kept ?? Number(keepSaved);
+    const legs = [...new Set([...drawing.legs, line])].sort((a, b) => firmness(b) - firmness(a));
+    const keyed = (shapes, value) => Object.fromEntries(shapes.map((shape) => [`leg ${legs.indexOf(shape)}`, shape[value]]));
+    const size = [byId("frame").naturalWidth || 1, byId("frame").naturalHeight || 1];
+    const points = await api("legs", { lines: keyed(legs, "points"), chosen: keyed(legs.filter(firmness), "leg"), size });
+    drawing.setLegs(new Map(legs.map((shape, index) => [shape, points[`leg ${index}`]])));
+  };
+  placing = placing.then(place).catch((error) => complain(`No compass point was proposed: ${error.message}`));
+}
+
+function chooseLeg(line, leg) {
+  Object.assign(line, { leg, kept: Date.now() });
+  drawing.settle();
+  drawing.setLegs(new Map([[line, leg]]));
+  if (leg && drawing.legs.length <= 4) placeLegs(line, false);
+}
+
+const list = new ShapeList(drawing, caption, chooseLeg);
+canvas.caption = caption;
+canvas.isReversed = (shape) => reversed.has(shape);
+canvas.added = (tool, shape) => {
+  if (tool === "leg") placeLegs(Object.assign(shape, { kept: 0 }), true);
+};
+
+const canTake = (tool) =>
+  (tool === "leg" ? drawing.legs.length < 4 : tool !== "ground" || !drawing.shapes.some(({ kind }) => kind === "ground"));
+
+// Nothing above the picture comes or goes, or the picture would move under the pointer.
+function render() {
+  canvas.render();
+  list.render();
+  for (const button of document.querySelectorAll("[data-tool]")) {
+    button.ariaPressed = button.dataset.tool === canvas.tool;
+    button.disabled = !canTake(button.dataset.tool);
+  }
+  setText(byId("hint"), !drawing.shapes.length && !canvas.tool ? "Choose Line, then drag across the road." : HINTS[canvas.tool]);
+  byId("offer").hidden = !proposed.length || drawing.shapes.some(({ kind }) => kind === "line" || kind === "zone");
+  byId("finish").hidden = !canvas.canFinish;
+  byId("remove-corner").hidden = Boolean(canvas.tool) || !drawing.canRemoveCorner;
+  byId("undo").disabled = !drawing.canUndo && !canvas.corners.length;
+  byId("redo").disabled = !drawing.canRedo || canvas.corners.length > 0;
+  showSaving();
 }
 
 drawing.addEventListener("change", () => {
-  canvas.render();
-  showList();
-  for (const button of document.querySelectorAll("[data-tool]")) button.ariaPressed = button.dataset.tool === canvas.tool;
-  const hint = !drawing.shapes.length && !canvas.tool ? "Choose Line, then drag across the road." : HINTS[canvas.tool];
-  if (byId("hint").textContent !== hint) byId("hint").textContent = hint;
-  byId("offer").hidden = !proposed.length || drawing.shapes.some((shape) => shape.kind !== "ignore");
-  byId("finish").hidden = canvas.corners.length < 3;
-  byId("undo").disabled = !drawing.canUndo;
-  byId("redo").disabled = !drawing.canRedo;
-  if (unsaved()) byId("saved").textContent = `Not saved yet to ${state.site_file}.`;
-  else if (byId("saved").textContent.startsWith("Not")) byId("saved").textContent = "";
+  if (byId("page-draw").hidden) return;
+  render();
   preview();
 });
 
-async function save() {
-  document.activeElement.dispatchEvent(new Event("change")); // a name that is still being typed
-  const sent = JSON.stringify(drawing.shapes);
-  const answer = await api("site", { shapes: drawing.shapes, version }, "PUT");
-  [version, saved] = [answer.version, sent];
-  const next = answer.command ? ["To count the run again with it:", html("code", {}, answer.command)]
-    : [answer.note ?? (state.counting ? "The count in progress keeps the lines that it started with." : "")];
-  byId("saved").replaceChildren(`Saved to ${state.site_file}. `, ...next);
+function showSaving() {
+  const { run, counting, starting, site_file } = state;
+  const live = state.on_camera && (counting || starting);
+  setText(byId("save"), live ? "Save and apply" : run ? "Save and recount" : "Save");
+  byId("count").hidden = !state.can_count || Boolean(state.overview);
+  setText(byId("count"), run ? "Save and start a new count" : "Save and count");
+  byId("conflict").hidden = !unsaved() || [saved.version, undefined].includes(state.site_version) || saving;
+  const words = unsaved() ? `Not saved yet to ${site_file}.` : state.site_saved && saved ? `Saved to ${site_file}. ${howTheRunStands(live)}` : "";
+  setText(byId("saved"), words);
+}
+
+function howTheRunStands(live) {
+  const { run, counting, starting, recounting } = state;
+  if (!run) return "";
+  if (recounting) return counting ? "The run is recounted when its count ends." : "Recounting…";
+  if (live && starting) return "The count is taking it up…";
+  if (run.other_drawing || (live && run.other_ignored_areas)) return "The run was counted with another drawing.";
+  return `The counts follow it${run.other_ignored_areas ? ", but ignored areas act on a new count only" : ""}.`;
+}
+
+async function save(newCount) {
+  await placing;
+  if (!saved) return complain("Not saved: the site file has not been loaded.");
+  drawing.settle();
+  const [text, { version }] = [asText(), saved];
+  saving = true;
+  const answer = await change("Not saved", `site?new_count=${newCount}`, { shapes: JSON.parse(text), version }, "PUT");
+  saving = false;
+  if (answer) saved = { version: answer.version, text };
+  showSaving();
+  if (answer && newCount) location.hash = "watch";
 }
 
 function undo(backward) {
-  previewed = null; // the shapes that come back are new objects
-  if (backward) drawing.undo();
-  else drawing.redo();
+  if (canvas.corners.length) return backward && canvas.takeBackCorner();
+  return placing.then(() => (backward ? drawing.undo() : drawing.redo()));
 }
 
+const take = (tool) => canTake(tool) && canvas.take(tool);
 for (const button of document.querySelectorAll("[data-tool]")) {
-  button.onclick = () => canvas.take(canvas.tool === button.dataset.tool ? null : button.dataset.tool);
+  button.onclick = () => take(canvas.tool === button.dataset.tool ? null : button.dataset.tool);
 }
-byId("take-proposal").onclick = () => drawing.addAll(proposed);
+byId("take-proposal").onclick = () => drawing.replace([...drawing.shapes, ...proposed]);
+byId("take-saved").onclick = async () => {
+  const site = await api("site");
+  saved = { version: site.version, text: JSON.stringify(site.shapes) };
+  drawing.replace(site.shapes);
+};
 byId("finish").onclick = () => canvas.finish();
+byId("remove-corner").onclick = () => drawing.removeCorner();
 byId("undo").onclick = () => undo(true);
 byId("redo").onclick = () => undo(false);
-byId("frame-time").onchange = showFrame;
-byId("save").onclick = save;
-byId("count").onclick = async () => {
-  await save();
-  await api("count", {});
-  location.hash = "watch";
-};
+byId("frame-time").oninput = followFrame;
+byId("save").onclick = () => save(false);
+byId("count").onclick = () => save(true);
 addEventListener("beforeunload", (event) => unsaved() && event.preventDefault());
 addEventListener("keydown", (event) => {
   const [key, command] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey];
-  if (byId("page-draw").hidden || event.altKey) return;
-  if (command && key === "s") save();
-  else if (event.target.matches("input.name, select")) return;
+  if (byId("page-draw").hidden || event.altKey || event.defaultPrevented) return;
+  if (command && key === "s") save(false);
+  else if (event.target.matches("#shapes input, select")) return;
   else if (command && (key === "z" || key === "y")) undo(key === "z" && !event.shiftKey);
   else if (command) return;
+  else if (canvas.tool && key === "backspace") canvas.takeBackCorner();
+  else if (canvas.tool && (key === "enter" || key === " ") && !event.target.matches("button, a")) canvas.finishByKey();
   else if (key === "escape") canvas.take(null);
   else if (key === "f" && drawing.chosen?.kind === "line") drawing.flip(drawing.chosen);
-  else if (Object.hasOwn(KEYS, key)) canvas.take(KEYS[key]);
+  else if (Object.hasOwn(KEYS, key)) take(KEYS[key]);
   else return;
   event.preventDefault();
 });

@@ -1,14 +1,18 @@
 // The shapes being edited, with their history. Points are fractions of the frame.
 
 const LEGS = { N: "north", E: "east", S: "south", W: "west" };
+const GIVEN_NAME = /^(north|east|south|west|line)( \d+)?$/; // not one that the user thought of
 const HISTORY = 500;
 
-export const fraction = (value) => Math.round(Math.min(1, Math.max(0, value)) * 1e4) / 1e4;
+const rounded = (value) => Math.round(value * 1e4) / 1e4;
+export const fraction = (value) => rounded(Math.min(1, Math.max(0, value)));
 export const middle = (points) => [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
 
 export class Drawing extends EventTarget {
   shapes = [];
   chosen = null;
+  corner = null; // of the chosen shape
+  renewals = 0; // how often the shapes have been replaced by new objects, perhaps equal ones
   #settled = "[]";
   #past = [];
   #future = [];
@@ -40,23 +44,51 @@ export class Drawing extends EventTarget {
     to.push(this.#settled);
     this.#settled = from.pop();
     this.shapes = JSON.parse(this.#settled);
+    this.renewals++;
     this.choose(null);
   }
 
-  choose(shape) {
-    this.chosen = shape;
+  choose(shape, corner = null) {
+    [this.chosen, this.corner] = [shape, corner];
     this.changed();
   }
 
   add(tool, points) {
-    const leg = tool === "leg" ? this.#freeLeg(middle(points)) : "";
-    const name = tool === "ignore" ? "" : this.#freeName(LEGS[leg] ?? tool);
-    this.shapes.push((this.chosen = { kind: tool === "leg" ? "line" : tool, name, points, leg }));
+    const kind = tool === "leg" ? "line" : tool;
+    const shape = { kind, name: kind === "line" || kind === "zone" ? this.#freeName(kind) : "", points, leg: "" };
+    this.shapes.push(shape);
+    [this.chosen, this.corner] = [shape, null];
+    this.settle();
+    return shape;
+  }
+
+  // Unlike `load`, it can be undone.
+  replace(shapes) {
+    [this.shapes, this.chosen] = [structuredClone(shapes), null];
+    this.renewals++;
     this.settle();
   }
 
-  addAll(shapes) {
-    this.shapes.push(...structuredClone(shapes));
+  get legs() { return this.shapes.filter((shape) => shape.leg); }
+
+  // Gives lines their compass points, or "" for none, as a part of the last step. A name that was only given follows.
+  setLegs(points) {
+    const renamed = [...points.keys()].filter((shape) => GIVEN_NAME.test(shape.name));
+    for (const shape of renamed) shape.name = "";
+    for (const [shape, leg] of points) shape.leg = leg;
+    for (const shape of renamed) shape.name = this.#freeName(LEGS[shape.leg] ?? "line");
+    this.#settled = JSON.stringify(this.shapes);
+    this.changed();
+  }
+
+  get canRemoveCorner() {
+    return this.corner != null && ["zone", "ignore"].includes(this.chosen?.kind) && this.chosen.points.length > 3;
+  }
+
+  removeCorner() {
+    if (!this.canRemoveCorner) return;
+    this.chosen.points.splice(this.corner, 1);
+    this.corner = null;
     this.settle();
   }
 
@@ -67,7 +99,7 @@ export class Drawing extends EventTarget {
   }
 
   // Such a line's "in" is into the junction however it is drawn, so flipping it would change only the CSV files.
-  facesJunction(shape) { return Boolean(shape.leg) && this.shapes.some((other) => other !== shape && other.leg); }
+  facesJunction(shape) { return Boolean(shape.leg) && this.legs.length > 1; }
 
   flip(shape) {
     if (this.facesJunction(shape)) return;
@@ -75,28 +107,22 @@ export class Drawing extends EventTarget {
     this.settle();
   }
 
-  // Moves one corner, or with none the whole shape, which keeps its form at the frame's edge.
+  // Moves one corner, or with none the whole shape, which keeps its form at the frame's edge. The ground may
+  // have been typed with a corner outside the frame.
   move(shape, corner, from, step) {
     const moving = corner == null ? from : [from[corner]];
     const allowed = step.map((by, axis) => {
       const places = moving.map((point) => point[axis]);
-      return Math.min(1 - Math.max(...places), Math.max(-Math.min(...places), by));
+      return Math.min(1 - Math.min(1, Math.max(...places)), Math.max(-Math.max(0, Math.min(...places)), by));
     });
     shape.points = from.map((point) =>
-      moving.includes(point) ? point.map((value, axis) => fraction(value + allowed[axis])) : point);
+      moving.includes(point) ? point.map((value, axis) => rounded(value + allowed[axis])) : point);
     this.changed();
   }
 
   splitSide(shape, side) {
     const ends = [shape.points[side], shape.points[(side + 1) % shape.points.length]];
     shape.points.splice(side + 1, 0, middle(ends).map(fraction));
-  }
-
-  // Up on the screen is taken for north until the user says otherwise.
-  #freeLeg([x, y]) {
-    const reach = { N: 0.5 - y, S: y - 0.5, W: 0.5 - x, E: x - 0.5 };
-    const free = Object.keys(LEGS).filter((leg) => !this.shapes.some((shape) => shape.leg === leg));
-    return free.sort((a, b) => reach[b] - reach[a])[0] ?? "";
   }
 
   #freeName(stem) {

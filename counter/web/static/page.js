@@ -16,24 +16,36 @@ function filled(node, attributes, children) {
 export const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export const paragraphs = (texts) => texts.map((text) => html("p", {}, text));
 export const options = (names, chosen) => names.map((name) => new Option(name, name, false, name === chosen));
 export const named = (name, rest) => [html("bdi", {}, name), ` ${rest}`];
 // On a junction's leg, people read "in" for into the junction, however its line was drawn.
 export const directionWord = (run, name, direction) =>
   (run.reversed_lines.includes(name) && { in: "out", out: "in" }[direction]) || direction;
 
-export function fillTable(table, headings, rows) {
-  const row = ([first, ...cells]) =>
-    html("tr", {}, html("th", { scope: "row" }, first), cells.map((cell) => html("td", {}, cell)));
-  const head = html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)));
-  table.replaceChildren(html("thead", {}, head), html("tbody", {}, rows.map(row)));
+// These two leave alone what would not change, as it may hold the focus, or be being pressed or read aloud.
+export const setText = (node, text) => node.textContent === text || (node.textContent = text);
+
+export function fill(node, ...children) {
+  const wanted = filled(node.cloneNode(), {}, children);
+  if (wanted.isEqualNode(node)) return;
+  const focused = node.contains(document.activeElement) && document.activeElement.value;
+  node.replaceChildren(...wanted.childNodes);
+  if (focused) [...node.querySelectorAll("button")].find((button) => button.value === focused)?.focus({ preventScroll: true });
 }
 
-export const UNREACHABLE = "The server does not answer.";
+// A row that is only a string heads the rows below it.
+export function fillTable(table, headings, rows) {
+  const row = (cells) => typeof cells === "string"
+    ? html("tr", {}, html("th", { scope: "colgroup", colspan: headings.length }, cells))
+    : html("tr", {}, html("th", { scope: "row" }, cells[0]), cells.slice(1).map((cell) => html("td", {}, cell)));
+  const head = html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)));
+  fill(table, html("thead", {}, head), html("tbody", {}, rows.map(row)));
+}
 
 export async function request(url, body, method = "POST") {
   const sent = body && { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(url, sent).catch(() => Promise.reject(new Error(UNREACHABLE)));
+  const response = await fetch(url, sent).catch(() => Promise.reject(new Error("The server does not answer.")));
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
   throw new Error(error ?? `The server answered ${response.status}.`);

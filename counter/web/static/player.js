@@ -9,8 +9,10 @@ let stretch = null; // where set, nothing outside it is played
 let lengthS = 0;
 let asked = 0;
 let marked = {};
+let shown_s;
+let held_s = 0; // the moment asked for, for as long as the video does not show it
 
-export const now = () => loaded.start_s + video.currentTime;
+export const now = () => held_s ?? loaded.start_s + video.currentTime;
 
 export function setUp(length_s, [width, height]) {
   lengthS = length_s;
@@ -23,10 +25,13 @@ export function confine(to) {
   [slider.min, slider.max] = to ? [to.from_s, to.to_s] : [0, lengthS];
 }
 
+export const pause = () => video.pause();
+
+// For another run, whose video may have the same address.
 export function reset() {
-  asked++;
-  video.pause();
+  held_s = 0;
   loaded = { url: null, start_s: 0 };
+  mark();
 }
 
 // The line or zone in question, and a road user's box, which is shown at its own moment only.
@@ -48,7 +53,7 @@ export async function seek(time_s, play = false) {
   const mine = ++asked;
   const [from_s, to_s] = stretch ? [stretch.from_s, stretch.to_s] : [Math.max(0, time_s - AROUND_S[0]), time_s + AROUND_S[1]];
   video.pause();
-  showTime(time_s);
+  showTime((held_s = time_s));
   try {
     const found = await api(`moment?${new URLSearchParams({ from_s, to_s, plain: Boolean(stretch) })}`);
     if (found.url !== loaded.url) {
@@ -63,11 +68,12 @@ export async function seek(time_s, play = false) {
     }
     if (mine !== asked) return false;
   } catch (error) {
-    if (mine === asked) [byId("no-video").textContent, video.hidden] = [`No picture: ${error.message}.`, true];
+    if (mine === asked) [byId("no-video").textContent, video.hidden] = [`No picture: ${error.message}`, true];
     return false;
   }
   [byId("no-video").textContent, video.hidden] = ["", false];
   video.currentTime = Math.max(0, time_s - loaded.start_s);
+  held_s = null;
   if (play) resume();
   return true;
 }
@@ -75,18 +81,19 @@ export async function seek(time_s, play = false) {
 const resume = () => video.play().catch(() => {}); // a newer seek has interrupted it
 
 function showTime(time_s) {
-  slider.value = time_s;
+  if (!slider.matches(":active")) slider.value = time_s;
   byId("clock").value = `${elapsed(time_s)}.${Math.floor((time_s % 1) * 10)}`;
-  byId("add-time").value = time_s.toFixed(2);
+  if (time_s !== shown_s) byId("add-time").value = time_s.toFixed(2); // one that was typed stays until the player moves
+  shown_s = time_s;
 }
 
 function follow() {
-  if (stretch && now() > stretch.to_s + 0.001) {
+  if (stretch && held_s === null && now() > stretch.to_s + 0.001) {
     video.pause();
     video.currentTime = stretch.to_s - loaded.start_s;
   }
   if (!video.paused) requestAnimationFrame(follow);
-  if (!slider.matches(":active")) showTime(now());
+  showTime(now());
   showMarks();
 }
 
@@ -94,7 +101,7 @@ function step(by_s) {
   const time_s = Math.min(slider.max, Math.max(slider.min, now() + by_s));
   const within_s = time_s - loaded.start_s;
   video.pause();
-  if (within_s >= 0 && within_s < video.duration) video.currentTime = within_s;
+  if (held_s === null && within_s >= 0 && within_s < video.duration) video.currentTime = within_s;
   else seek(time_s);
 }
 
@@ -110,8 +117,16 @@ video.onerror = () => (byId("no-video").textContent = "This browser cannot play 
 byId("play").onclick = () => {
   if (!video.paused) video.pause();
   else if (now() > slider.max - 0.15) seek(Number(slider.min), true);
+  else if (held_s !== null) seek(held_s, true);
   else resume();
 };
 byId("back").onclick = () => step(-STEP_S);
 byId("forward").onclick = () => step(STEP_S);
 slider.onchange = () => seek(Number(slider.value));
+// A browser's own step is a hundredth of the run, which may be days.
+slider.onkeydown = (event) => {
+  const by_s = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!by_s) return;
+  event.preventDefault();
+  step(by_s * (event.shiftKey ? 10 : 1));
+};

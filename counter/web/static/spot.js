@@ -1,19 +1,29 @@
 // The spot check. The run's own numbers are out of sight while the user counts.
-import { api, byId, elapsed, html } from "./page.js";
+import { byId, complain, elapsed, fill, html, setText } from "./page.js";
 import * as player from "./player.js";
+import { change, state } from "./state.js";
 
-let run, shapes, changed, stretch, tallies;
+let shapes, stretch, tallies;
 
-export function setUp(...given) {
-  [run, shapes, changed] = given;
+const place = ({ line, from_s, to_s }) => [html("bdi", {}, line), `, ${elapsed(from_s)} to ${elapsed(to_s)}`];
+
+export function show(drawn, answers) {
+  shapes = drawn;
+  byId("spot-start").hidden = !shapes.some((shape) => shape.kind === "line");
+  byId("answered").hidden = !answers.length;
+  setText(byId("answers-title"), `Spot-check answers (${answers.length})`);
+  fill(byId("answers"), answers.map((answer) => {
+    const seen = Object.entries(answer.by_eye).filter(([, count]) => count).map(([name, count]) => `${count} ${name}`);
+    return html("li", {},
+      html("span", {}, place(answer), `: ${seen.join(", ") || "nobody"}`),
+      html("button", { value: JSON.stringify(answer), onclick: () => begin(answer, "Your answer for ") }, "Change"));
+  }));
 }
 
-export function close() {
-  stretch = null;
-  showOrHide();
-}
+export const close = () => stretch && turnTo(null);
 
-function showOrHide() {
+function turnTo(another) {
+  stretch = another;
   byId("page-check").classList.toggle("spotting", Boolean(stretch));
   [byId("spot").hidden, byId("numbers").hidden, byId("statements").hidden] = [!stretch, Boolean(stretch), Boolean(stretch)];
   player.confine(stretch);
@@ -21,39 +31,40 @@ function showOrHide() {
 }
 
 async function next() {
-  const offer = await api("spot-check/next", { run: run.folder });
-  stretch = offer.stretch;
-  showOrHide();
-  if (!stretch) {
-    await changed();
-    return byId("statements").append(html("p", {}, "There is no stretch left to count."));
-  }
+  const offer = await change("No stretch was drawn", "spot-check/next", { run: state.run.folder });
+  if (offer?.stretch) return begin(offer.stretch, `Stretch ${offer.done + 1}${offer.done < offer.fewest ? ` of at least ${offer.fewest}` : ""}: `);
+  close();
+  if (offer) complain("There is no stretch left to count.");
+}
+
+function begin(offered, title) {
+  const { classes } = state.run;
+  turnTo(offered);
   scrollTo(0, 0);
-  const wanted = offer.done < offer.fewest ? ` of at least ${offer.fewest}` : "";
-  byId("spot-title").replaceChildren(`Stretch ${offer.done + 1}${wanted}: `, html("bdi", {}, stretch.line),
-    `, ${elapsed(stretch.from_s)} to ${elapsed(stretch.to_s)}`);
-  tallies = run.classes.map((name) => html("input", { type: "number", min: 0, value: 0, required: "", "aria-label": name }));
+  byId("spot-title").replaceChildren(title, ...place(stretch));
+  setText(byId("spot-save"), stretch.by_eye ? "Save" : "Save and go on");
+  tallies = classes.map((name) => html("input", { type: "number", min: 0, value: stretch.by_eye?.[name] ?? 0, required: "", "aria-label": name }));
   byId("tallies").replaceChildren(...tallies.map((tally, index) => html("div", {},
-    html("button", { type: "button", onclick: () => tally.stepUp() }, `${index + 1}: + ${run.classes[index]}`), tally)));
-  // A stretch that could not be seen must not go on record as empty.
-  const saving = byId("spot").querySelector(".primary");
-  saving.disabled = true;
-  saving.disabled = !(await player.seek(stretch.from_s, true));
+    html("button", { type: "button", onclick: () => tally.stepUp() }, `${index + 1}: + ${classes[index]}`), tally)));
+  return play();
+}
+
+// A stretch that could not be seen must not go on record as empty.
+async function play() {
+  byId("spot-save").disabled = !stretch.by_eye;
+  if (await player.seek(stretch.from_s, true)) byId("spot-save").disabled = false;
 }
 
 byId("spot-start").onclick = next;
-byId("replay").onclick = async () => {
-  byId("spot").querySelector(".primary").disabled = !(await player.seek(stretch.from_s, true));
-};
-byId("spot-done").onclick = () => {
-  close();
-  return changed();
-};
+byId("replay").onclick = play;
+byId("spot-done").onclick = close;
 byId("spot").onsubmit = async (event) => {
   event.preventDefault();
-  const by_eye = Object.fromEntries(run.classes.map((name, index) => [name, tallies[index].valueAsNumber]));
-  await api("spot-check/answer", { run: run.folder, id: stretch.id, by_eye });
-  await next();
+  const { id, by_eye: previous } = stretch;
+  const by_eye = Object.fromEntries(state.run.classes.map((name, index) => [name, tallies[index].valueAsNumber]));
+  if (await change("The answer was not saved", "spot-check/answer", { run: state.run.folder, id, by_eye, previous })) {
+    await (previous ? close() : next());
+  }
 };
 addEventListener("keydown", (event) => {
   if (stretch && !event.repeat && !event.target.matches("#tallies input")) tallies[Number(event.key) - 1]?.stepUp();

@@ -1,53 +1,78 @@
-// The Watch page. Each of its loops asks again only when the last answer has come, and not at all while unseen.
-import { api, byId, colourOf, directionWord, elapsed, fillTable, html, named, options, pause, showPicture } from "./page.js";
+// The Watch page. It asks for more only when the last answer has come, and not at all while unseen.
+import { api, byId, colourOf, directionWord, elapsed, fill, fillTable, html, named, options, pause, setText, showPicture } from "./page.js";
+import { change, following, state } from "./state.js";
 
-let state, sliding;
-let opened = 0;
+const SETTLE_MS = 400; // a slider that is moved by keys goes on record once, where it comes to rest
+let watching = false;
+let unsent = {}; // thresholds that the user has set, and that the server has not confirmed
+let timer;
 
-export function open(now) {
-  state = now;
-  opened++;
-  byId("scenario").replaceChildren(...options(state.scenarios));
-  if (!state.run) return showHealth(false, "Starting");
-  byId("live").hidden = !state.counting && !byId("live").src;
-  if (state.counting) repeat(50, () => showPicture(byId("live"), "live.jpg"));
-  repeat(state.counting ? 500 : 5000, async () => showCounts(await api("counts")), (error) => showHealth(false, error.message));
-  repeat(5000, async () => showHour(await api("hour")));
+const every = (seconds) => (state.counting ? Math.floor(Date.now() / 1000 / seconds) : null);
+const ofTheRun = () => [state.run?.folder, state.run?.revision];
+
+export function update() {
+  const { run, counting, starting } = state;
+  if (!byId("scenario").length) byId("scenario").append(...options(state.scenarios));
+  byId("thresholds").disabled = !counting;
+  byId("tuned").hidden = !state.tuned;
+  setText(byId("save-thresholds"), `Save them to ${state.site_file}`);
+  byId("stop").hidden = !counting && !starting;
+  byId("carry-on").hidden = counting || starting || state.recounting || !run || run.status === "finished";
+  byId("progress").hidden = !state.to_count_s;
+  if (!counting) showHealth(!starting && run?.status === "finished", whyNotCounting());
+  if (counting && !watching) showPictures();
+  return run && Promise.all([followCounts(), followHour(), followLastPicture()]);
 }
 
-async function repeat(ms, step, failed = () => {}) {
-  for (const mine = opened; mine === opened && !byId("page-watch").hidden; await pause(ms)) {
-    if (!document.hidden) await step().catch((error) => failed(error) ?? pause(500));
+function whyNotCounting() {
+  if (state.waiting) return `Waiting for the camera: ${state.waiting}`;
+  if (state.starting) return "Starting…";
+  return `The count has ${state.run.status === "finished" ? "finished" : "stopped"}. Its results are under Check.`;
+}
+
+async function showPictures() {
+  for (watching = true; state.counting && !byId("page-watch").hidden && !document.hidden; await pause(50)) {
+    await showPicture(byId("live"), "live.jpg").catch(() => pause(500)); // the health says why there is none
   }
+  watching = false;
 }
+
+const followLastPicture = following(() => [state.run.folder, state.counting], async () => {
+  if (!state.counting && state.run.length_s) await showPicture(byId("live"), "live.jpg");
+});
+const followHour = following(() => [ofTheRun(), every(5)], async () => showHour(await api("hour")));
+const followCounts = following(() => [ofTheRun(), every(0.5)], () => api("counts").then(showCounts, (error) => {
+  showHealth(false, "Unknown");
+  throw error;
+}));
 
 function showHealth(up, text) {
-  if (byId("health").textContent !== text) byId("health").textContent = text;
+  setText(byId("health"), text);
   byId("health").classList.toggle("up", up);
   byId("live").classList.toggle("stale", !up);
 }
 
-function showCounts({ totals, lines, zones, health, thresholds, changes, time_s, status }) {
-  if (health) showHealth(health.up, health.up ? "Counting" : `Not counting: ${health.fault}`);
-  else showHealth(status === "finished", `The count has ${status}. Its results are under Check.`);
-  const troubles = health ? `. Frames dropped: ${health.dropped_frames}. Reconnections: ${health.reconnections}` : "";
-  byId("health-detail").textContent = `${elapsed(time_s)} into ${state.run.folder}${troubles}. ${health?.notes.join(" ") ?? ""}`;
+function showCounts({ totals, lines, zones, health, thresholds, changes, time_s }) {
+  if (health && state.counting) showHealth(health.up, health.up ? "Counting" : `Not counting: ${health.fault}`);
+  if (state.to_count_s) byId("progress").value = time_s / state.to_count_s;
+  const whole = state.to_count_s ? ` of ${elapsed(state.to_count_s)}` : "";
+  const troubles = health && state.on_camera ? ` Frames dropped: ${health.dropped_frames}. Reconnections: ${health.reconnections}.` : "";
+  setText(byId("health-detail"), `${elapsed(time_s)}${whole} into ${state.run.folder}.${troubles} ${health?.notes.join(" ") ?? ""}`);
   const seen = state.run.classes.filter((name) => totals[name]);
   const row = (heading, counts) =>
     [heading, ...seen.map((name) => counts[name]), Object.values(counts).reduce((sum, count) => sum + count, 0)];
   fillTable(byId("live-counts"), ["", ...seen, "all"], [
-    row("Road users", totals),
     ...Object.entries(lines).flatMap(([name, ways]) => ["in", "out"].map((way) => row(named(name, way), ways[directionWord(state.run, name, way)]))),
     ...Object.entries(zones).flatMap(([name, { entries, occupancy }]) =>
       [row(named(name, "entered"), entries), [named(name, "now"), ...seen.map(() => ""), occupancy ?? ""]]),
+    row("Tracks", totals),
   ]);
-  byId("thresholds").disabled = !health;
-  if (!sliding) {
+  if (!Object.keys(unsent).length) {
     if (byId("scenario").value !== thresholds.scenario) byId("scenario").value = thresholds.scenario;
     for (const key of ["conf", "iou"]) byId(key).value = byId(`${key}-value`).value = thresholds[key].toFixed(2);
   }
-  byId("changes").replaceChildren(...changes.slice(-5).map((change) =>
-    html("li", {}, `From ${elapsed(change.time_s)}: ${change.scenario}, conf ${change.conf}, iou ${change.iou}`)));
+  fill(byId("changes"), changes.slice(-5).map((made) =>
+    html("li", {}, `From ${elapsed(made.time_s)}: ${made.scenario}, conf ${made.conf}, iou ${made.iou}`)));
 }
 
 function showHour({ of, minutes }) {
@@ -69,12 +94,24 @@ function showHour({ of, minutes }) {
     minutes.some(hasGap) ? key("not fully observed", { class: "swatch gap" }) : "");
 }
 
+async function sendThresholds() {
+  const sent = unsent;
+  await change("The thresholds are unchanged", "thresholds", sent);
+  if (unsent === sent) unsent = {};
+  byId("overridden").hidden = true;
+  await followCounts.afresh();
+}
+
 for (const key of ["scenario", "conf", "iou"]) {
   byId(key).oninput = ({ target }) => {
-    sliding = true;
+    clearTimeout(timer);
+    unsent = { ...(key === "scenario" ? {} : unsent), [key]: target.value };
     if (key !== "scenario") byId(`${key}-value`).value = Number(target.value).toFixed(2);
+    timer = setTimeout(sendThresholds, SETTLE_MS);
   };
-  byId(key).onblur = () => (sliding = false);
-  byId(key).onchange = async ({ target }) =>
-    showCounts(await api("thresholds", { [key]: target.value }).finally(() => (sliding = false)));
 }
+byId("save-thresholds").onclick = async () => {
+  byId("overridden").hidden = !(await change("The thresholds are not saved", "thresholds", {}, "PUT"))?.overridden;
+};
+byId("stop").onclick = () => change("The count was not stopped", "stop", {});
+byId("carry-on").onclick = () => change("The count did not carry on", "count", { carry_on: true });

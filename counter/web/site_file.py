@@ -1,0 +1,93 @@
+"""The site file that the pages edit."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from counter.config import Site, load_site
+from counter.config.writer import write_site
+from counter.config.yaml_file import MAX_BYTES
+from counter.core.errors import InputError
+from counter.core.files import cause_of
+from counter.recount import COUNTING_KEYS
+from counter.report.proposed_site import as_typed
+from counter.video.sources import is_live, which_camera
+
+DRAWN = ("lines", "zones", "ignore", "legs", "ground", "units", "speed_limit")
+THRESHOLDS = ("scenario", "conf", "iou", "moving_conf", "thresholds")
+
+
+class SiteFile:
+    """It need not exist until it is saved, and may be edited by hand meanwhile."""
+
+    def __init__(self, path: Path, heading: str = "", refusal: str = "") -> None:
+        """`heading` begins a new file. With a `refusal`, which says why, nothing is saved."""
+        self.path, self._heading, self._refusal = path, heading, refusal
+
+    @classmethod
+    def of_sources(cls, sources: Sequence[str]) -> "SiteFile":
+        """The site.yaml or site-2.yaml here that was drawn on these sources, or else the first free such name."""
+        mark = hashlib.sha256(repr(sorted(map(_view, sources))).encode()).hexdigest()[:12]
+        heading = f"# View {mark}: by this line, `counter serve` finds the file again for the same --source.\n"
+        for path in sorted(Path().glob("site*.yaml")):
+            if path.is_file() and f"# View {mark}".encode() in _bytes(path):
+                return cls(path)
+        names = (Path(f"site{f'-{number}' * (number > 1)}.yaml") for number in count(1))
+        return cls(next(path for path in names if not path.exists()), heading)
+
+    def load(self) -> Site | None:
+        return _loaded(self.path, _bytes(self.path)) if self.path.exists() else None
+
+    def save(self, held: Site, changes: Mapping[str, Any]) -> None:
+        """`held` stands for the file until there is one."""
+        if self._refusal:
+            raise InputError(self._refusal)
+        if self.path.exists():
+            write_site(self.path, changes)
+        else:
+            write_site(self.path, as_typed(held) | dict(changes), heading=self._heading)
+
+
+def version_of(site: Site) -> str:
+    """Differs between any two drawings."""
+    return hashlib.sha256(repr([getattr(site, key) for key in DRAWN]).encode()).hexdigest()[:16]
+
+
+def redrawn(counted: Site, drawn: Site) -> Site:
+    """A run's site, with all that a recount can take from another."""
+    return counted.model_copy(update={key: getattr(drawn, key) for key in COUNTING_KEYS})
+
+
+def threshold_changes(saved: Site, tuned: Site | None) -> dict[str, Any]:
+    """What a site file needs to have the thresholds of `tuned`. None removes a key."""
+    if tuned is None:
+        return {}
+    old, new = (site.model_dump(include=set(THRESHOLDS), exclude_none=True) for site in (saved, tuned))
+    for settings in (old, new):
+        settings["thresholds"] = {name: own for name, own in settings["thresholds"].items() if own} or None
+    return {key: new.get(key) for key in THRESHOLDS if old.get(key) != new.get(key)}
+
+
+def _view(source: str) -> str:
+    """The same however a path is spelt, and after a camera's password has changed or this folder has moved."""
+    if is_live(source):
+        return which_camera(source)
+    path, here = Path(source).resolve(), Path.cwd().resolve()
+    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+
+
+def _bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {cause_of(error)}") from None
+
+
+@lru_cache(maxsize=64)
+def _loaded(path: Path, content: bytes) -> Site:
+    """Every page asks each second, and parsing is slow. `content` tells a changed file from the one remembered."""
+    return load_site(path)
