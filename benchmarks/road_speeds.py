@@ -51,8 +51,14 @@ def labelled_points(clip: Path) -> Array:
     return np.sort(np.array(points, POINT), order="time_s")
 
 
-def crossings(site: Site, size: Size, points: Array) -> list[tuple[int, float]]:
+def counted_crossings(site: Site, size: Size, points: Array) -> list[tuple[int, float]]:
     return [(event.track, event.time_s) for event in recounted_events(site, size, [(points, [])])]
+
+
+def labelled_crossings(clip: Path) -> list[tuple[int, float]]:
+    """Without the optional ones, which their maker was unsure of."""
+    rows = (row for row in rows_of(clip / "truth.csv") if row["group"] == "vehicle" and row["optional"] == "0")
+    return [(int(row["id"]), float(row["time_s"])) for row in rows]
 
 
 def by_ground_points(site: Site, size: Size, points: Array, track: int, time_s: float) -> float | None:
@@ -70,10 +76,10 @@ def compare(clip: Path, folder: Path) -> float:
     ground = dict(zip(("corners", "width_m", "length_m"), GROUNDS[clip.name]))
     site = load_site(clip / "site.yaml").with_flags(ground=ground)
     (counted, size), labelled = counted_points(clip, folder), labelled_points(clip)
-    speedometer, moments = Speedometer(site, size), crossings(site, size, labelled)
+    speedometer, moments = Speedometer(site, size), labelled_crossings(clip)
     figures = {}
     for name, speeds in {
-        "counted": speedometer.speeds_kmh(counted, crossings(site, size, counted)),
+        "counted": speedometer.speeds_kmh(counted, counted_crossings(site, size, counted)),
         "labelled": speedometer.speeds_kmh(labelled, moments),
         "labelled, by ground points": [by_ground_points(site, size, labelled, *moment) for moment in moments],
     }.items():

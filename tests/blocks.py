@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from itertools import product
 
+import cv2
 import numpy as np
 
 from counter.core.boxes import POINT
+from tests.footage import COLOURS, street
 
 # The blocks of each kind, in metres: from and to along it, its width, from and to above the ground.
 SHAPES = {
@@ -37,8 +39,9 @@ class Camera:
         seen = seen * focal * np.exp(1j * math.radians(self.roll_degrees)) + complex(*self.size) / 2
         return np.stack([seen.real, seen.imag], axis=-1)
 
-    def ground(self, heading=1j, width_m=7, length_m=12):
-        """The site file's `ground`, for a road through the origin."""
+    def ground(self, degrees=90, width_m=7, length_m=10):
+        """The site file's `ground`, for a road through the origin at this angle from east."""
+        heading = np.exp(1j * math.radians(degrees))
         corners = (np.array([-1, -1, 1, 1]) * length_m + 1j * np.array([-1, 1, 1, -1]) * width_m) / 2 * heading
         return {"corners": (self.pixels(corners) / self.size).tolist(), "width_m": width_m, "length_m": length_m}
 
@@ -55,3 +58,37 @@ class Camera:
         points["track"], points["time_s"] = track, times_s
         points["xyxy"] = np.hstack([corners.min(axis=1), corners.max(axis=1)]).clip(0, self.size * 2)
         return points[(points["xyxy"][:, 2:] > points["xyxy"][:, :2]).all(axis=1)]
+
+
+CAMERAS = {
+    "on a pole": Camera(6, 18),
+    "low": Camera(3.5, 20, 50),
+    "far": Camera(8, 50, 25),
+    "rolled": Camera(7, 15, 75, 6),
+    "wide": Camera(5, 10, 95),
+    "steep": Camera(12, 8, 80),
+    "overhead": Camera(25, 0, 70),
+}
+
+
+def drive(times_s, kmh, degrees=90, lane_m=0.0, radius_m=None, acceleration=0.0):
+    """Places on a way that passes the origin at time 0, at this speed and heading, and this far to its left."""
+    gone = kmh / 3.6 * times_s + acceleration * times_s**2 / 2
+    way = radius_m * (np.exp(1j * gone / radius_m) - 1) / 1j if radius_m else gone
+    return (way + 1j * lane_m) * np.exp(1j * math.radians(degrees))
+
+
+def rendered(camera):
+    """A `picture` for `write_video`, of trips: kind, km/h, degrees, lane and the time at which it passes the origin."""
+
+    def picture(time_s, trips):
+        image = street(time_s, size=camera.size)
+        for name, kmh, degrees, lane_m, at_s in trips:
+            place = drive(np.array([time_s - at_s]), kmh, degrees, lane_m)
+            if -0.6 * camera.distance_m < place[0].imag < 60:
+                for block in camera.corners(place, np.exp(1j * np.radians([degrees])), name).reshape(-1, 8, 2):
+                    outline = cv2.convexHull(np.round((block - 0.5) * 16).astype(np.int32))
+                    cv2.fillConvexPoly(image, outline, COLOURS["car"], cv2.LINE_AA, 4)
+        return image
+
+    return picture

@@ -60,7 +60,7 @@ def _windows(points: Array, tracks: Array, moments_s: Array) -> tuple[Array, Arr
 
 
 def _are_whole(fractions: Array, owners: Array, windows: int) -> Array:
-    """A side that is cut off stays where it is, so near an edge the outermost of a window's boxes show where that is."""
+    """A side that is cut off stays put, so near an edge the outermost of a window's boxes show where the edge is."""
     margins = fractions * [1, 1, -1, -1] + [0, 0, 1, 1]
     least = np.ones((windows, 4))
     np.minimum.at(least, owners, margins)

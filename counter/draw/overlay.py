@@ -1,4 +1,4 @@
-"""Draw boxes, trails, lines, zones and the live counts on a picture."""
+"""Draw boxes, trails, speeds, lines, zones and the live counts on a picture."""
 
 import math
 import zlib
@@ -25,6 +25,7 @@ CLASS_COLOURS = {
     "pedestrian": (110, 230, 120),
 }
 LINE_COLOUR, ZONE_COLOUR = (60, 220, 255), (255, 225, 190)
+OVER_LIMIT_COLOUR = (40, 40, 200)
 ALWAYS_LISTED = ("car", "pedestrian")
 MOST_LISTED = 8
 HIDDEN = 0.2  # of another box or label, that a label may cover
@@ -63,6 +64,7 @@ class Overlay:
             stroke = self._stroke if one.id and min(right - left, bottom - top) > self._pixels else 1
             cv2.rectangle(image, (left, top), (right, bottom), colour, stroke)
         self._labels(image, figures, xyxy)
+        self._speeds(image, figures, xyxy)
 
     def site(self, image: Image, crossed: Collection[str] = (), offset: Array = STEADY) -> None:
         """The lines and areas. A line that is being `crossed` lights up. Both follow the road by `offset`."""
@@ -134,6 +136,15 @@ class Overlay:
             if (intersections(place, taken)[0] < HIDDEN * np.minimum(areas(taken), 2 * areas(place))).all():
                 paste(image, tag, left - self._stroke // 2, top - tag.shape[0])
                 taken = np.vstack([taken, place])
+
+    def _speeds(self, image: Image, figures: Sequence[Figure], xyxy: Array) -> None:
+        """At the foot of the box, where a label hides the least of anyone else."""
+        for one, (left, _, right, bottom) in zip(figures, xyxy.tolist()):
+            if one.speed_kmh is not None:
+                speed, limit = self._site.in_units(one.speed_kmh), self._site.speed_limit or math.inf
+                text, pixels = f"{speed:.0f} {self._site.units}", max(10, round(self._pixels * 0.8))
+                tag = label(text, pixels, WHITE, OVER_LIMIT_COLOUR if speed > limit else INK)
+                paste(image, tag, (left + right - tag.shape[1]) / 2, bottom - tag.shape[0] / 2)
 
     def _path(self, image: Image, points: Array, colour: Colour, stroke: int, closed: bool = False) -> None:
         fixed_point = (points * (1 << SUBPIXEL)).astype(np.int32)

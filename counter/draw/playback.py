@@ -4,6 +4,7 @@ The video is drawn from this, so it shows what the tables hold and nothing else.
 """
 
 import heapq
+import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
@@ -13,16 +14,19 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.config import PEOPLE, Site
-from counter.core.boxes import Array, ground_points
+from counter.core.boxes import POINT, Array, Size, ground_points
 from counter.counting.crossings import Event
 from counter.counting.directions import direction_word
 from counter.counting.junction import Movement
+from counter.counting.speeds import WINDOW_S, Speedometer
 from counter.track.tracker import RoadUser, Tracked
 
 TRAIL_S = 0.8  # of its way behind each road user; more is clutter
 FLASH_S = 0.5  # for which a crossing is marked
 BRIDGED_S = 1.0  # a road user unseen for longer is not drawn meanwhile
 HELD_S = 0.25  # after its latest point
+SPEED_SHOWN_S = 3.0  # after the crossing at which it was measured
+REACH_S = SPEED_SHOWN_S + WINDOW_S  # no point further from a moment bears on its picture
 
 
 class Figure(NamedTuple):
@@ -34,6 +38,7 @@ class Figure(NamedTuple):
     score: float = 0.0
     trail: Array = np.empty((0, 2))
     crossing: bool = False
+    speed_kmh: float | None = None
 
 
 @dataclass
@@ -44,17 +49,20 @@ class _Way:
     counted: bool = False
     ended: bool = False
     entered_by: str = ""  # the compass point of a junction's leg
+    crossed_s: float = -math.inf  # when it last crossed a line
+    speed_kmh: float | None = None  # there
+    measured_whole: bool | None = None  # whether from all the points that bear on it; None until it is measured
 
 
 class Playback:
     """Give it the record as it comes, and ask for moments in order."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, frame_size: Size = (1, 1)) -> None:
         self.totals: Counter[str] = Counter()  # by class
         self.crossed: Counter[tuple[str, str]] = Counter()  # by line or zone, and the direction that people read
         self.turns: Counter[Movement] = Counter()  # of the vehicles that were tracked from one leg to another
         self.flashes: list[Event] = []
-        self._site = site
+        self._site, self._speedometer = site, Speedometer(site, frame_size)
         self._words = {(leg, way): direction_word(site, leg, way) for leg in site.legs for way in ("in", "out")}
         self._ways: dict[int, _Way] = {}
         self._events: list[Event] = []  # a heap of those to come
@@ -92,7 +100,7 @@ class Playback:
             if not way.counted and way.user.first_s <= time_s:
                 way.counted = True
                 self.totals[way.user.name] += 1
-            stale = max(0, bisect_left(way.times_s, time_s - TRAIL_S) - 1)
+            stale = max(0, bisect_left(way.times_s, time_s - REACH_S) - 1)
             del way.times_s[:stale], way.boxes[:stale]
             if way.ended and way.user.last_s < time_s - TRAIL_S:
                 del self._ways[track]
@@ -104,13 +112,28 @@ class Playback:
             if way.counted and (xyxy := _box_at(way, time_s)) is not None:
                 past = way.boxes[bisect_left(way.times_s, time_s - TRAIL_S) : bisect_left(way.times_s, time_s)]
                 trail = ground_points(np.array([*past, xyxy]))
-                figures.append(Figure(track, way.user.name, np.array(xyxy), way.user.score, trail, track in crossing))
+                user, speed_kmh = way.user, self._speed_kmh(way, time_s)
+                figures.append(
+                    Figure(track, user.name, np.array(xyxy), user.score, trail, track in crossing, speed_kmh)
+                )
         return figures
+
+    def _speed_kmh(self, way: _Way, time_s: float) -> float | None:
+        """That of its latest crossing. A camera's picture cannot wait for all its points, so it is measured twice."""
+        if not self._site.ground or time_s > way.crossed_s + SPEED_SHOWN_S:
+            return None
+        whole = way.ended or way.times_s[-1] >= way.crossed_s + WINDOW_S
+        if way.measured_whole != whole:
+            points = np.array([(0, *point) for point in zip(way.times_s, way.boxes)], POINT)
+            (way.speed_kmh,), way.measured_whole = self._speedometer.speeds_kmh(points, [(0, way.crossed_s)]), whole
+        return way.speed_kmh
 
     def _count(self, event: Event) -> None:
         word = self._words.get((event.name, event.direction), event.direction)
         self.crossed[event.name, word] += 1
         way, leg = self._ways.get(event.track), self._site.legs.get(event.name)
+        if way and event.kind == "line":
+            way.crossed_s, way.measured_whole = event.time_s, None
         if way and leg and way.user.name not in PEOPLE:
             if word == "out" and way.entered_by:
                 self.turns[Movement(way.entered_by, leg)] += 1

@@ -8,12 +8,16 @@ import counter
 from counter.config import ROAD_USERS, load_site
 from counter.counting.crossings import Event
 from counter.counting.directions import direction_word
-from counter.draw.overlay import Overlay, class_colour
+from counter.counting.speeds import Speedometer
+from counter.counting.stored_tracks import recounted_events
+from counter.draw.overlay import OVER_LIMIT_COLOUR, Overlay, class_colour
 from counter.draw.playback import Figure, Playback
 from counter.draw.text import BLACK, WHITE, label
 from counter.runs.job import make_job
 from counter.runs.opening import open_run
+from counter.runs.viewers import Drawing
 from counter.track.tracker import RoadUser, Tracked
+from tests.blocks import CAMERAS, drive
 from tests.footage import MIDDLE, read_video, stored, street, traffic, write_video
 from tests.runs import CROSSROADS
 
@@ -88,7 +92,7 @@ def shown(video, site, folder):
     """For each frame: its time, its picture, and the totals on its panel."""
     frames = []
     with open_run(make_job(video, site, output=folder, video=False)) as run:
-        playback = run.sinks[1]._painter.playback
+        playback = next(sink for sink in run.sinks if isinstance(sink, Drawing))._painter.playback
         run.viewers.append(lambda image, frame: frames.append((frame.time_s, image, +playback.totals)))
         run.execute()
     return frames
@@ -122,7 +126,10 @@ def test_a_label_hides_no_other_road_user():
 
 def test_turns_are_counted_as_vehicles_leave_and_in_means_into_the_junction():
     site = load_site(CROSSROADS)
-    playback, (north, west) = Playback(site), ({point: name for name, point in site.legs.items()}[key] for key in "NW")
+    playback, (north, west) = (
+        Playback(site, (1, 1)),
+        ({point: name for name, point in site.legs.items()}[key] for key in "NW"),
+    )
     ways = [(north, 1.0, "in"), (west, 3.0, "out")]
     events = [
         Event(time_s, 1, "line", leg, direction_word(site, leg, word), (0, 0, 1, 1)) for leg, time_s, word in ways
@@ -132,3 +139,22 @@ def test_turns_are_counted_as_vehicles_leave_and_in_means_into_the_junction():
     assert (playback.crossed, playback.turns) == ({(north, "in"): 1}, {})
     playback.advance(3)
     assert [movement.code for movement in playback.turns] == ["SBR"]
+
+
+def test_a_road_user_shows_the_speed_of_its_crossing():
+    camera, times_s = CAMERAS["on a pole"], np.arange(0, 7, 0.2)
+    site = load_site({"lines": {"road": [[0, 0.5], [1, 0.5]]}, "ground": camera.ground(), "speed_limit": "20 mph"})
+    points = camera.points(times_s, drive(times_s - 2, 40, acceleration=0.5))
+    (crossing,) = recounted_events(site, camera.size, [(points, [1])])
+    playback, shown = Playback(site, camera.size), {}
+    for row, time_s in enumerate(points["time_s"].tolist()):  # a look at a time, as from a camera
+        events = [crossing] * (time_s - 0.2 <= crossing.time_s < time_s)
+        playback.add(Tracked(points[row : row + 1], [RoadUser(1, "car", 0, time_s, 0.8, 1, 0)]), events)
+        (shown[round(time_s, 1)],) = playback.figures(time_s)
+    (stored_kmh,) = Speedometer(site, camera.size).speeds_kmh(points, [(1, crossing.time_s)])
+    assert [shown[time_s].speed_kmh for time_s in (2, 3.6, 5, 6)] == [None, stored_kmh, stored_kmh, None]
+    assert shown[2.4].speed_kmh == pytest.approx(stored_kmh, abs=1)
+
+    image = np.zeros((720, 1280, 3), np.uint8)
+    Overlay(site, ROAD_USERS, camera.size, camera.size).road_users(image, [shown[3.6]])
+    assert cv2.matchTemplate(image, label("25 mph", 14, WHITE, OVER_LIMIT_COLOUR), cv2.TM_SQDIFF_NORMED).min() < 1e-4

@@ -7,7 +7,7 @@ import numpy as np
 
 from counter.analysis.sketches import WAYPOINTS, Sketch
 from counter.config import PEOPLE
-from counter.core.boxes import Array, Size, areas, extents
+from counter.core.boxes import Array, Size, areas, extents, shared_areas
 from counter.counting.paths import box_sizes, places
 
 LARGE = 1 / 5  # of the frame's longer side: a larger box is no easier to detect
@@ -60,6 +60,5 @@ def _overlaps(times_s: Array, xyxy: Array) -> Array:
     for path, (own_s, own) in enumerate(zip(times_s, xyxy)):
         rows = np.flatnonzero((moments_s >= own_s[0]) & (moments_s <= own_s[-1]) & (owners != path))
         other = np.transpose([np.interp(moments_s[rows], own_s, edge) for edge in own.T])
-        sides = np.minimum(other, boxes[rows])[:, 2:] - np.maximum(other, boxes[rows])[:, :2]
-        shared[rows] = np.maximum(shared[rows], sides.clip(0).prod(axis=1))
+        shared[rows] = np.maximum(shared[rows], shared_areas(other, boxes[rows]))
     return (shared / np.maximum(areas(boxes), 1)).reshape(times_s.shape)
