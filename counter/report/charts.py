@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from counter.analysis.intervals import Intervals, Peak, Timeline
+from counter.analysis.intervals import COMPLETE, Intervals, Peak, Timeline
 from counter.core.boxes import Array
 from counter.core.clock import elapsed_text
 from counter.report.svg import AMBER, INK, NAVY, RULE, SOFT, element, hex_colour, svg, text, tint
@@ -30,7 +30,7 @@ STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800,
 STEPS_S += [DAY_S * days for days in (1, 2, 7, 14, 28, 56, 91, 182, 364)]
 LETTER = 6.8  # the width of one, generously
 PLOT_HEIGHT, TOP = 135, 18
-PEAK_FILL = "#dbe5ee"
+PEAK_FILL, OUTSIDE_FILL = "#d3e3f2", "#ececec"
 
 
 class Series(NamedTuple):
@@ -104,8 +104,12 @@ def bar_chart(width: int, label: str, edges: Array, stacks: Sequence[Series], ma
 
 def time_marks(width: int, timeline: Timeline, bars: Intervals, peaks: Sequence[Peak] = ()) -> Marks:
     edges_s = bars.edges_s
-    changes = np.flatnonzero(np.diff(~bars.complete, prepend=False, append=False)).reshape(-1, 2)
-    bands = [(edges_s[first], edges_s[end], AMBER, "not observed in full") for first, end in changes]
+    counted_s = np.diff(edges_s.clip(timeline.from_s, timeline.to_s))
+    broken = np.diff(timeline.observed_s(edges_s)) < COMPLETE * counted_s
+    changes = np.flatnonzero(np.diff(broken, prepend=False, append=False)).reshape(-1, 2)
+    bands = [(edges_s[first], edges_s[end], AMBER, "with a gap") for first, end in changes]
+    ends = ((edges_s[0], timeline.from_s), (timeline.to_s, edges_s[-1]))
+    bands += [(start, end, OUTSIDE_FILL, "outside the count") for start, end in ends if end - start > bars.step_s / 100]
     bands += [(peak.from_s, peak.to_s, PEAK_FILL, "peak hour") for peak in peaks]
     return Marks(_ticks(timeline, bars, width // 75), bands)
 

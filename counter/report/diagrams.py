@@ -14,10 +14,9 @@ from counter.config import Site
 from counter.core.boxes import Size
 from counter.counting.directions import reversed_lines
 from counter.counting.junction import Movement
-from counter.report.charts import COLOURS, colour
+from counter.report.charts import COLOURS, WIDE, colour
 from counter.report.svg import INK, NAVY, element, group, picture, svg, text, tint
 
-VIEW_WIDTH = 640
 SHADOW, YELLOW, ROAD = "#10181f", "#ffdc3c", "#e9eef2"
 PEN = {"fill": "none", "stroke_linejoin": "round", "stroke_linecap": "round"}
 
@@ -33,9 +32,9 @@ ARROWS = {  # each from its lane's stop line
 }
 
 
-def view(site: Site, size: Size, tracks: Sequence[Sketch], still: bytes | None, shape: float, dashed: bool) -> Markup:
-    """The still, with the site and the paths on it, in the middle of a panel at least `shape` times as wide as high."""
-    scale = VIEW_WIDTH / max(size[0], size[1] * shape)
+def view(site: Site, size: Size, tracks: Sequence[Sketch], still: bytes | None, dashed: bool, share: float) -> Markup:
+    """The still, with the site and the paths on it. `share` is how much of a page's width it is meant for."""
+    scale = WIDE * share / size[0]
     width, height = size[0] * scale, size[1] * scale
     frame = np.array([width, height * 1j])
     parts = [element("rect", fill="#2b343c", width=width, height=height)]
@@ -44,6 +43,8 @@ def view(site: Site, size: Size, tracks: Sequence[Sketch], still: bytes | None, 
         parts.append(element("rect", fill=SHADOW, fill_opacity=0.2, width=width, height=height))
     parts += [_area(np.array(area) @ frame, fill=SHADOW, fill_opacity=0.55) for area in site.ignore]
     parts += _paths(tracks, scale, width, height)
+    if site.ground:
+        parts.append(_area(np.array(site.ground.corners) @ frame, fill="none", stroke="#fff", stroke_dasharray="2 3"))
     labels = []
     for name, area in site.zones.items():
         corners = np.array(area) @ frame
@@ -52,24 +53,24 @@ def view(site: Site, size: Size, tracks: Sequence[Sketch], still: bytes | None, 
     for name, ends in site.lines.items():
         start, end = np.array(ends[::-1] if name in reversed_lines(site) else ends) @ frame
         middle, inward = (start + end) / 2, (end - start) / abs(end - start) * 1j
-        for stroke, weight in ((SHADOW, 5.5), (YELLOW, 3)):
+        for stroke, weight in ((SHADOW, 4.5), (YELLOW, 2.4)):
             line = element("polyline", points=_points([start, end]), stroke_dasharray="9 7" if dashed else "none")
             parts.append(
-                group([line, _arrow([middle, middle + 24 * inward])], stroke=stroke, stroke_width=weight, **PEN)
+                group([line, _arrow([middle, middle + 18 * inward])], stroke=stroke, stroke_width=weight, **PEN)
             )
-        labels += [(name, middle - 17 * inward - inward.real * 4.5 * len(_short(name))), ("in", middle + 38 * inward)]
+        labels.append((name, middle - 13 * inward - inward.real * 3.5 * len(_short(name))))
+        labels += [("in", middle + 29 * inward)] * (name not in site.legs)
     tags = []
     for words, place in labels:
-        margin = min(6 * len(_short(words)) + 4, width / 2)
+        margin = min(4.5 * len(_short(words)) + 4, width / 2)
         tags.append(
             _text(
                 _short(words), np.clip(place.real, margin, width - margin) + np.clip(place.imag, 14, height - 14) * 1j
             )
         )
-    for ink in ({"stroke": SHADOW, "stroke_width": 4, "stroke_linejoin": "round"}, {"fill": "#fff"}):
-        parts.append(group(tags, font_size=17, font_weight="bold", **ink))
-    centred = group(parts, transform=f"translate({(VIEW_WIDTH - width) / 2:.1f})")
-    return svg([centred], VIEW_WIDTH, height, "The camera's view, with lines, zones and paths")
+    for ink in ({"stroke": SHADOW, "stroke_linejoin": "round"}, {"fill": "#fff"}):
+        parts.append(group(tags, font_size=13, font_weight="bold", stroke_width=3, **ink))
+    return svg(parts, width, height, "The camera's view, with lines, zones and paths")
 
 
 def _paths(tracks: Sequence[Sketch], scale: float, width: float, height: float) -> Iterable[Markup]:
@@ -79,9 +80,9 @@ def _paths(tracks: Sequence[Sketch], scale: float, width: float, height: float) 
         path = path[(path.real >= 0) & (path.real <= width) & (path.imag >= 0) & (path.imag <= height + 1)]
         if track.moves:
             stroke = {"stroke": tint(colour(track.name), 0.7), "stroke_opacity": 0.9 if len(tracks) < 60 else 0.5}
-            yield element("polyline", points=_points(path), fill="none", stroke_width=1.5, **stroke)
+            yield element("polyline", points=_points(path), fill="none", stroke_width=1.2, **stroke)
         elif len(path):
-            yield element("circle", cx=path[-1].real, cy=path[-1].imag, r=4, fill=colour(track.name), stroke="#fff")
+            yield element("circle", cx=path[-1].real, cy=path[-1].imag, r=3, fill=colour(track.name), stroke="#fff")
 
 
 def junction(study: Study, during: Peak | None = None) -> Markup:

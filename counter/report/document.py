@@ -71,6 +71,7 @@ class Chart(Part):
     title: str = ""
     caption: str = ""
     narrow: Markup | None = None  # drawn again for a phone, where its text would shrink past reading
+    share: float = 1.0  # of the width that there is room for
 
 
 @dataclass(frozen=True)

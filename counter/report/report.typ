@@ -21,11 +21,11 @@
 
 #let chart(part) = block(breakable: false, width: 100%, above: 11pt, {
   titled(part.title)
-  drawing(part.svg, width: 100%)
+  align(center, drawing(part.svg, width: part.share * 100%))
   captioned(part.caption)
 })
 
-#let counts(part) = block(breakable: part.rows.len() > 16, width: if part.headings.len() < 5 and part.labels < part.headings.len() { 70% } else { 100% }, above: 11pt, {
+#let counts(part) = block(breakable: part.rows.len() > 16, width: 100%, above: 11pt, {
   let dense = part.headings.len() > 10
   let numbers = part.headings.len() - part.labels
   let head = if part.groups == () { 1 } else { 2 }

@@ -240,7 +240,7 @@ def test_a_failed_write_leaves_the_earlier_file(run, monkeypatch):
         (20, None, "0:00:00 0:00:02 0:00:04"),
         (20, "2026-03-10 07:14:50", "07:14:50 Tue 10 Mar 07:14:52"),
         (48 * 3600, "2026-03-28 06:00:00", "18:00 00:00 Sun 29 Mar 06:00 12:00"),
-        (30 * 86400, "2026-03-20 06:00:00", "27 Mar 2026 03 Apr 10 Apr"),
+        (30 * 86400, "2026-03-20 06:00:00", "20 Mar 2026 27 Mar 03 Apr"),
     ],
 )
 def test_the_time_axis_suits_the_length(run, length_s, start, ticks):

@@ -20,7 +20,7 @@ from counter.report.svg import NAVY, PALE
 
 MOST_ROWS = 100  # a day of quarter hours; the workbook has the rest
 MOST_COLUMNS = 12
-PARTIAL_NOTE = "Shaded intervals were not observed in full, and are not scaled up."
+PARTIAL_NOTE = "Shaded intervals are partial, as the count began, ended or had a gap. They are not scaled up."
 
 Row = tuple[Sequence[str], Mapping[str, int]]  # its labels, and its counts by class
 
@@ -59,7 +59,7 @@ def _class_table(
 
 def _proposed(study: Study, proposal: Proposal) -> Table:
     rows = [
-        ((line, f"{way}: {proposal.directions[line][way]}"), counts)
+        ((line, proposal.directions[line][way]), counts)
         for line, ways in proposal.counts.items()
         for way, counts in ways.items()
     ]

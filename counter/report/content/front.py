@@ -11,7 +11,7 @@ from counter.report.content.figures import bars_of, hour_of, number, time_chart
 from counter.report.diagrams import junction, view
 from counter.report.document import Beside, Cards, Chart, Facts, Notice, Part, Table
 
-BESIDE, ALONE = 1.0, 2.3  # the narrowest shapes of the picture's panel, which keep page one to a page
+PICTURE_HEIGHT = 0.48  # of the page's width, at most, so that page one holds the rest too
 DIAGRAM_NOTE = "Motor vehicles. North is at the top, and the lanes are schematic."
 
 
@@ -19,13 +19,16 @@ def parts(findings: Findings) -> Iterator[Part]:
     study = findings.study
     yield Cards(list(_cards(findings)))
     if study.is_picture:
-        yield _site(findings, 4 / 3)
+        yield _site(findings, 0.8)
     elif study.turns:
         yield Beside(
-            [_site(findings, BESIDE), Chart("turning-movements", junction(study), "Turning movements", DIAGRAM_NOTE)]
+            [
+                _site(findings, PICTURE_HEIGHT, room=0.5),
+                Chart("turning-movements", junction(study), "Turning movements", DIAGRAM_NOTE),
+            ]
         )
     else:
-        yield _site(findings, ALONE)
+        yield _site(findings, PICTURE_HEIGHT)
         yield _volume_chart(study)
     if study.peaks:
         yield _peak_hours(study)
@@ -60,7 +63,8 @@ def _facts(findings: Findings) -> Iterator[tuple[str, str]]:
     yield "Accuracy", " ".join(findings.accuracy)
 
 
-def _site(findings: Findings, shape: float) -> Chart:
+def _site(findings: Findings, height: float, room: float = 1) -> Chart:
+    """`height`, and the `room` that it has across, are shares of the page's width."""
     study, proposal = findings.study, findings.proposal
     site = proposal.site if proposal else study.site
     notes = {
@@ -68,10 +72,13 @@ def _site(findings: Findings, shape: float) -> Chart:
         "Thin lines are road users' paths, coloured by class; a dot is one that stood still.": not study.is_picture,
         "The dashed counting lines were placed automatically.": proposal and site.lines,
         "Each counting line's arrow shows its “in” direction.": site.lines,
+        "The dotted outline is the rectangle that was measured for speeds.": site.ground,
         "Darkened areas are not counted.": site.ignore,
     }
-    plan = view(site, study.info.size, findings.tracks, findings.run.snapshot(), shape, dashed=bool(proposal))
-    return Chart("site", plan, "The site", " ".join(note for note, applies in notes.items() if applies))
+    share = min(room, height * study.info.size[0] / study.info.size[1])
+    plan = view(site, study.info.size, findings.tracks, findings.run.snapshot(), bool(proposal), share)
+    caption = " ".join(note for note, applies in notes.items() if applies)
+    return Chart("site", plan, "The site", caption, share=share / room)
 
 
 def _volume_chart(study: Study) -> Chart:
