@@ -14,7 +14,7 @@ from markupsafe import Markup
 from counter.analysis.intervals import COMPLETE, Intervals, Peak, Timeline
 from counter.core.boxes import Array
 from counter.core.clock import elapsed_text
-from counter.report.svg import AMBER, INK, NAVY, RULE, SOFT, element, hex_colour, svg, text, tint
+from counter.report.svg import AMBER, INK, RULE, SOFT, element, hex_colour, svg, text, tint
 
 COLOURS = {  # the hues of the video's boxes, dark enough for paper
     "car": "#2b8fd6",
@@ -166,7 +166,7 @@ def calendar_chart(width: int, volumes: Mapping[date, int | None]) -> Markup:
 
 
 def _heat(share: float) -> str:
-    return tint(NAVY, 0.15 + 0.85 * share)
+    return tint("#0b5394", 0.15 + 0.85 * share)
 
 
 def _ticks(timeline: Timeline, bars: Intervals, most: int) -> Iterator[tuple[float, list[str]]]:

@@ -99,7 +99,7 @@ def junction(study: Study, during: Peak | None = None) -> Markup:
         parts.append(element("polyline", points=paint, stroke="#fff", stroke_width=3, fill="none"))
         arrows.append(_arrow((-56 + np.array([9j, 32j]) + KERB * 1j) * turned))
         entering, leaving = (study.total(ways[way], study.motor_vehicles, during) for way in ("in", "out"))
-        parts.append(_text(f"{leaving:,} out", (-56 + 174j) * turned, point in "EW" and highest >= 10_000))
+        parts.append(_text(f"{leaving:,} out", (-56 + 174j) * turned, point in "EW"))
         detail = f"{entering:,} in"
         if walking := study.total([flow for flow in study.crosswalks if flow.name == name], study.people, during):
             detail += f"; {walking:,} on foot"
@@ -142,8 +142,9 @@ def _area(corners: Iterable[complex], **attributes: Any) -> Markup:
 
 
 def _text(words: str, place: complex, sideways: bool = False, **attributes: Any) -> Markup:
+    """Centred on `place`. With `dy` for that, the PDF would shift only one letter of right-to-left text."""
     turn = {"transform": f"rotate(-90 {_points([place])})"} if sideways else {}
-    return text(words, place.real, place.imag, dy=".35em", **turn, **attributes)
+    return text(words, place.real, place.imag + 5, **turn, **attributes)
 
 
 def _points(places: Iterable[complex]) -> str:

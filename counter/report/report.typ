@@ -27,7 +27,8 @@
 
 #let counts(part) = block(breakable: part.rows.len() > 16, width: 100%, above: 11pt, {
   let dense = part.headings.len() > 10
-  let numbers = part.headings.len() - part.labels
+  // Long names wrap, or they would leave the numbers no room.
+  let label-width(x) = if part.rows.all(row => row.at(x).len() <= 32) { auto } else { 2.5fr }
   let head = if part.groups == () { 1 } else { 2 }
   let group((name, span)) = table.cell(
     colspan: span, align: center + bottom, stroke: (bottom: none), inset: (x: 2pt, y: 0pt),
@@ -36,11 +37,13 @@
   titled(part.title)
   set text(if dense { 7pt } else { 8.5pt })
   table(
-    columns: if dense { (auto,) * part.labels + (1fr,) * numbers }
-      else if numbers == 0 { (auto,) * (part.labels - 1) + (1fr,) }
-      else { (1.7fr,) + (1.3fr,) * (part.labels - 1) + (1fr,) * numbers },
+    columns: range(part.labels).map(label-width) + (1fr,) * (part.headings.len() - part.labels),
     align: (x, y) => (if x < part.labels { left } else { right }) + (if y < head { bottom } else { top }),
-    inset: (x: if dense { 2.5pt } else { 4pt }, y: if dense { 2.8pt } else { 3.6pt }),
+    inset: (x, y) => (
+      x: if dense { 2.5pt } else { 4pt },
+      y: if dense or part.rows.len() > 20 { 2.8pt } else { 3.6pt },
+      ..if x < part.labels and not dense { (right: 14pt) },
+    ),
     stroke: (x, y) => (bottom: if y == head - 1 { 0.9pt + navy } else { 0.4pt + rule }),
     fill: (x, y) => if y - head in part.partial { amber } else if y >= head and x in part.sums { wash },
     table.header(..part.groups.map(group), ..part.headings.map(name => text(soft, weight: "bold", name))),
@@ -69,7 +72,7 @@
     columns: (1fr,) * part.items.len(), column-gutter: 5pt, fill: wash, inset: 8pt, ..part.items.map(card),
   )),
   facts: part => block(above: 13pt, grid(
-    columns: (28mm, 1fr), row-gutter: 8pt, ..part.items.map(((name, said)) => (text(soft, name), said)).flatten(),
+    columns: (31mm, 1fr), row-gutter: 8pt, ..part.items.map(((name, said)) => (text(soft, name), said)).flatten(),
   )),
   table: counts,
   chart: chart,

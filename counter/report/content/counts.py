@@ -19,7 +19,7 @@ from counter.report.sheets import Column, turn_columns
 from counter.report.svg import NAVY, PALE
 
 MOST_ROWS = 100  # a day of quarter hours; the workbook has the rest
-MOST_COLUMNS = 12
+MOST_COLUMNS = 10
 PARTIAL_NOTE = "Shaded intervals are partial, as the count began, ended or had a gap. They are not scaled up."
 
 Row = tuple[Sequence[str], Mapping[str, int]]  # its labels, and its counts by class
@@ -134,34 +134,38 @@ def by_interval(findings: Findings) -> Iterator[Part]:
 
 
 def _interval_columns(study: Study) -> Iterator[tuple[str, list[Column], str]]:
-    """Each table's title, columns and caption. Each is narrow enough for a page."""
+    """Each table's title, columns and caption. The first headline volume is set out in full, beside the others."""
     if study.turns:
-        *turns, total = turn_columns(study)
-        turns = [
-            one._replace(group=one.group.partition(",")[0], label=one.label[-1]) for one in turns if not one.is_total
-        ]
-        yield "Motor vehicles", [*turns, total._replace(group="")], "L is left, T through, R right and U a U-turn."
-    for figure in volumes.headline(study):
-        places = [flow for flow in study.lines_as_read if flow in figure.flows] or figure.flows
-        if figure.count and not (study.turns and figure.key == "motor_vehicles"):
-            yield from _in_pages(f"{figure.name} {figure.counts}", study, places, figure.classes)
-    if study.turns and (lines := volumes.plain_lines(study)):
-        yield from _in_pages("Motor vehicles at other lines", study, lines, study.motor_vehicles)
+        yield from _junction_columns(study)
+    elif figures := [figure for figure in volumes.headline(study) if figure.count]:
+        first, *others = figures
+        pages = _in_pages(study, study.lines_as_read or first.flows, first.classes)
+        pages[-1].append(Column("", "Total", first.flows, first.classes, True))
+        pages[-1] += [Column("Not in the total", one.name, one.flows, one.classes) for one in others]
+        yield from ((f"{first.name} {first.counts}", page, "") for page in pages)
 
 
-def _in_pages(
-    title: str, study: Study, flows: Sequence[Flow], classes: Sequence[str]
-) -> Iterator[tuple[str, list[Column], str]]:
+def _junction_columns(study: Study) -> Iterator[tuple[str, list[Column], str]]:
+    *turns, total = turn_columns(study)
+    turns = [one._replace(group=one.group.partition(",")[0], label=one.label[-1]) for one in turns if not one.is_total]
+    yield volumes.MOTOR_VEHICLES, [*turns, total._replace(group="")], "L is left, T through, R right and U a U-turn."
+    others = [Column("Pedestrians crossing", words.isolated(flow.name), [flow]) for flow in study.crosswalks]
+    others += [Column("", "Bicycles", total.flows, ["bicycle"])] * ("bicycle" in volumes.shown_classes(study))
+    if any(column.total(study) for column in others):
+        yield "Pedestrians and bicycles", others, ""
+    for page in _in_pages(study, volumes.plain_lines(study), study.motor_vehicles):
+        yield "Motor vehicles at other lines", page, ""
+
+
+def _in_pages(study: Study, flows: Sequence[Flow], classes: Sequence[str]) -> list[list[Column]]:
+    """Columns for these flows, cut into tables that are narrow enough for a page."""
     if len(flows) == 1:
         shown = (name for name in classes if name in volumes.shown_classes(study))
         columns = [Column("", name.capitalize(), flows, [name]) for name in shown]
-    elif flows[0].kind == "line":
-        columns = [Column(flow.name, study.word(flow), [flow], classes) for flow in flows]
     else:
-        columns = [Column("", words.isolated(flow.name), [flow], classes) for flow in flows]
-    pages = [columns[first : first + MOST_COLUMNS] for first in range(0, len(columns), MOST_COLUMNS)]
-    pages[-1] += [Column("", "Total", flows, classes, True)] * (len(columns) > 1)
-    return ((title, page, "") for page in pages)
+        labels = (study.word(flow) if flow.kind == "line" else "arrivals" for flow in flows)
+        columns = [Column(flow.name, label, [flow], classes) for flow, label in zip(flows, labels)]
+    return [columns[first : first + MOST_COLUMNS] for first in range(0, len(columns), MOST_COLUMNS)]
 
 
 def _interval_table(study: Study, rows: Intervals, title: str, columns: list[Column], caption: str) -> Table:

@@ -17,7 +17,7 @@ DIAGRAM_NOTE = "Motor vehicles. North is at the top, and the lanes are schematic
 
 def parts(findings: Findings) -> Iterator[Part]:
     study = findings.study
-    yield Cards(list(_cards(findings)))
+    yield Cards(list(cards(findings)))
     if study.is_picture:
         yield _site(findings, 0.8)
     elif study.turns:
@@ -32,14 +32,14 @@ def parts(findings: Findings) -> Iterator[Part]:
         yield _volume_chart(study)
     if study.peaks:
         yield _peak_hours(study)
-    yield Facts(list(_facts(findings)))
+    yield Facts(list(facts(findings)))
     if doubts := [caution.for_client for caution in findings.cautions if caution.for_client]:
         yield Notice("Limits of this count", doubts)
     if study.turns and not study.is_picture:
         yield _volume_chart(study)
 
 
-def _cards(findings: Findings) -> Iterator[tuple[str, str, str]]:
+def cards(findings: Findings) -> Iterator[tuple[str, str, str]]:
     study = findings.study
     for figure in volumes.shown_figures(study):
         yield figure.name, number(figure.count), figure.counts
@@ -52,7 +52,7 @@ def _cards(findings: Findings) -> Iterator[tuple[str, str, str]]:
         yield "85th percentile speed", number(speeds.p85, 1), f"{study.site.units}, motor vehicles"
 
 
-def _facts(findings: Findings) -> Iterator[tuple[str, str]]:
+def facts(findings: Findings) -> Iterator[tuple[str, str]]:
     study = findings.study
     if not study.is_picture:
         if not study.peaks:
