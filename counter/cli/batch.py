@@ -35,8 +35,7 @@ def main(options: Namespace) -> int:
             count_sites(sites, submit, progress.update)
         rows = write_overview(survey.title, sites, output)
     for row in rows:
-        counts = f"{row.vehicles} by vehicles and {row.pedestrians} by pedestrians"
-        print(f"{row.name}: FAILED: {row.error}" if row.error else f"{row.name}: {row.counted_as}: {counts}")
+        print(row)
     shown = options.output or output.relative_to(Path.cwd())
     print(f"Files are in {shown}: {INDEX}, {WORKBOOK}, and a folder for each site")
     return 1 if any(row.error for row in rows) else 0
