@@ -226,8 +226,8 @@ def _about_movements(study: Study) -> Iterator[Caution]:
     if unassigned := study.movements.found_by[UNASSIGNED]:
         yield Caution(
             "",  # the report has them under its table of movements
-            f"Unassigned: {unassigned:,} of {plural(study.movements.found_by.total(), 'vehicle track')} crossed "
-            "one leg only and fit no one movement. If that is many, draw the legs closer to the junction's middle.",
+            f"Unassigned: {plural(unassigned, 'vehicle')} crossed one leg only and fit no one movement. If that is "
+            "many, draw the legs closer to the junction's middle.",
         )
     if study.turns and not study.has_utdf:
         yield Caution("", f"There is no {UTDF}, as it needs dates. Give `counter recount` the start time with --start.")

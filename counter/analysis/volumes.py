@@ -77,7 +77,7 @@ def left_out(study: Study) -> list[str]:
     }
     groups = {
         "parked": study.parked,
-        "seen at one leg only": study.by_class(*study.unassigned),
+        "unassigned, seen at one leg only": study.by_class(*study.unassigned),
         "cycling across a leg": {"bicycle": study.total(crosswalk_flows(study), ["bicycle"])},
         "seen elsewhere in the picture": strays,
     }

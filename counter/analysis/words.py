@@ -21,6 +21,7 @@ LEGS_NOTE = (
 )
 ZONES_NOTE = "A road user who is first seen inside counts as arriving, so one that is hidden there may count twice."
 ZONE_FIGURES = ("mean inside", "most inside", "at the end", "median stay", "longest stay")
+MOST_NAMES = 4
 BOUND = {"N": "Northbound", "S": "Southbound", "E": "Eastbound", "W": "Westbound"}
 
 
@@ -101,10 +102,13 @@ def settings(site: Site) -> str:
 
 def manual_count(found: Mapping[str, Any]) -> str:
     """What `evaluate` measured."""
+    names = found["names"]
+    where = ", ".join(map(isolated, names)) if len(names) <= MOST_NAMES else f"{len(names)} lines and movements"
+    after = f", after {plural(found['corrections'], 'correction')}" * bool(found["corrections"])
     return (
-        f"Against a manual count of {duration(found['to_s'] - found['from_s'])}, the error measured at this site is "
-        f"{found['count_error']:.1%}, adding up over- and undercounts alike. Counted by hand: {found['manual']:,}; "
-        f"here: {found['counted']:,}."
+        f"The error measured at this site is {found['count_error']:.1%}{after}, against a manual count of "
+        f"{duration(found['seconds'])} at {where}. Counted by hand: {found['manual']:,}; here: {found['counted']:,}. "
+        "An overcount in one place does not cancel an undercount in another."
     )
 
 

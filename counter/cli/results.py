@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterator
 from datetime import date
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,6 @@ from counter.report.outputs import OutputsError, folder_for, write_outputs
 from counter.report.proposed_site import PROPOSED_SITE
 from counter.video.recorder import videos
 
-MOST_PEAKS = 6
 MOST_NAMED = 6  # stretches of days
 
 log = logging.getLogger(__name__)
@@ -81,7 +82,7 @@ def _headline(summary: dict[str, Any]) -> list[str]:
         for key, figure in summary["volumes"].items()
         if figure["count"] or key != "bicycles"
     ]
-    return lines + [f"Not in these: {'; '.join(summary['not_in_volumes'])}"] * bool(summary["not_in_volumes"])
+    return lines + [f"Not in the volumes: {'; '.join(summary['not_in_volumes'])}"] * bool(summary["not_in_volumes"])
 
 
 def _counts(summary: dict[str, Any]) -> Table:
@@ -177,7 +178,8 @@ def _remarks(summary: dict[str, Any]) -> list[str]:
             remarks.append(f"{PROPOSED_SITE} has been edited, so it is left as it is, and may hold other lines.")
     if daily := summary["daily"]:
         remarks.append(_daily(daily))
-    for peak in summary["peak_hours"][-MOST_PEAKS:]:
+    by_period = groupby(sorted(summary["peak_hours"], key=itemgetter("period"), reverse=True), itemgetter("period"))
+    for peak in (max(peaks, key=itemgetter("volume")) for _, peaks in by_period):
         start = peak["start"][:16].replace("T", " ") if peak["start"] else elapsed_text(peak["from_s"])
         volume = f"{peak['volume']:,} {peak['counts']}"
         remarks.append(f"Peak hour, {peak['period']}: from {start}, {volume}, factor {peak['factor']:.2f}")

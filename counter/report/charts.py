@@ -4,7 +4,7 @@ import calendar
 import colorsys
 import math
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -141,7 +141,7 @@ def calendar_chart(width: int, volumes: Mapping[date, int | None]) -> Markup:
     cell, high = (width / across - 12) / 7, 34 if roomy else 19
     known = [volume for volume in volumes.values() if volume is not None]
     least, most = min(known, default=0), max(known, default=0)
-    weeks = [calendar.Calendar().monthdayscalendar(*month) for month in months]
+    weeks = [_weeks(year, month, volumes) for year, month in months]
     block, parts = 44 + high * max(map(len, weeks)), []
     for number, (year, month) in enumerate(months):
         left, top = number % across * width / across, number // across * block + 14
@@ -165,6 +165,12 @@ def calendar_chart(width: int, volumes: Mapping[date, int | None]) -> Markup:
     return svg([*parts, *key], width, below + 6, "Calendar of daily totals")
 
 
+def _weeks(year: int, month: int, counted: Container[date]) -> list[list[int]]:
+    """The rows of a month's calendar that hold a counted day; 0 stands for a day of another month."""
+    weeks = calendar.Calendar().monthdayscalendar(year, month)
+    return [week for week in weeks if any(day and date(year, month, day) in counted for day in week)]
+
+
 def _heat(share: float) -> str:
     return tint("#0b5394", 0.15 + 0.85 * share)
 
@@ -179,7 +185,11 @@ def _ticks(timeline: Timeline, bars: Intervals, most: int) -> Iterator[tuple[flo
         if moment is None:
             yield time_s, [elapsed_text(time_s)]
             continue
-        layouts = ("%H:%M:%S" if step_s < 60 else "%H:%M", "%a %d %b") if step_s < DAY_S else ("%d %b", "%Y")
+        layouts = (
+            ("%H:%M:%S" if step_s < 60 else "%H:%M", "%a %d %b")
+            if step_s < DAY_S
+            else ("%a " * (step_s < 7 * DAY_S) + "%d %b", "%Y")
+        )
         upper, lower = map(moment.strftime, layouts)
         yield time_s, [upper] if lower == day else [upper, lower]
         day = lower

@@ -93,7 +93,7 @@ def _junction(study: Study) -> Iterator[Part]:
     rows = [((legs[way.entry], f"{way.code}, {way.turn}"), study.by_class(flow)) for way, flow in study.turns.items()]
     caption = "A movement is named by the heading on entry and the turn: SBR is southbound, and turns right."
     if unassigned := study.total(study.unassigned):
-        caption += f" Seen at one leg only, and in no movement: {words.plural(unassigned, 'vehicle')}."
+        caption += f" Unassigned, and in no movement: {words.plural(unassigned, 'vehicle')}."
     yield _class_table(study, "By movement", ("From", "Movement"), rows, caption)
     if ways := volumes.crosswalk_flows(study):
         rows = [((words.isolated(flow.name), flow.direction), study.by_class(flow)) for flow in ways]

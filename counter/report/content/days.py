@@ -13,7 +13,7 @@ from counter.analysis.study import Flow, Study
 from counter.report.charts import Marks, Series, bar_chart, calendar_chart
 from counter.report.content.figures import NONE, chart, number, numbers
 from counter.report.document import Chart, Heading, Paragraph, Part, Table
-from counter.report.svg import NAVY
+from counter.report.svg import AMBER, NAVY
 
 MOST_DAYS = 62  # in a table; a longer count has one of months
 MOST_MONTHS = 24  # in the calendar
@@ -103,7 +103,10 @@ def _by_month(daily: Daily) -> Table:
 def _profile(name: str, title: str, labels: Sequence[str], means: Sequence[float | None]) -> Chart:
     def draw(width: int) -> Markup:
         every = math.ceil(len(labels) * 26 / width)
-        marks = Marks([(place + 0.5, [label]) for place, label in enumerate(labels)][::every])
+        missing = [
+            (place, place + 1, AMBER, "never observed in full") for place, mean in enumerate(means) if mean is None
+        ]
+        marks = Marks([(place + 0.5, [label]) for place, label in enumerate(labels)][::every], missing)
         return bar_chart(width, title, np.arange(len(labels) + 1), [Series("", NAVY, np.array(means, float))], marks)
 
     return chart(name, draw, title)
