@@ -46,14 +46,6 @@ class Row:
     def count(self, key: str) -> int | None:
         return self.figures[key].count if key in self.figures else None
 
-    @property
-    def vehicles(self) -> int:
-        return self.count("motor_vehicles") or 0
-
-    @property
-    def pedestrians(self) -> int:
-        return self.count("pedestrians") or 0
-
     def __str__(self) -> str:
         counts = "; ".join(f"{figure.count:,} {figure.meaning}" for figure in self.figures.values())
         return f"{self.name}: FAILED: {self.error}" if self.error else f"{self.name}: {counts}"
