@@ -10,6 +10,7 @@ from counter.config import PEOPLE, Site
 from counter.counting.crossings import Event
 from counter.counting.crosswalks import CROSSING, CROSSWALK
 from counter.counting.directions import direction_word
+from counter.counting.junction import TURNS
 from counter.evaluate.manual import Cell
 from counter.evaluate.subjects import WITH_U_TURNS
 from counter.evaluate.vocabulary import BOTH, members
@@ -67,6 +68,8 @@ def compare(cells: Iterable[Cell], events: Iterable[Counted], classes: Sequence[
                 times_s[event.name, CROSSING, event.class_name].append(event.time_s)
         elif event.direction != CROSSING:  # a walker's movement has its leg's name, and is no crossing of the line
             times_s[event.name, BOTH, event.class_name].append(event.time_s)
+        if event.direction in TURNS:
+            times_s[event.name[:2], BOTH, event.class_name].append(event.time_s)
         if event.direction in ("left", "U-turn"):
             times_s[f"{event.name[:2]}L", WITH_U_TURNS, event.class_name].append(event.time_s)
     for times in times_s.values():

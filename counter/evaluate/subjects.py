@@ -26,7 +26,7 @@ CROSSWALK_WAYS = (*(f"{word}bound" for word in POINTS.values()), UNKNOWN_WAY)
 class Subject(NamedTuple):
     """What is counted."""
 
-    name: str  # a line or a movement
+    name: str  # a line, a movement, or an approach such as `NB`
     direction: str
     label: str  # a class, or a word for several
 
@@ -41,9 +41,9 @@ def subject_of(cells: dict[str, str], column: Meaning, header: Header, words: Vo
         name = next(one.code for one in MOVEMENTS if (one.entry, one.turn) == (site.legs[name], said["turn"]))
         if name not in words.movements:
             return None
+    wheeled = MOTOR_VEHICLE if label == ALL and header.motor_only else label
     if name in words.movements:
-        direction = WITH_U_TURNS if name.endswith("L") and header.is_utdf else BOTH
-        return Subject(name, direction, MOTOR_VEHICLE if label == ALL and header.motor_only else label)
+        return Subject(name, WITH_U_TURNS if name.endswith("L") and header.is_utdf else BOTH, wheeled)
     if name not in site.legs:
         if "turn" in said or "bound" in said or said.get("direction", BOTH) not in ("in", "out", BOTH):
             raise InputError(f"{name!r} is not one of the site's `legs`, so it has only the directions in and out")
@@ -51,7 +51,9 @@ def subject_of(cells: dict[str, str], column: Meaning, header: Header, words: Vo
     direction = _on_leg(name, said, words)
     if not direction or (direction == BOTH and header.of_crosswalks):
         walks = header.of_crosswalks or (label in PEOPLE and by_approach)
-        direction = CROSSING if walks else "in" if by_approach else BOTH
+        if by_approach and not walks:  # as in the report, an approach is the sum of its movements
+            return Subject(f"{_heading_from(site.legs[name])}B", BOTH, wheeled)
+        direction = CROSSING if walks else BOTH
     if direction in (CROSSING, *CROSSWALK_WAYS) and label == ALL:  # cyclists are counted apart
         label = words.read("class", "pedestrian")
     return Subject(name, direction, label)
@@ -93,13 +95,17 @@ def _point(text: str) -> str | None:
     return next((point for point, word in POINTS.items() if plain(text) in (point.lower(), word)), None)
 
 
+def _heading_from(point: str) -> str:
+    return Movement(point, point).heading
+
+
 def _leg_entered(bound: str | None, words: Vocabulary) -> str:
     """Traffic from the south is northbound. With no word at all, it is the site's only line."""
     site = words.site
     if bound is None:
         return words.read("name", next(iter(site.lines)) if len(site.lines) == 1 else "")
     for name, point in site.legs.items():
-        if Movement(point, point).heading == bound:
+        if _heading_from(point) == bound:
             return name
     raise InputError(f"the site has no leg for {POINTS[bound]}bound traffic to enter by")
 
@@ -108,6 +114,6 @@ def _on_leg(name: str, said: Meaning, words: Vocabulary) -> str:
     """A heading along the leg is that of its traffic, and one across it that of its crosswalk."""
     point, direction = words.site.legs[name], said.get("direction", "")
     if bound := said.get("bound"):
-        return {point: "out", Movement(point, point).heading: "in"}.get(bound, f"{POINTS[bound]}bound")
+        return {point: "out", _heading_from(point): "in"}.get(bound, f"{POINTS[bound]}bound")
     ways = dict(zip((CLOCKWISE_WAY, ANTICLOCKWISE_WAY), crosswalk_ways(words.site, name)))
     return ways.get(direction, direction)

@@ -58,7 +58,7 @@ def test_a_turning_count(junction, typed, tmp_path):
     ("typed", "cells"),
     [
         ("Crosswalk,Count\nsouth,1\nnorth,0\n", {("south", 1)}),
-        ("Approach,Cars\nsouth,4\nSB,1\n", {("south", 4), ("north", 1)}),
+        ("Approach,Cars\nsouth,4\nSB,1\n", {("NB", 4), ("SB", 1)}),
     ],
 )
 def test_a_count_of_crosswalks_or_of_approaches(junction, typed, cells, tmp_path):

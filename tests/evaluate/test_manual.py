@@ -139,7 +139,7 @@ def test_a_time_of_day_needs_its_date_in_a_week_of_footage(read):
         ("leg,direction,cars\nnorth,SB,1\nnorth,northbound,2\n", ["in car", "out car"]),
         ("crosswalk,direction,count\nnorth,east,1\n,WB,2\n", ["eastbound pedestrian", "westbound pedestrian"]),
         ("leg,peds CW,peds CCW\nN,1,2\n", ["eastbound pedestrian", "westbound pedestrian"]),
-        ("approach,bikes,bicycles on crosswalk\nMain St SB,1,2\n", ["in bicycle", "crossing bicycle"]),
+        ("approach,peds,bicycles on crosswalk\nMain St SB,1,2\n", ["crossing pedestrian", "crossing bicycle"]),
     ],
 )
 def test_a_direction_on_a_leg_is_of_its_traffic_or_of_its_crosswalk(content, subjects, read):
