@@ -96,14 +96,14 @@ def free_port():
 
 
 class MediaServer:
-    """MediaMTX on loopback, fed a video in a loop by FFmpeg. Reading RTSP takes the password."""
+    """MediaMTX on loopback, fed videos by FFmpeg. Reading RTSP takes the password."""
 
-    def __init__(self, folder, password="s3cret", certificate=None):
+    def __init__(self, folder, password="s3cret", certificate=None, hls_ready=True):
         rtsp, hls = free_port(), free_port()
         self.rtsp_url = f"rtsp://viewer:{password}@127.0.0.1:{rtsp}/street"
         self.hls_url = f"http://viewer:{password}@127.0.0.1:{hls}/street/index.m3u8"
         self.publish_url, self._folder = f"rtsp://127.0.0.1:{rtsp}/street", folder
-        self.server = self.feed = None
+        self.server, self.feeds = None, {}
         users = [
             {"user": "any", "permissions": [{"action": "publish"}]},
             {"user": "viewer", "pass": password, "permissions": [{"action": "read"}]},
@@ -113,9 +113,9 @@ class MediaServer:
             "rtspTransports": ["tcp"],
             "hlsAddress": f"127.0.0.1:{hls}",
             "hlsVariant": "mpegts",
-            "hlsAlwaysRemux": True,
+            "hlsAlwaysRemux": hls_ready,
             "authInternalUsers": users,
-            "paths": {"street": {}},
+            "paths": {"all_others": {}},
             **dict.fromkeys(["rtmp", "webrtc", "srt"], False),
         }
         if certificate:
@@ -130,27 +130,30 @@ class MediaServer:
                 }
         (folder / "mediamtx.yml").write_text(json.dumps(settings))
 
-    def start(self, video=None):
-        """Returns once `video` is on air, in place of any other."""
+    def url_of(self, path):
+        return self.rtsp_url.removesuffix("street") + path
+
+    def start(self, video=None, path="street", loop=True):
+        """Returns once `video` is on air, in place of any other at that path."""
         log = self._folder / "mediamtx.log"
         if self.server is None:
             with log.open("w") as file:
                 self.server = subprocess.Popen(["mediamtx", "mediamtx.yml"], cwd=self._folder, stdout=file)
             wait_until(lambda: "[HLS]" in log.read_text())
-        self._end(self.feed)
+        self._end(self.feeds.pop(path, None))
         if video is None:
             return
         before = log.read_text().count("is publishing")
-        options = f"-c copy -rtsp_transport tcp -f rtsp {self.publish_url}".split()
-        self.feed = subprocess.Popen(
-            ["ffmpeg", "-nostdin", "-v", "quiet", "-re", "-stream_loop", "-1", "-i", video, *options]
+        options = f"-c copy -rtsp_transport tcp -f rtsp {self.publish_url.removesuffix('street')}{path}".split()
+        self.feeds[path] = subprocess.Popen(
+            ["ffmpeg", "-nostdin", "-v", "quiet", "-re", "-stream_loop", str(-loop), "-i", video, *options]
         )
         wait_until(lambda: log.read_text().count("is publishing") > before)
 
     def close(self):
-        self._end(self.feed)
-        self._end(self.server)
-        self.server = self.feed = None
+        for process in (*self.feeds.values(), self.server):
+            self._end(process)
+        self.server, self.feeds = None, {}
 
     @staticmethod
     def _end(process):

@@ -2,7 +2,8 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ from counter.cli import count
 from counter.core.errors import InputError
 
 if TYPE_CHECKING:
+    from fastapi import FastAPI
+
     from counter.runs.job import Job
     from counter.web.workspace import Workspace
 
@@ -19,6 +22,7 @@ COUNTING_OPTIONS = ("scenario", "conf", "iou", "model", "output", "start", "fps"
 def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("run", nargs="?", type=Path, metavar="RUN", help="a run folder to check, and to redraw lines over")
+    add("--survey", type=Path, metavar="FILE", help="count every camera of a survey file, with a page of them all")
     add("--host", default="127.0.0.1", help="the address to listen on (default: this computer only)")
     add("--port", type=int, default=8765, help="the port (default: 8765; 0 takes any free one)")
     add("--token", help="the secret that any other address needs (safer: the variable COUNTER_TOKEN)")
@@ -30,21 +34,30 @@ def main(options: Namespace) -> int:
     from counter.web.guard import Access
 
     access = Access(options.host, options.token or os.environ.get("COUNTER_TOKEN"), options.allow_host)
-    if not (options.run or options.source or options.config):
+    if not (options.run or options.source or options.config or options.survey):
         raise InputError("give a run folder, or a video or camera after --source")
 
+    from counter.cli.service import on_survey
     from counter.core.signals import stopped_by_signals
     from counter.web.server import listen, serving
 
     with (
         closing(listen(options.host, options.port)) as listener,
-        closing(_on_run(options) if options.run else _on_source(options)) as workspace,
-        stopped_by_signals(workspace.stop),
-        serving(workspace, access, listener) as address,
+        (on_survey if options.survey else _on_one)(options) as (app, served),
+        stopped_by_signals(served.stop),
+        serving(app, access, listener) as address,
     ):
         print(f"Open {address}{'?token=... with your token' * bool(access.token)} (Ctrl-C stops)", flush=True)
-        workspace.work()
+        served.work()
     return 0
+
+
+@contextmanager
+def _on_one(options: Namespace) -> Iterator[tuple["FastAPI", "Workspace"]]:
+    from counter.web.pages import pages
+
+    with closing(_on_run(options) if options.run else _on_source(options)) as workspace:
+        yield pages(workspace), workspace
 
 
 def _on_run(options: Namespace) -> "Workspace":

@@ -1,6 +1,8 @@
-"""The survey file: sites, each with its footage and its site file."""
+"""The survey file: sites, each with its footage or its camera, and its site file."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -26,11 +28,18 @@ class Entry(Settings):
     config: str | None = None
     start: str | None = None
     fps: float | None = None
+    video: bool = False  # whether a camera's annotated video is kept
 
     @field_validator("source", mode="before")
     @classmethod
     def _one_or_several(cls, source: Any) -> Any:
         return [source] if isinstance(source, str) else source
+
+    def sources(self, base: Path) -> list[str] | None:
+        return [source_in_site(source, base) for source in self.source] if self.source else None
+
+    def site_file(self, base: Path) -> Path | None:
+        return base / Path(self.config).expanduser() if self.config else None
 
 
 class SurveyFile(Settings):
@@ -51,21 +60,39 @@ class Survey:
     jobs: dict[str, Job]  # by the site's name; each has a folder of its own under `output`
 
 
-def load_survey(path: Path, output: Path | None) -> Survey:
-    """Checks every site file and path. All paths are made absolute, for workers that start elsewhere."""
+def read_survey(path: Path, output: Path | None) -> tuple[SurveyFile, Path, dict[str, Path]]:
+    """The file, the survey's folder, and each site's folder under it."""
     survey = validated(SurveyFile, read_yaml(path), f"{path}: ")
     output = (output or Path("runs", path.stem)).absolute()
-    jobs: dict[str, Job] = {}
-    for name, entry in survey.sites.items():
+    names: dict[str, str] = {}  # by folder
+    for name in survey.sites:
         folder = re.sub(r"[^\w-]+", "-", name.lower()).strip("-")[:60] or "site"
         folder += "-site" if RESERVED.fullmatch(folder) else ""
-        try:
-            job = _job(entry, path.absolute().parent, output / folder)
-        except InputError as error:
-            raise InputError(f"{path}: site {name!r}: {error}") from None
-        for other in (other for other in jobs if jobs[other].output == job.output):
+        if (other := names.setdefault(folder, name)) != name:
             raise InputError(f"{path}: the sites {other!r} and {name!r} would share the folder {folder}; rename one")
-        jobs[name] = replace(job, site=job.site.with_flags(title=job.site.title or name))
+    return survey, output, {name: output / folder for folder, name in names.items()}
+
+
+@contextmanager
+def of_site(path: Path, name: str) -> Iterator[None]:
+    """Says which site of the survey file a fault is in."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: site {name!r}: {error}") from None
+
+
+def named(job: Job, name: str) -> Job:
+    return replace(job, name=name, site=job.site.with_flags(title=job.site.title or name))
+
+
+def load_survey(path: Path, output: Path | None) -> Survey:
+    """Checks every site file and path. All paths are made absolute, for workers that start elsewhere."""
+    survey, output, folders = read_survey(path, output)
+    jobs: dict[str, Job] = {}
+    for name, entry in survey.sites.items():
+        with of_site(path, name):
+            jobs[name] = named(_job(entry, path.absolute().parent, folders[name]), name)
     return Survey(survey.title, round(survey.piece_minutes * 60), output, jobs)
 
 
@@ -78,11 +105,11 @@ def _start(text: str) -> datetime | str:
 
 
 def _job(entry: Entry, base: Path, output: Path) -> Job:
-    sources = entry.source and [source_in_site(source, base) for source in entry.source]
-    config = base / Path(entry.config).expanduser() if entry.config else None
     start = entry.start and _start(entry.start)
-    job = make_job(sources, config, output=output, video=False, start=start, fps=entry.fps)
+    job = make_job(entry.sources(base), entry.site_file(base), output=output, video=False, start=start, fps=entry.fps)
     if any(map(is_live, job.sources)) or is_picture(job.sources):
-        raise InputError("a survey counts recorded video, not a camera or a picture")
+        raise InputError("a batch counts recorded video, not a camera or a picture; see `counter serve --survey`")
+    if entry.video:
+        raise InputError("video: is for cameras; a batch writes no annotated video")
     video_files(job.sources)
     return job

@@ -72,7 +72,8 @@ class LiveSource:
         self._closed = threading.Event()
         self._reading = False
         self._awaited = keep_waiting is not None
-        self._thread = threading.Thread(target=self._receive, name="camera", daemon=True)
+        # Under the name of the thread that counts, which tells the log whose camera this is.
+        self._thread = threading.Thread(target=self._receive, name=threading.current_thread().name, daemon=True)
         self._thread.start()
         if keep_waiting:
             while not self._await(lambda: self._newest, IDLE_S) and keep_waiting(self.fault or SILENT):

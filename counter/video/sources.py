@@ -10,6 +10,7 @@ from pathlib import Path
 from counter.config.variables import with_variables
 from counter.core.errors import InputError, suggestion
 from counter.core.passwords import camera_name, is_address
+from counter.core.run_files import DATABASE
 from counter.video import webcams
 from counter.video.frame import Source
 from counter.video.live import KeepWaiting, LiveSource
@@ -27,7 +28,6 @@ CHANNEL = re.compile(
 MAX_FILES = 10_000
 MAX_FOLDERS = 100_000  # some recorders make one for each clip and for each minute
 NOT_FOOTAGE = (".", "$", "@", "#recycle", "__MACOSX")  # how hidden folders, bins and a NAS's previews begin
-RUN_MARK = "run.sqlite"  # a run's annotated video is not footage
 
 
 def source_in_site(source: str, folder: Path) -> str:
@@ -57,18 +57,24 @@ def open_source(
         return Recording(video_files(sources), timezone, fps)
     if fps:
         raise InputError("--fps: a live source takes its time from this computer's clock")
-    if len(sources) > 1:
-        raise InputError("--source: a camera or stream must be the only source")
+    require_camera(sources)
     scheme, is_url, rest = sources[0].partition("://")
     if not is_url:
         webcams.ask_permission(sources[0])
         connect = partial(webcams.webcam_pictures, sources[0])
         return LiveSource(f"webcam {sources[0]}", connect, patience_s=webcams.FIRST_FRAME_S, keep_waiting=keep_waiting)
-    if scheme.lower() not in SCHEMES:
-        raise InputError(f"--source: the address does not start with a known protocol; {suggestion(scheme, SCHEMES)}")
     url = f"{scheme.lower()}://{rest}"
     connect = partial(stream_pictures, url, certificate)
     return LiveSource(camera_name(url), connect, which_camera(url), keep_waiting=keep_waiting)
+
+
+def require_camera(sources: Sequence[str]) -> None:
+    """All that can be said against a live source without opening it."""
+    if len(sources) > 1:
+        raise InputError("--source: a camera or stream must be the only source")
+    scheme, is_url, _ = sources[0].partition("://")
+    if is_url and scheme.lower() not in SCHEMES:
+        raise InputError(f"--source: the address does not start with a known protocol; {suggestion(scheme, SCHEMES)}")
 
 
 def which_camera(url: str) -> str:
@@ -104,7 +110,7 @@ def _videos_under(top: Path) -> Iterator[Path]:
         if len(seen) >= MAX_FOLDERS:
             raise InputError(f"{top}: its folders are past the limit of {MAX_FOLDERS:,}")
         real = os.path.realpath(folder)
-        if real in seen or (seen and RUN_MARK in names):
+        if real in seen or (seen and DATABASE in names):  # a run's annotated video is not footage
             folders.clear()
             continue
         seen.add(real)

@@ -99,7 +99,7 @@ class Guard:
 
     def _sign_in(self, request: Request) -> Response | None:
         name = f"counter-{self.access.cookie[:8]}"  # cookies ignore ports, and a computer may run several servers
-        if request.scope["path"] == "/" and _same(request.query_params.get("token", ""), self.access.token):
+        if request.scope["path"].endswith("/") and _same(request.query_params.get("token", ""), self.access.token):
             response = RedirectResponse("./", 303)  # takes the token out of the address bar
             response.set_cookie(name, self.access.cookie, httponly=True, samesite="strict")
             return response

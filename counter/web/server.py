@@ -6,20 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from counter.core.errors import InputError
 from counter.web.guard import Access, Guard
-from counter.web.pages import pages
-from counter.web.workspace import Workspace
 
 MAX_CONNECTIONS = 200  # a browser opens six; a flood must not use up the count's file handles
-
-
-def make_app(workspace: Workspace, access: Access) -> FastAPI:
-    app = pages(workspace)
-    app.add_middleware(Guard, access=access)
-    return app
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -33,10 +25,10 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 @contextmanager
-def serving(workspace: Workspace, access: Access, listener: socket.socket) -> Iterator[str]:
+def serving(app: ASGIApp, access: Access, listener: socket.socket) -> Iterator[str]:
     """Gives the page's address."""
     config = uvicorn.Config(
-        make_app(workspace, access),
+        Guard(app, access),
         log_config=None,
         access_log=False,  # an address may hold the token
         lifespan="off",

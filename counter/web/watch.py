@@ -1,14 +1,13 @@
 """The counts so far, as JSON and for Prometheus."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 from fastapi import APIRouter, Response
-from fastapi.responses import PlainTextResponse
 
 from counter.runs.run import Run
 from counter.runs.status import Sums, corrections_in
+from counter.web import prometheus
 from counter.web.workspace import InWorkspace
 
 WAYS = ("in", "out")
@@ -61,35 +60,4 @@ def _health(run: Run) -> dict[str, Any]:
 
 @router.get("/metrics")
 def metrics(workspace: InWorkspace) -> Response:
-    return PlainTextResponse("".join(_metrics(counts(workspace))), media_type="text/plain; version=0.0.4")
-
-
-def _metrics(now: dict[str, Any]) -> Iterator[str]:
-    """Counts are gauges: a class vote or a correction can lower one, which a counter would take for a restart."""
-    lines, zones = now["lines"].items(), now["zones"].items()
-    users = [({"class": name}, count) for name, count in now["totals"].items()]
-    yield from _metric("road_users", "gauge", "Distinct road users so far.", users)
-    crossings = [
-        ({"line": line, "direction": way, "class": name}, count)
-        for line, ways in lines
-        for way in WAYS
-        for name, count in ways[way].items()
-    ]
-    yield from _metric("line_crossings", "gauge", "Crossings of a line so far.", crossings)
-    entries = [({"zone": zone, "class": name}, n) for zone, sums in zones for name, n in sums["entries"].items()]
-    yield from _metric("zone_entries", "gauge", "Entries to a zone so far.", entries)
-    if health := now["health"]:
-        inside = [({"zone": zone}, sums["occupancy"]) for zone, sums in zones]
-        yield from _metric("zone_occupancy", "gauge", "Road users in a zone now.", inside)
-        yield from _metric("dropped_frames_total", "counter", "Frames passed over.", [({}, health["dropped_frames"])])
-        yield from _metric("reconnections_total", "counter", "Returns of the source.", [({}, health["reconnections"])])
-        yield from _metric("source_up", "gauge", "1 while a moving picture arrives.", [({}, int(health["up"]))])
-    yield from _metric("counting", "gauge", "1 while this server counts.", [({}, int(bool(health)))])
-
-
-def _metric(name: str, kind: str, meaning: str, samples: list[tuple[dict[str, str], int]]) -> Iterator[str]:
-    yield f"# HELP counter_{name} {meaning}\n# TYPE counter_{name} {kind}\n"
-    escapes = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
-    for labels, value in samples:
-        text = ",".join(f'{key}="{label.translate(escapes)}"' for key, label in labels.items())
-        yield f"counter_{name}{f'{{{text}}}' if text else ''} {value}\n"
+    return prometheus.exposition(prometheus.samples(counts(workspace)))

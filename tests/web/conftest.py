@@ -25,9 +25,9 @@ def serve(blobs, monkeypatch, tmp_path):
     started, serving = [], server.serving
 
     @contextmanager
-    def noting(workspace, *rest):
-        with serving(workspace, *rest) as address:
-            started.append((workspace, address))
+    def noting(app, *rest):
+        with serving(app, *rest) as address:
+            started.append((app.state.workspace, address))
             yield address
 
     def start(*arguments):

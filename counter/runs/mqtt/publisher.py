@@ -51,8 +51,7 @@ class Publisher(Sink):
         self._repeat_due = 0.0
         self._closing = threading.Event()
         self._client = self._new_client()
-        # Under the name of the thread that counts, which tells the log whose camera this is.
-        self._thread = threading.Thread(target=self._work, name=threading.current_thread().name, daemon=True)
+        self._thread = threading.Thread(target=self._work, name="mqtt", daemon=True)
         self._thread.start()
         log.info("Publishing to %s under %s", broker, topics.base)
 
