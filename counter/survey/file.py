@@ -108,7 +108,7 @@ def _job(entry: Entry, base: Path, output: Path) -> Job:
     start = entry.start and _start(entry.start)
     job = make_job(entry.sources(base), entry.site_file(base), output=output, video=False, start=start, fps=entry.fps)
     if any(map(is_live, job.sources)) or is_picture(job.sources):
-        raise InputError("a batch counts recorded video, not a camera or a picture; see `counter serve --survey`")
+        raise InputError("a survey counts recorded video in a batch, and cameras with `counter serve --survey`")
     if entry.video:
         raise InputError("video: is for cameras; a batch writes no annotated video")
     video_files(job.sources)
