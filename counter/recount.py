@@ -1,22 +1,23 @@
 """Count a run's stored tracks again under other lines, zones, legs or intervals, with no video and no model."""
 
-from contextlib import closing
+import sqlite3
 from datetime import datetime
 from pathlib import Path
 
 from counter.config import Site
 from counter.core.clock import elapsed_text, in_zone, parse_start
 from counter.core.errors import InputError
-from counter.counting.stored_tracks import recounted_events
 from counter.report.outputs import write_outputs
-from counter.store.checks import carry_over
-from counter.store.copying import copy_run
+from counter.store.copying import copied
+from counter.store.database import transaction, writable
 from counter.store.folder import claimed, require_unused
-from counter.store.format import RunInfo
+from counter.store.format import DRAWN_KEYS, PRESENTED_KEYS, RunInfo, drawn_alike
 from counter.store.reader import StoredRun
-from counter.store.writer import RunWriter
+from counter.store.recounting import count_again
+from counter.store.upkeep import bring_up_to_date
+from counter.store.writer import keep_logo
 
-COUNTING_KEYS = ("title", "lines", "zones", "legs", "interval_minutes")
+COUNTING_KEYS = (*DRAWN_KEYS, *PRESENTED_KEYS, "interval_minutes")
 DETECTION_KEYS = {  # with what each decides
     "model": "what is detected",
     "classes": "what is detected",
@@ -44,20 +45,58 @@ def recounted_folder(
 ) -> Path:
     """As `recount`, but the folder gets only its run.sqlite."""
     if site is None and start is None and (output is None or output.resolve() == run_folder.resolve()):
+        bring_up_to_date(run_folder)
         return run_folder
     with StoredRun(run_folder) as run:
         info = _recounted_info(run.info, site or run.info.site, start)
+        info.status = "finished"  # nothing can carry on in it
+        if run.info.status != "finished":
+            info.note(f"Recounted from a run that had reached {elapsed_text(info.length_s)} and was not finished.")
+        anew = _needs_paths(run, info) or not (run.paths_from_s or (info.redraws and site is None))
         run.check_pages()  # the copy would take damage with it
         if output:
             require_unused(output)
         with claimed(output, f"{run_folder.resolve().name}-recount") as folder:
             require_unused(folder)
-            copy_run(run, folder, info, recounted_events(info.site, info.size, run.batches()))
-            if note := carry_over(run, folder):
-                info.notes.append(note)
-                with closing(RunWriter(folder, info)) as writer:
-                    writer.save()
+            with copied(run, folder) as db:
+                _change(run, db, info, anew)
+                if site:
+                    keep_logo(db, site)
+            bring_up_to_date(folder)
     return folder
+
+
+def recount_in_place(folder: Path, site: Site) -> str | None:
+    """Make `site` the run's own, in one transaction, and write no tables. A stopped run can still carry on.
+
+    Returns a note if any corrections or spot checks are set aside. They apply again once their line is put back.
+    """
+    with claimed(folder, folder.name):
+        with writable(folder) as db, transaction(db), StoredRun(folder) as run:
+            info = _recounted_info(run.info, site, None)
+            note = _change(run, db, info, _needs_paths(run, info))
+            if site.logo != run.info.site.logo:
+                keep_logo(db, site)
+        bring_up_to_date(folder)
+    return note
+
+
+def _needs_paths(run: StoredRun, info: RunInfo) -> bool:
+    if drawn_alike(run.info.site, info.site):
+        return False
+    if run.paths_from_s:
+        raise InputError(
+            "cannot recount with other lines, zones, legs or ground: `keep_paths_days` has deleted the paths of the "
+            f"run's first {run.paths_from_s / 3600:g} hours. Restart its camera with them, to count so from now on"
+        )
+    return True
+
+
+def _change(run: StoredRun, db: sqlite3.Connection, info: RunInfo, anew: bool) -> str | None:
+    note = count_again(run, db, info) if anew else None
+    db.execute("UPDATE info SET json = ?", (info.model_dump_json(),))
+    db.execute("UPDATE state SET revision = revision + 1")
+    return note
 
 
 def recounted_site(info: RunInfo, asked: Site) -> Site:
@@ -95,17 +134,11 @@ def _refusal(change: str, decides: str) -> InputError:
 
 def _recounted_info(held: RunInfo, asked: Site, start: str | datetime | None) -> RunInfo:
     site = recounted_site(held, asked)
-    info = held.model_copy(update={"site": site, "status": "finished"}, deep=True)  # nothing can carry on in it
+    info = held.model_copy(update={"site": site}, deep=True)
     if start is not None:
         info.start, info.start_from = parse_start(start), "--start"
-    elif held.start and held.site.timezone and not held.live and not _is_moment(held.start_from):
+        info.start_is_moment = info.start.tzinfo is not None
+    elif held.start and held.site.timezone and not (held.live or held.start_is_moment):
         info.start = held.start if site.timezone == held.site.timezone else held.start.replace(tzinfo=None)
     info.start = info.start and in_zone(info.start, site.timezone)
-    if held.status != "finished":
-        info.notes.append(f"Recounted from a run that had reached {elapsed_text(held.length_s)} and was not finished.")
     return info
-
-
-def _is_moment(start_from: str) -> bool:
-    """Whether a start from this evidence holds in any zone, unlike a reading of the site's clock."""
-    return "metadata" in start_from or "UTC" in start_from

@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.analysis.intervals import Intervals
 from counter.core.boxes import Array
-from counter.pipeline.sight import PERIOD_S, Sight
 
 BLIND = 0.28  # the share of movement left unexplained from which most test clips miss a quarter of their crossings
 LEAST_MOVEMENT = 15  # point-seconds in an interval, about what one car gives; less may be a bird
@@ -20,10 +18,9 @@ class Blindness(NamedTuple):
     causes: list[str]  # empty where the run saw well enough
 
 
-def blindness(sights: list[Sight], intervals: Intervals) -> Blindness:
-    from_s, *columns = np.reshape(sights, (-1, len(Sight._fields))).T
-    rows = np.searchsorted(intervals.edges_s[1:-1], from_s + PERIOD_S / 2, "right")
-    movement, *sums = (np.bincount(rows, column, len(intervals.edges_s) - 1) for column in columns)
-    unexplained, brightness, contrast = np.array(sums) / np.where(movement >= LEAST_MOVEMENT, movement, np.nan)
+def blindness(sums: Array, rows: Array, count: int) -> Blindness:
+    """From sums of Sight's measures, each with the interval that it lies in, of `count`."""
+    movement, *weighed = (np.bincount(rows, column, count) for column in sums.T)
+    unexplained, brightness, contrast = np.array(weighed) / np.where(movement >= LEAST_MOVEMENT, movement, np.nan)
     causes = np.select([~(unexplained >= BLIND), brightness < DARK, contrast < FLAT], ["", "dark", "haze"], "unknown")
     return Blindness(unexplained.clip(0, 1), causes.tolist())

@@ -223,7 +223,7 @@ def _about_lines(study: Study, moving: list[Sketch]) -> Iterator[Caution]:
 
 
 def _about_movements(study: Study) -> Iterator[Caution]:
-    if unassigned := study.movements.found_by[UNASSIGNED]:
+    if unassigned := study.found_by[UNASSIGNED]:
         yield Caution(
             "",  # the report has them under its table of movements
             f"Unassigned: {plural(unassigned, 'vehicle')} crossed one leg only and fit no one movement. If that is "

@@ -23,7 +23,7 @@ class Findings:
 
     @cached_property
     def tracks(self) -> list[Sketch]:
-        return sketches(self.run)
+        return sketches(self.run, self.study.from_s, self.study.to_s)
 
     @cached_property
     def proposal(self) -> Proposal | None:

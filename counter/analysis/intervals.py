@@ -12,9 +12,9 @@ import numpy as np
 from counter.core.boxes import Array
 from counter.core.clock import Clock, Span
 from counter.core.errors import InputError
+from counter.store.tallies import QUARTER_S, Grid, observed_by
 
 COMPLETE = 0.99  # the coverage from which an interval counts as whole
-QUARTER_S = 900
 
 
 def span_of_days(clock: Clock, length_s: float, first_day: date | None, last_day: date | None) -> Span:
@@ -42,19 +42,14 @@ class Timeline:
 
     def __init__(self, clock: Clock, to_s: float, spans: Sequence[Span], from_s: float = 0.0) -> None:
         self.clock, self.from_s, self.to_s, self.length_s = clock, from_s, to_s, to_s - from_s
-        self._edges_s = np.append(from_s, np.clip(np.ravel(spans), from_s, None))
-        steps = np.diff(self._edges_s)
-        steps[::2] = 0
-        self._observed_s = np.append(0, steps.cumsum())
+        self._spans = np.clip(np.reshape(spans, (-1, 2)), from_s, None)
 
     def observed_s(self, until_s: Array | float) -> Array:
-        return np.interp(until_s, self._edges_s, self._observed_s)
+        return observed_by(self._spans, until_s)
 
     def intervals(self, step_s: float) -> "Intervals":
         """Cut in real seconds, so that a change of daylight saving neither loses nor doubles one."""
-        start = self.clock.at(self.from_s)
-        late_s = (start.hour * 3600 + start.minute * 60 + start.second + start.microsecond / 1e6) if start else 0
-        late_s %= step_s
+        start, late_s = self.clock.at(self.from_s), Grid.on(self.clock, step_s, self.from_s).late_s
         count = max(1, math.ceil((late_s + self.length_s - 1e-3) / step_s))
         edges_s = np.arange(count + 1) * step_s - late_s
         if start and start.tzinfo and step_s > 3600:  # but a day runs from midnight to midnight, however long that is
@@ -85,10 +80,6 @@ class Intervals:
     @cached_property
     def complete(self) -> Array:
         return self.coverage >= COMPLETE
-
-    def count(self, times_s: Array) -> Array:
-        """How many of these sorted times fall in each interval."""
-        return np.diff(np.searchsorted(times_s, self.edges_s[1:-1]), prepend=0, append=len(times_s))
 
 
 class Peak(NamedTuple):

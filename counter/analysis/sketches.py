@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.core.boxes import Array, extents
-from counter.counting.paths import box_sizes, evenly_spaced, places, whole_tracks
+from counter.core.boxes import Array, by_track, extents
+from counter.core.clock import Span
+from counter.counting.paths import box_sizes, evenly_spaced, places
 from counter.store.reader import StoredRun
+from counter.store.settling import has_moved
+from counter.track.tracker import RoadUser
 
 MOST_SKETCHES = 500
 WAYPOINTS = 32
-MOVES = 1.0  # box sizes from its start, which no parked car's jitter reaches
+END_S = 60.0
 
 
 class Sketch(NamedTuple):
@@ -28,20 +31,31 @@ class Sketch(NamedTuple):
     waypoints: Array  # its time and box, at equal steps along its path
 
 
-def sketches(run: StoredRun) -> list[Sketch]:
-    """Spread evenly over the run."""
-    every = max(1, math.ceil(sum(run.totals().values()) / MOST_SKETCHES))
-    classes = {user.id: user.name for user in run.road_users() if user.id % every == 0}
-    return [sketch(classes[track], points) for track, points in whole_tracks(run.batches(), every) if track in classes]
+def sketches(run: StoredRun, from_s: float = 0.0, to_s: float = math.inf) -> list[Sketch]:
+    """Spread evenly over the road users of these times, of those that still have their paths."""
+    ids = run.ids(max(from_s, run.paths_from_s), to_s)
+    every = max(1, math.ceil(len(ids) / MOST_SKETCHES))
+    tracks = run.tracks_among(ids[-ids.start % every :: every])
+    users = {user.id: user for user in run.corrections.road_users(tracks) if user.id > 0}
+    spans = [span for user in users.values() for span in _ends(user)]
+    paths = by_track(run.points_around(spans, list(users)))
+    return [sketch(users[track].name, points) for track, points in paths]
+
+
+def _ends(user: RoadUser) -> list[Span]:
+    """All that is read of a track: a car may be parked for days between its coming and its going."""
+    return [
+        (user.first_s, min(user.last_s, user.first_s + END_S)),
+        (max(user.first_s, user.last_s - END_S), user.last_s),
+    ]
 
 
 def sketch(name: str, points: Array) -> Sketch:
     xyxy = points["xyxy"].astype(float)
     path, sides = evenly_spaced(xyxy, 20)[0], extents(xyxy).clip(1)
-    moves = bool(abs(path - path[0]).max() > MOVES * box_sizes(xyxy).mean())
     strides = (abs(np.diff(xyxy[:, :2] + xyxy[:, 2:], axis=0)) / 2 / sides[1:]).max(axis=1)
     step_s, stride = np.median((np.diff(points["time_s"]), strides), axis=1).tolist() if len(strides) else (0.0, 0.0)
-    measures = moves, sides.mean(axis=0).max(), len(points), step_s, stride
+    measures = has_moved(xyxy), sides.mean(axis=0).max(), len(points), step_s, stride
     return Sketch(name, path, points[[0, -1]], *measures, _waypoints(points["time_s"], xyxy))
 
 

@@ -1,44 +1,39 @@
 """The numbers of a run, from which every table and page is laid out."""
 
-from array import array
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import date
-from itertools import chain
-from typing import NamedTuple
+from functools import cached_property
+from types import SimpleNamespace
 
 import numpy as np
 
-from counter.analysis.blindness import blindness
-from counter.analysis.intervals import QUARTER_S, Intervals, Peak, Timeline, peak_hours, span_of_days, why_no_peak
-from counter.analysis.movements import movements_of
+from counter.analysis.bins import Bins
+from counter.analysis.blindness import Blindness, blindness
+from counter.analysis.intervals import Intervals, Peak, Timeline, peak_hours, span_of_days, why_no_peak
+from counter.analysis.speeds import SpeedRecord
 from counter.analysis.visits import Visits
-from counter.config import PEOPLE
+from counter.config import PEOPLE, Site
 from counter.core.boxes import Array
+from counter.counting.crosswalks import CROSSING, CROSSWALK, CYCLISTS, crosswalk_ways
 from counter.counting.directions import direction_word
-from counter.counting.junction import possible_movements
-from counter.counting.movements import CROSSING, UNASSIGNED
+from counter.counting.junction import MOVEMENTS, possible_movements
+from counter.counting.movements import FOUND_BY, UNASSIGNED
 from counter.store.reader import StoredRun
+from counter.store.tallies import FIRST_SEEN, PARKED, QUARTER_S, Cell, Flow, Grid
 
-NOT_MOTORISED = (*PEOPLE, "bicycle")
+NOT_MOTORISED = (*PEOPLE, *CYCLISTS)
 
-
-class Flow(NamedTuple):
-    """Something that is counted: one direction of a line or zone, or a movement."""
-
-    kind: str
-    name: str
-    direction: str
-
-
-FIRST_SEEN = Flow("total", "all", "seen")  # stands in where the site has no line and no zone
+Classes = Collection[str] | None  # None is all
 
 
 class Study:
-    """Holds nothing of `run` open. Counts over any intervals are `intervals.count(study.times(flows, classes))`.
+    """A run, or some of its dates. It costs what its intervals do, however many events they hold.
 
+    site       the latest of those dates, with any lines and zones that it had earlier on
     flows      every Flow of the site, in the order of the tables
     intervals  the site's intervals, with their clock times and coverage
+    totals     distinct road users by class; `parked` are the vehicles among them that never moved
     volume     the flows that add up to the site's traffic; `volume_name` says what that is
     peaks      of `peak_classes` in `volume` (`peak_name` in words), for each morning and evening
     no_peak    why there is none, if so
@@ -46,46 +41,52 @@ class Study:
 
     def __init__(self, run: StoredRun, first_day: date | None = None, last_day: date | None = None) -> None:
         self.info = info = run.info
-        self.site = site = info.site
-        self.totals, self.gaps = run.totals(), run.gaps()
-        self.from_s, self.to_s = span_of_days(info.clock, info.length_s, first_day, last_day)
-        self.timeline = Timeline(info.clock, self.to_s, run.coverage(), self.from_s)
-        self.parked = dict.fromkeys(self.totals, 0)
+        self.from_s, self.to_s = from_s, to_s = span_of_days(info.clock, info.length_s, first_day, last_day)
+        self._sites = info.sites(from_s, to_s)
+        self.site = site = _merged([site for _, _, site in self._sites], info.site)
+        self.gaps = run.gaps(from_s, to_s)
+        self.timeline = Timeline(info.clock, to_s, run.coverage(from_s, to_s), from_s)
         self.intervals = self.timeline.intervals(site.interval_minutes * 60)
-        self.blindness = blindness(run.sights(), self.intervals)
-        self.movements = movements_of(run)
-        self.found_by = self.movements.found_by
-        self.visits = {name: Visits() for name in site.zones}
-        self._times_s: dict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
-        for event in chain(run.events(), self.movements.events):
-            self._times_s[event.kind, event.name, event.direction, event.class_name].append(event.time_s)
-            if event.kind == "zone":
-                self.visits[event.name].add(event.time_s, event.track, event.class_name, event.direction)
-        if not (site.lines or site.zones):
-            for user in run.road_users():
-                self._times_s[*FIRST_SEEN, user.name].append(user.first_s)
-        self.classes = tuple(dict.fromkeys([*self.totals, *(key[3] for key in self._times_s)]))
+        self._run, self._bins = run, Bins(run, run.hours.grid, from_s, to_s)
+        self._finer: dict[float, Bins] = {}
+        self._sums = {cell: int(rows["count"].sum()) for cell, rows in self._bins.by_cell("counts").items()}
+        self.visits = {name: Visits(name, self._bins, self._bins_for) for name in site.zones}
+
+        self.classes = tuple(dict.fromkeys([*info.classes, *(cell.class_name for cell in self._sums)]))
         self.people = tuple(name for name in self.classes if name in PEOPLE)
         self.vehicles = tuple(name for name in self.classes if name not in PEOPLE)
         self.motor_vehicles = tuple(name for name in self.classes if name not in NOT_MOTORISED)
+        self.totals = self.by_class(FIRST_SEEN)
+        self.parked = {name: self._sums.get(Cell(*FIRST_SEEN, name, PARKED), 0) for name in self.classes}
 
+        sites, seen = [site for _, _, site in self._sites], sorted({cell.flow for cell in self._sums})
+        legs = dict.fromkeys(name for one in sites for name in one.legs)
+        possible = {way for one in sites for way in possible_movements(one)}
+        ways = [Flow(CROSSWALK, leg, way) for one in sites for leg in one.legs for way in crosswalk_ways(one, leg)]
         self.lines = [Flow("line", name, way) for name in site.lines for way in ("in", "out")]
         self.zones = [Flow("zone", name, way) for name in site.zones for way in ("in", "out")]
-        self.turns = {way: Flow("movement", way.code, way.turn) for way in possible_movements(site)}
-        self.crosswalks = [Flow("movement", name, CROSSING) for name in site.legs if self.people]
-        seen = {Flow(*key[:3]) for key in self._times_s if key[:2] == ("movement", UNASSIGNED)}
-        self.unassigned = sorted(seen - set(self.crosswalks))
-        self.flows = [*self.lines, *self.zones, *self.turns.values(), *self.crosswalks, *self.unassigned] or [
-            FIRST_SEEN
-        ]
-        self.volume, self.volume_name = self._volume()
+        self.turns = {way: Flow("movement", way.code, way.turn) for way in MOVEMENTS if way in possible}
+        self.crosswalks = [Flow("movement", name, CROSSING) for name in legs if self.people]
+        ways = [*dict.fromkeys([*ways, *(flow for flow in seen if flow.kind == CROSSWALK)])]
+        self.crosswalk_ways = [flow for flow in ways if self.classes_of(flow)]
+        self.unassigned = [f for f in seen if f[:2] == ("movement", UNASSIGNED) and f not in self.crosswalks]
+        movements = [*self.turns.values(), *self.crosswalks, *self.unassigned, *self.crosswalk_ways]
+        self.flows = [*self.lines, *self.zones, *movements] or [FIRST_SEEN]
+        self.found_by = Counter(dict.fromkeys(FOUND_BY if legs else (), 0))
+        for cell, count in self._sums.items():
+            if cell.mark in FOUND_BY:
+                self.found_by[cell.mark] += count
 
-        motorised = self.total(self.volume, self.motor_vehicles) > 0
+        self.volume, self.volume_name = self._volume()
+        motorised = self.total(self.volume, self.motor_vehicles, moving=True) > 0
         self.peak_classes = self.motor_vehicles if motorised else self.classes
         self.peak_name = f"{self.volume_name} by motor vehicles" if motorised else self.volume_name
-        quarters = self.timeline.intervals(QUARTER_S)
-        self.peaks = peak_hours(quarters, quarters.count(self.times(self.volume, self.peak_classes)))
-        self.no_peak = "" if self.peaks else why_no_peak(quarters)
+
+    @property
+    def movements(self) -> SimpleNamespace:
+        """Until web/check.py uses `run.events_in`."""
+        with StoredRun(self._run.folder) as run:
+            return SimpleNamespace(events=list(run.settled_events(lambda cell: cell.kind == "movement", 0, 1e12)))
 
     @property
     def is_picture(self) -> bool:
@@ -94,6 +95,20 @@ class Study:
     @property
     def has_utdf(self) -> bool:
         return bool(self.turns and self.info.start and not self.is_picture)
+
+    @cached_property
+    def blindness(self) -> Blindness:
+        inside, places = self._bins.places(rows := self._bins.rows("sight"), self.intervals)
+        return blindness(rows["sums"][inside], places, len(self.intervals))
+
+    @cached_property
+    def peaks(self) -> list[Peak]:
+        quarters = self.timeline.intervals(QUARTER_S)
+        return peak_hours(quarters, self.counts(self.volume, self.peak_classes, quarters, moving=True))
+
+    @property
+    def no_peak(self) -> str:
+        return "" if self.peaks else why_no_peak(self.timeline.intervals(QUARTER_S))
 
     @property
     def highest_peaks(self) -> list[Peak]:
@@ -111,38 +126,68 @@ class Study:
         return direction_word(self.site, flow.name, flow.direction)
 
     def classes_of(self, flow: Flow) -> tuple[str, ...]:
+        if flow.kind == CROSSWALK:
+            return tuple(name for name in self.classes if name in NOT_MOTORISED)
         if flow.kind != "movement":
             return self.classes
         return self.people if flow.direction == CROSSING else self.vehicles
 
-    def times(self, flows: Iterable[Flow], classes: Collection[str] | None = None) -> Array:
-        """When these classes, or all, were counted in these flows; sorted."""
-        keys = ((*flow, name) for flow in flows for name in (self.classes if classes is None else classes))
-        return np.sort(np.concatenate([[], *(self._times_s.get(key, ()) for key in keys)]))
-
     def counts(
-        self,
-        flows: Iterable[Flow],
-        classes: Collection[str] | None = None,
-        intervals: Intervals | None = None,
-        moving: bool = False,
+        self, flows: Iterable[Flow], classes: Classes = None, intervals: Intervals | None = None, moving: bool = False
     ) -> Array:
         """In each of the site's intervals, or of others from `timeline`. `moving` leaves out what is parked."""
-        return (intervals or self.intervals).count(self.times(flows, classes))
+        bins = self._bins_for(intervals := intervals or self.intervals)
+        tallies, counts = bins.by_cell("counts"), np.zeros(len(intervals), int)
+        for cell in _chosen(tallies, flows, classes, moving):
+            inside, places = bins.places(tallies[cell], intervals)
+            counts += np.bincount(places, tallies[cell]["count"][inside], len(intervals)).astype(int)
+        return counts
 
     def total(
-        self,
-        flows: Iterable[Flow],
-        classes: Collection[str] | None = None,
-        during: Peak | None = None,
-        moving: bool = False,
+        self, flows: Iterable[Flow], classes: Classes = None, during: Peak | None = None, moving: bool = False
     ) -> int:
-        times_s = self.times(flows, classes)
-        return int(np.diff(np.searchsorted(times_s, (during.from_s, during.to_s)))[0]) if during else len(times_s)
+        if during is None:
+            return sum(self._sums[cell] for cell in _chosen(self._sums, flows, classes, moving))
+        hour = Intervals(self.info.clock, QUARTER_S, np.array([during.from_s, during.to_s]), np.ones(1))
+        return int(self.counts(flows, classes, hour, moving)[0])
 
     def by_class(self, *flows: Flow) -> dict[str, int]:
         classes = dict.fromkeys(name for flow in flows for name in self.classes_of(flow))
-        return {name: sum(len(self._times_s.get((*flow, name), ())) for flow in flows) for name in classes}
+        return {name: self.total(flows, [name]) for name in classes}
+
+    def coverage(self, flows: Iterable[Flow], intervals: Intervals | None = None) -> Array:
+        """The share of each interval that was observed while all of these flows were being counted."""
+        intervals, wanted = intervals or self.intervals, list(flows)
+        spells = [(a, b) for a, b, site in self._sites if all(_is_counted(flow, site) for flow in wanted)]
+        if len(spells) == len(self._sites):
+            return intervals.coverage
+        observed_s = sum(np.diff(self.timeline.observed_s(intervals.edges_s.clip(*spell))) for spell in spells)
+        return np.round(observed_s / np.diff(intervals.edges_s), 4)
+
+    def speeds(self, flows: Iterable[Flow], classes: Classes = None) -> SpeedRecord:
+        """Of the crossings in these flows of lines."""
+        tallies = self._bins.by_cell("speeds")
+        records = (_record(cell, tallies[cell]) for cell in _chosen(tallies, flows, classes))
+        return SpeedRecord.merged(records)
+
+    def speeds_by(
+        self, flows: Iterable[Flow], classes: Classes = None, intervals: Intervals | None = None
+    ) -> list[SpeedRecord]:
+        """Likewise, in each interval."""
+        bins = self._bins_for(intervals := intervals or self.intervals)
+        tallies, records = bins.by_cell("speeds"), [b""] * len(intervals)
+        for cell in _chosen(tallies, flows, classes):
+            inside, places = bins.places(tallies[cell], intervals)
+            found, firsts = np.unique(places, return_index=True)
+            for place, rows in zip(found.tolist(), np.split(tallies[cell][inside], firsts[1:])):
+                records[place] += _record(cell, rows)
+        return list(map(SpeedRecord, records))
+
+    def _bins_for(self, intervals: Intervals) -> Bins:
+        """Steps that the stored bins do not make up are cut from the events, which suits a short run only."""
+        if (step_s := intervals.step_s) % self._bins.grid.step_s == 0:
+            return self._bins
+        return self._finer.setdefault(step_s, Bins(self._run, Grid.on(self.info.clock, step_s), self.from_s, self.to_s))
 
     def _volume(self) -> tuple[list[Flow], str]:
         if self.turns:
@@ -152,3 +197,31 @@ class Study:
         if self.zones:
             return self.zones[::2], "zone entries"
         return [FIRST_SEEN], "road users"
+
+
+def _merged(sites: list[Site], now: Site) -> Site:
+    """Where two have a shape of one name, it is the later one's."""
+    shapes = {key: {n: v for site in sites for n, v in getattr(site, key).items()} for key in ("lines", "zones")}
+    latest = {key: next(filter(None, (getattr(site, key) for site in sites[::-1])), None) for key in ("legs", "ground")}
+    return now.model_copy(update=shapes | {"legs": latest["legs"] or {}, "ground": latest["ground"]})
+
+
+def _is_counted(flow: Flow, site: Site) -> bool:
+    if flow.kind in ("line", "zone"):
+        return flow.name in (site.lines if flow.kind == "line" else site.zones)
+    if flow.kind == CROSSWALK or flow.direction == CROSSING:
+        return flow.name in site.legs
+    if flow.name == UNASSIGNED:
+        return bool(site.legs)
+    return flow == FIRST_SEEN or any(way.code == flow.name for way in possible_movements(site))
+
+
+def _chosen(cells: Iterable[Cell], flows: Iterable[Flow], classes: Classes, moving: bool = False) -> list[Cell]:
+    wanted = set(flows)
+    of_flows = (cell for cell in cells if cell[:3] in wanted and not (moving and cell.mark == PARKED))
+    return [cell for cell in of_flows if classes is None or cell.class_name in classes]
+
+
+def _record(cell: Cell, rows: Array) -> bytes:
+    headways_s = None if cell.class_name in PEOPLE else rows["since_s"].astype(float).round(3)
+    return SpeedRecord.of(rows["speed_kmh"], headways_s).rows

@@ -137,7 +137,7 @@ def zone_summary(study: Study, name: str) -> dict[str, Any]:
         "entries": study.by_class(Flow("zone", name, "in")),
         "arrivals": {kind: study.total([Flow("zone", name, "in")], [kind], moving=True) for kind in study.classes},
         "exits": study.by_class(Flow("zone", name, "out")),
-        "occupancy": {"at_end": len(visits.inside), "mean": mean, "peak": peak, "peak_s": peak_s},
+        "occupancy": {"at_end": visits.at_end, "mean": mean, "peak": peak, "peak_s": peak_s},
         "dwell_s": _dwell(np.concatenate([[], *visits.dwells_s.values()])),
         "dwell_s_by_class": {name: _dwell(dwells_s) for name, dwells_s in sorted(visits.dwells_s.items())},
     }

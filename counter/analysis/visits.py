@@ -1,56 +1,69 @@
-"""A zone's occupancy and dwell times, from its entries and exits."""
+"""A zone's occupancy and dwell times, from the tallies of its entries and exits."""
 
-from array import array
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
+from counter.analysis.bins import Bins
 from counter.analysis.intervals import Intervals, Timeline
 from counter.core.boxes import Array
 
 
 class Visits:
-    """The stays of road users in one zone. Give it the zone's events in time order."""
+    """The stays of road users in one zone, during a study."""
 
-    def __init__(self) -> None:
-        self.dwells_s: dict[str, array[float]] = {}  # of the stays that ended, by class
-        self.inside: dict[int, float] = {}  # since when
-        self._times_s, self._levels = array("d", [0]), array("q", [0])
+    def __init__(self, zone: str, bins: Bins, bins_for: Callable[[Intervals], Bins]) -> None:
+        self._zone, self._bins, self._bins_for = zone, bins, bins_for
 
-    def add(self, time_s: float, track: int, name: str, direction: str) -> None:
-        if direction == "in":
-            self.inside.setdefault(track, time_s)
-        elif track in self.inside:
-            self.dwells_s.setdefault(name, array("d")).append(time_s - self.inside.pop(track))
-        if self._times_s[-1] < time_s:  # one leaving as another arrives makes no peak
-            self._times_s.append(time_s)
-            self._levels.append(0)
-        self._levels[-1] = len(self.inside)
+    @cached_property
+    def dwells_s(self) -> dict[str, Array]:
+        """Of the stays that ended, by class."""
+        by_class: dict[str, list[Array]] = {}
+        for cell, rows in self._bins.by_cell("dwells").items():
+            if cell.name == self._zone:
+                by_class.setdefault(cell.class_name, []).append(rows["since_s"])
+        return {name: np.concatenate(parts) for name, parts in by_class.items()}
+
+    @property
+    def at_end(self) -> int:
+        return int(self._levels(self._bins)[1][-1])
 
     @property
     def peak(self) -> tuple[int, float]:
         """The most that were inside at once, and when that first was."""
-        row = int(np.argmax(self._levels))
-        return self._levels[row], self._times_s[row]
+        rows, levels = self._levels(self._bins)
+        tops, times_s = np.append(levels[0], levels[:-1] + rows["rise"]), np.append(self._bins.from_s, rows["rise_s"])
+        return int(tops.max()), float(times_s[tops.argmax()])
 
     def mean(self, timeline: Timeline) -> float:
         """Over the observed time; in a picture, those inside."""
-        observed_s = timeline.observed_s(timeline.length_s)
-        return float(
-            self._stayed_s(timeline, np.array([timeline.length_s]))[0] / observed_s if observed_s else self.peak[0]
-        )
+        observed_s = float(timeline.observed_s(timeline.to_s))
+        if not observed_s:
+            return float(self.peak[0])
+        return float(self._stayed_s(self._bins, timeline, np.array([np.inf]))[0] / observed_s)
 
     def occupancy(self, timeline: Timeline, intervals: Intervals) -> tuple[Array, Array]:
         """The mean and the peak in each interval; NaN where nothing was observed."""
-        times_s, levels, edges_s = np.array(self._times_s), np.array(self._levels), intervals.edges_s
+        bins, edges_s = self._bins_for(intervals), intervals.edges_s
+        rows, levels = self._levels(bins)
         observed_s = np.diff(timeline.observed_s(edges_s))
         observed_s[observed_s <= 0] = np.nan
-        peaks = levels[(np.searchsorted(times_s, edges_s[:-1], "right") - 1).clip(0)]
-        np.maximum.at(peaks, np.searchsorted(edges_s[1:-1], times_s, "right"), levels)
-        return np.diff(self._stayed_s(timeline, edges_s)) / observed_s, np.where(np.isnan(observed_s), np.nan, peaks)
+        peaks = levels[np.searchsorted(bins.middles_s(rows), edges_s[:-1])]
+        inside, places = bins.places(rows, intervals)
+        np.maximum.at(peaks, places, (levels[:-1] + rows["rise"])[inside])
+        means = np.diff(self._stayed_s(bins, timeline, edges_s)) / observed_s
+        return means, np.where(np.isnan(observed_s), np.nan, peaks)
 
-    def _stayed_s(self, timeline: Timeline, until_s: Array) -> Array:
-        """The observed seconds that all road users together had spent inside by each of these times."""
-        observed_s = timeline.observed_s(np.append(self._times_s, np.inf))
-        return np.interp(
-            timeline.observed_s(until_s), observed_s, np.append(0, (np.diff(observed_s) * self._levels).cumsum())
-        )
+    def _levels(self, bins: Bins) -> tuple[Array, Array]:
+        """The zone's rows; and how many were inside before each, and after the last."""
+        rows = bins.rows("levels")
+        rows = rows[np.array([cell.name == self._zone for cell in bins.cells], bool)[rows["cell"]]]
+        return rows, self._bins.inside_before[self._zone] + np.append(0, rows["net"].cumsum())
+
+    def _stayed_s(self, bins: Bins, timeline: Timeline, until_s: Array) -> Array:
+        """The observed seconds that all road users together had spent inside by each of these edges of bins."""
+        rows, levels = self._levels(bins)
+        absent_s = rows["net"] * timeline.observed_s(bins.grid.starts_s(rows["bin"])) + rows["absent_s"]
+        done = np.searchsorted(bins.middles_s(rows), until_s)
+        return levels[done] * timeline.observed_s(until_s) - np.append(0, absent_s.cumsum())[done]

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -42,20 +42,23 @@ class Piece:
 class Routes:
     """The paths that whole tracks took."""
 
-    def __init__(self) -> None:
-        self._paths: dict[Movement, tuple[Array, Array]] = {}
+    def __init__(self, examples: Mapping[Movement, tuple[Array, Array]] | None = None) -> None:
+        self.examples = dict(examples or {})  # each movement's paths, and their lengths
+
+    def __len__(self) -> int:
+        return sum(len(lengths) for _, lengths in self.examples.values())
 
     def learn(self, movement: Movement, entry: Event, exit: Event, points: Array) -> None:
-        paths, lengths = self._paths.get(movement, (np.empty((0, PLACES)), np.empty(0)))
+        paths, lengths = self.examples.get(movement, (np.empty((0, PLACES)), np.empty(0)))
         if len(paths) < EXAMPLES and len(points):
             inside = (points["time_s"] > entry.time_s) & (points["time_s"] < exit.time_s)
             path, length = evenly_spaced(np.vstack([entry.xyxy, points["xyxy"][inside], exit.xyxy]), PLACES)
-            self._paths[movement] = np.vstack([paths, path]), np.append(lengths, max(length, 1))
+            self.examples[movement] = np.vstack([paths, path]), np.append(lengths, max(length, 1))
 
     def misfits(self, piece: Piece) -> dict[Movement, float]:
         """For each movement seen through the piece's leg, how far the piece strays from its nearest example."""
         misfits = {}
-        for movement, (paths, lengths) in self._paths.items():
+        for movement, (paths, lengths) in sorted(self.examples.items()):
             if piece.length and piece.leg == (movement.entry if piece.is_head else movement.exit):
                 along = np.minimum(lengths, piece.length)[:, None] * np.linspace(0, PLACES - 1, 8)
                 theirs = np.round(along / lengths[:, None]).astype(int)
@@ -70,7 +73,7 @@ class Routes:
             return None
         best, runner_up, *_ = [*sorted(misfits.values()), math.inf]
         movement = min(misfits, key=misfits.__getitem__)
-        long_enough = piece.length >= LEAST_SHARE * np.median(self._paths[movement][1])
+        long_enough = piece.length >= LEAST_SHARE * np.median(self.examples[movement][1])
         return movement if best <= FITS and runner_up >= best + MARGIN and long_enough else None
 
 

@@ -14,11 +14,11 @@ from counter.core.files import WriteError, write_each
 from counter.core.run_files import CHARTS, COUNTS, EVENTS, PDF, REPORT, SUMMARY, TABLES, UTDF, WORKBOOK
 from counter.report.content import report_of
 from counter.report.document import Report
-from counter.report.events import all_events
 from counter.report.page import page
+from counter.report.parts import Part, extended, write_parts
 from counter.report.pdf import pdf
 from counter.report.proposed_site import PROPOSED_SITE, is_edited, write_proposed_site
-from counter.report.tables import write_counts, write_events, write_utdf
+from counter.report.tables import growing_tables, write_utdf
 from counter.report.workbook import write_workbook
 from counter.store.reader import StoredRun
 
@@ -42,19 +42,30 @@ class Outputs(Findings):
     def report(self) -> Report:
         return report_of(self)
 
-    def writers(self, brief: bool = False) -> dict[str, Writer]:
-        """The workbook is last, as a folder that has one is taken to be finished."""
+    def writers(self, brief: bool = False, into: Path | None = None) -> dict[str, Writer]:
+        """The workbook is last, as a folder that has one is taken to be finished.
+
+        With `into`, they are to replace the files there. A large one that has only grown is extended now, and left out.
+        """
         study = self.study
         writers: dict[str, Writer] = {
-            EVENTS: lambda path: write_events(path, study, all_events(self.run, study.movements)),
+            EVENTS: partial(self._write_growing, EVENTS, into),
             SUMMARY: lambda path: path.write_text(json.dumps(self.summary, indent=2, ensure_ascii=False), "utf-8"),
-            COUNTS: lambda path: write_counts(path, study),
+            COUNTS: partial(self._write_growing, COUNTS, into),
             UTDF: lambda path: write_utdf(path, study),
             REPORT: lambda path: path.write_text(page(self.report), "utf-8"),
             PDF: lambda path: path.write_bytes(pdf(self.report)),
             WORKBOOK: lambda path: write_workbook(path, self, brief),
         }
-        return {name: write for name, write in writers.items() if name in file_names(study)}
+        done = [name for name, parts in self._growing.items() if into and extended(into / name, parts())]
+        return {name: write for name, write in writers.items() if name in file_names(study) and name not in done}
+
+    @cached_property
+    def _growing(self) -> dict[str, Callable[[], list[Part]]]:
+        return growing_tables(self.run, self.study)
+
+    def _write_growing(self, name: str, into: Path | None, path: Path) -> None:
+        write_parts(path, self._growing[name](), into and into / name)
 
 
 def file_names(study: Study) -> list[str]:
@@ -90,7 +101,7 @@ def write_outputs(
             writers[PROPOSED_SITE] = lambda path: write_proposed_site(path, proposal)
         writers |= {f"{CHARTS}/{chart.name}.svg": partial(_write_chart, chart.svg) for chart in outputs.report.charts()}
         try:
-            write_each({into / name: write for name, write in (writers | outputs.writers(brief)).items()})
+            write_each({into / name: write for name, write in (writers | outputs.writers(brief, into)).items()})
         except WriteError as error:
             failure = OutputsError(f"{error}. The counts are saved, and `counter recount {folder}` tries again")
             failure.summary = summary

@@ -1,52 +1,97 @@
 """The CSV files: events, counts by interval, and UTDF volumes."""
 
 import csv
-from collections.abc import Iterable, Sequence
+import io
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from counter.analysis.intervals import COMPLETE
 from counter.analysis.study import Study
-from counter.core.clock import elapsed_text
+from counter.core.boxes import Array
+from counter.core.clock import Clock, elapsed_text
+from counter.core.run_files import COUNTS, EVENTS
 from counter.counting.junction import MOVEMENTS
-from counter.store.corrections import StoredEvent
+from counter.report.events import is_listed
+from counter.report.parts import Part
+from counter.store.hours import stamp_of
+from counter.store.reader import StoredRun
+
+EVENT_COLUMNS = ("time_s", "timestamp", "track", "class", "kind", "name", "direction", "speed_kmh")
+COUNT_COLUMNS = ("start", "end", "kind", "name", "direction", "class", "count", "coverage")
+INTERVALS_A_PART = 96
 
 
-def write_events(path: Path, study: Study, events: Iterable[StoredEvent]) -> None:
-    clock = study.info.clock
-
-    def row(event: StoredEvent) -> list[Any]:
-        moment = clock.at(event.time_s)
-        stamp = moment.isoformat(timespec="milliseconds") if moment else ""
-        return [
-            event.time_s,
-            stamp,
-            event.track,
-            as_text(event.class_name),
-            event.kind,
-            as_text(event.name),
-            event.direction,
-        ]
-
-    _write(path, study, ["time_s", "timestamp", "track", "class", "kind", "name", "direction"], map(row, events))
+def growing_tables(run: StoredRun, study: Study) -> dict[str, Callable[[], list[Part]]]:
+    """The files that grow with a run, each with a way to its parts."""
+    return {EVENTS: cache(partial(_event_parts, run, study)), COUNTS: cache(partial(_count_parts, study))}
 
 
-def write_counts(path: Path, study: Study) -> None:
-    intervals = study.intervals
-    edges = [
-        moment.isoformat(timespec="seconds") if moment else elapsed_text(edge_s)
-        for moment, edge_s in zip(intervals.moments, intervals.edges_s.tolist())
-    ]
+def _event_parts(run: StoredRun, study: Study) -> list[Part]:
+    """One for each hour. The text is made a column at a time, which is several times faster than by rows."""
+    from_s, to_s = study.from_s, study.to_s if study.to_s < run.info.length_s else math.inf
+    clock, hours = run.info.clock, run.hours.between(from_s, to_s)
+    labels: list[str] = []
+
+    def text(hour: int) -> bytes:
+        rows = run.event_rows(hour, is_listed, from_s, to_s)
+        cells = run.hours.cells[len(labels) :]
+        labels.extend(_line([as_text(c.class_name), c.kind, as_text(c.name), c.direction]) for c in cells)
+        speeds = [f"{speed:.1f}" if speed >= 0 else "" for speed in rows["speed_kmh"].tolist()]
+        columns = zip(
+            *(rows[key].tolist() for key in ("time_s", "track", "cell")), _timestamps(clock, rows["time_s"]), speeds
+        )
+        return "".join([f"{s},{stamp},{track},{labels[c]},{kmh}\r\n" for s, track, c, stamp, kmh in columns]).encode()
+
+    stamps, dating = run.hours.stamps(hours), stamp_of(clock, from_s, to_s)
+    parts = (Part(f"{dating} {hour} {stamps[hour]}", partial(text, hour)) for hour in hours)
+    return [_header(study, EVENT_COLUMNS), *parts]
+
+
+def _timestamps(clock: Clock, times_s: Array) -> list[str]:
+    """ISO 8601, to the millisecond."""
+    first, last = (clock.at(float(times_s[row])) if len(times_s) else None for row in (0, -1))
+    if first is None or last is None:
+        return [""] * len(times_s)
+    if first.utcoffset() != last.utcoffset():
+        return [stamp for half in np.array_split(times_s, 2) for stamp in _timestamps(clock, half)]
+    later_us = np.round(times_s * 1e6).astype(np.int64)
+    walls = np.datetime64(first.replace(tzinfo=None), "us") + (later_us - later_us[0])
+    offset = first.isoformat(timespec="seconds")[len("2026-03-10T07:00:00") :]
+    return [wall + offset for wall in np.datetime_as_string(walls, "ms").tolist()]
+
+
+def _count_parts(study: Study) -> list[Part]:
+    clock, edges_s = study.info.clock, study.intervals.edges_s
     cells = [(flow, name) for flow in study.flows for name in study.classes_of(flow)]
-    labels = [(flow.kind, as_text(flow.name), flow.direction, as_text(name)) for flow, name in cells]
-    counts = np.transpose([intervals.count(study.times([flow], [name])) for flow, name in cells])
-    rows = (
-        (start, end, *label, count, coverage)
-        for start, end, row, coverage in zip(edges, edges[1:], counts, intervals.coverage.tolist())
-        for label, count in zip(labels, row.tolist())
+    labels = [_line([flow.kind, as_text(flow.name), flow.direction, as_text(name)]) for flow, name in cells]
+    counts = np.empty((len(study.intervals), len(cells)), np.int32)
+    for column, (flow, name) in enumerate(cells):
+        counts[:, column] = study.counts([flow], [name])
+    coverage = np.transpose([study.coverage([flow]) for flow in study.flows])
+    places = [study.flows.index(flow) for flow, _ in cells]
+
+    def text(rows: slice) -> bytes:
+        edges = [
+            moment.isoformat(timespec="seconds") if (moment := clock.at(edge_s)) else elapsed_text(edge_s)
+            for edge_s in edges_s[rows.start : rows.stop + 1].tolist()
+        ]
+        lines = []
+        for start, end, row, shares in zip(edges, edges[1:], counts[rows].tolist(), coverage[rows].tolist()):
+            ends = [f"{share}\r\n" for share in shares]
+            lines += [f"{start},{end},{label},{count},{ends[at]}" for label, count, at in zip(labels, row, places)]
+        return "".join(lines).encode()
+
+    layout = stamp_of(clock, labels, study.intervals.step_s, edges_s[0])
+    blocks = (slice(first, first + INTERVALS_A_PART) for first in range(0, len(counts), INTERVALS_A_PART))
+    parts = (
+        Part(f"{layout} {rows.start} {stamp_of(counts[rows].tobytes(), coverage[rows].tobytes())}", partial(text, rows))
+        for rows in blocks
     )
-    _write(path, study, ["start", "end", "kind", "name", "direction", "class", "count", "coverage"], rows)
+    return [_header(study, COUNT_COLUMNS), *parts]
 
 
 def write_utdf(path: Path, study: Study) -> None:
@@ -54,12 +99,13 @@ def write_utdf(path: Path, study: Study) -> None:
     intervals = study.intervals
     volumes = {way.code: np.zeros(len(intervals), int) for way in MOVEMENTS if way.turn != "U-turn"}
     for way, flow in study.turns.items():
-        volumes[way.code.replace("U", "L")] += intervals.count(study.times([flow], study.motor_vehicles))
+        volumes[way.code.replace("U", "L")] += study.counts([flow], study.motor_vehicles)
+    complete_ones = study.coverage(study.turns.values()) >= COMPLETE
     with path.open("w", newline="", encoding="ascii") as file:
         table = csv.writer(file)
         table.writerows([["Turning Movement Count"], [f"{study.site.interval_minutes} Minute Counts"]])
         table.writerow(["DATE", "TIME", "INTID", *volumes])
-        for start, complete, *row in zip(intervals.moments, intervals.complete, *volumes.values()):
+        for start, complete, *row in zip(intervals.moments, complete_ones, *volumes.values()):
             if complete:
                 table.writerow([f"{start:%m/%d/%Y}", f"{start:%H%M}", 1, *row])
 
@@ -69,10 +115,13 @@ def as_text(name: str) -> str:
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
 
 
-def _write(path: Path, study: Study, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def _header(study: Study, columns: Sequence[str]) -> Part:
     # Excel reads UTF-8 only after a byte order mark, and scripts trip over one: it is written where a name needs it.
     plain = all(name.isascii() for name in (*study.site.lines, *study.site.zones, *study.classes))
-    with path.open("w", newline="", encoding="utf-8" if plain else "utf-8-sig") as file:
-        table = csv.writer(file)
-        table.writerow(header)
-        table.writerows(rows)
+    text = f"{_line(columns)}\r\n".encode("utf-8" if plain else "utf-8-sig")
+    return Part(stamp_of(text), lambda: text)
+
+
+def _line(cells: Iterable[str]) -> str:
+    csv.writer(text := io.StringIO(), lineterminator="").writerow(cells)
+    return text.getvalue()

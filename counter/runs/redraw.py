@@ -9,9 +9,8 @@ import numpy as np
 
 from counter.core.boxes import grown
 from counter.core.incidents import offset_at
-from counter.counting.crossings import Event
 from counter.draw.painter import Painter
-from counter.draw.playback import TRAIL_S
+from counter.draw.playback import REACH_S
 from counter.runs.viewers import Viewer
 from counter.store.reader import StoredRun
 from counter.track.tracker import RoadUser, Tracked
@@ -31,8 +30,8 @@ def draw_stored(
     with StoredRun(folder) as run:
         clock, users, going_on = run.info.clock, list(run.tracks(0, to_s)), {user.id for user in unended}
         ended = [user.id for user in users if user.last_s < to_s and user.id not in going_on]
-        events = [Event._make((*event[:2], *event[3:7])) for event in run.original_events(0, to_s)]
-        painter.playback.add(Tracked(run.points(from_s - TRAIL_S, to_s + TRAIL_S), users, ended), events)
+        events = [event.event for event in run.original_events(0, to_s)]
+        painter.playback.add(Tracked(run.points(from_s - REACH_S, to_s + REACH_S), users, ended), events)
     painter.playback.advance(from_s)
     with closing(source.frames(from_s - 1e-4, to_s, None)) as frames:
         for frame in filter(None, frames):

@@ -6,14 +6,22 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
+from counter.config import Site
+from counter.core.boxes import POINT
+from counter.core.clock import elapsed_text
+from counter.counting.crossings import Crossings
 from counter.pipeline.scene import SceneState
+from counter.store.format import REDRAWN_KEYS, Redraw, RunInfo, drawn_alike
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
+from counter.track.tracker import Tracked
 
 # Raise the number when a field of `SceneState` changes its name or meaning. A new one with a default needs nothing.
 MARK = b"counter state 2\n"
+REDRAWN = "The site was changed at"  # how its note begins
 
 log = logging.getLogger(__name__)
 
@@ -37,19 +45,45 @@ def state_in(checkpoint: bytes) -> SceneState | None:
 
 
 def resumed(fresh: SceneState, writer: RunWriter, folder: Path) -> SceneState:
-    """The state as it was last saved, or `fresh` if it never was."""
+    """The state as it was last saved, or `fresh` if it never was. A camera's site may have been changed since."""
     if (saved := writer.checkpoint()) is None:
         return fresh
     time_s, checkpoint = saved
     if state := state_in(checkpoint):
         writer.rewind(state.tracker.last_id, state.tracker.road_users())
-        return state
+    with StoredRun(folder) as run:
+        state, held = state or _started_over(fresh, time_s, run, writer.info), run.info
+    if held.live and (keys := _changed_keys(held.site, writer.info.site)):
+        _carry_on_with_changes(state, writer, held, keys)
+    return state
+
+
+def _started_over(fresh: SceneState, time_s: float, run: StoredRun, info: RunInfo) -> SceneState:
     note = f"Carried on at {time_s:.0f} s with another version of counter; those in view then are in the totals twice."
     log.warning(note)
-    writer.info.notes.append(note)
-    with StoredRun(folder) as run:
-        fresh.time_s = time_s
-        fresh.tracker.last_id = max((user.id for user in run.tracks()), default=0)
-        fresh.tally.totals.update(run.totals())
-        fresh.tally.crossings.update((event.name, event.direction, event.class_name) for event in run.events())
+    info.note(note)
+    fresh.time_s, fresh.tracker.last_id = time_s, run.last_id()
+    fresh.tally.totals, fresh.tally.crossings = run.original_sums()
     return fresh
+
+
+def _changed_keys(held: Site, asked: Site) -> list[str]:
+    """Of those that a camera's run can carry on with, and that bear on its counts."""
+    keys = [key for key in REDRAWN_KEYS if key != "moving_conf" or held.moving_conf]  # format 1 had no such setting
+    return [key for key in keys if not drawn_alike(held, asked, [key])]
+
+
+def _carry_on_with_changes(state: SceneState, writer: RunWriter, held: RunInfo, keys: list[str]) -> None:
+    """Road users stay who they are, but leave the old lines and zones, and meet the new ones as if just seen."""
+    if not drawn_alike(held.site, writer.info.site, ("lines", "zones")):
+        before = Crossings(held.site, held.size, state.crossings)
+        events = before.update(np.empty(0, POINT), ended=list(state.crossings))
+        state.tally.update((), events, ())
+        writer.add(Tracked(), events)
+    moment = held.clock.at(held.length_s)
+    when = f"{moment:%Y-%m-%d %H:%M:%S}" if moment else elapsed_text(held.length_s)
+    note = f"{REDRAWN} {when}: {', '.join(keys)}. What was counted until then is as it was."
+    log.warning(note)
+    writer.info.note(note)
+    writer.info.redraws.append(Redraw(time_s=held.length_s, site=held.site))
+    writer.save(checkpoint_of(state))

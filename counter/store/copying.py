@@ -1,36 +1,34 @@
-"""Copy a run under other events, as a recount does, and find the run that a copy came from."""
+"""Copy a run for a recount, and find the run that a copy came from."""
 
 import os
 import sqlite3
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from counter.core.errors import InputError, RunError
 from counter.core.files import cause_of, replacing
-from counter.counting.crossings import Event
-from counter.store.format import DATABASE, RunInfo
+from counter.store.database import explained, migrate, transaction
+from counter.store.format import DATABASE
 from counter.store.reader import StoredRun
-from counter.store.writer import insert_events
 
 
-def copy_run(run: StoredRun, folder: Path, info: RunInfo, events: Iterable[Event]) -> None:
-    """The copy has the run's tracks and picture, but none of its events, corrections or spot checks."""
+@contextmanager
+def copied(run: StoredRun, folder: Path) -> Iterator[sqlite3.Connection]:
+    """A copy to change, in a transaction. It appears in `folder` only when that is done, and cannot carry on."""
     origin = _way_to(video_folder(run.folder).resolve(), folder.resolve())
     try:
-        with replacing(folder / DATABASE) as draft, closing(sqlite3.connect(draft)) as db:
+        with explained(folder), replacing(folder / DATABASE) as draft, closing(sqlite3.connect(draft)) as db:
             run.db.backup(db)
+            db.row_factory = sqlite3.Row
             db.executescript(
-                "PRAGMA journal_mode = DELETE; DELETE FROM events; DELETE FROM checkpoint;"
-                "DELETE FROM corrections; DELETE FROM spot_checks;"
+                "PRAGMA journal_mode = DELETE; DELETE FROM checkpoint;"
                 "DROP TABLE IF EXISTS origin; CREATE TABLE origin (folder TEXT NOT NULL);"
             )
-            db.execute("INSERT INTO origin (folder) VALUES (?)", (origin,))
-            db.execute("UPDATE info SET json = ?", (info.model_dump_json(),))
-            insert_events(db, 0, events)
-            db.commit()
-    except sqlite3.DatabaseError as error:
-        raise RunError(f"cannot write {folder / DATABASE}: {error}") from None
+            migrate(db)
+            with transaction(db):
+                db.execute("INSERT INTO origin (folder) VALUES (?)", (origin,))
+                yield db
     except OSError as error:
         raise RunError(f"cannot write {folder / DATABASE}: {cause_of(error)}") from None
 

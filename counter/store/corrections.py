@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from counter.counting.crossings import Event
 from counter.store.database import TRACKS, Table
 from counter.track.tracker import RoadUser
 
@@ -33,6 +34,15 @@ class StoredEvent(NamedTuple):
     @property
     def flow(self) -> tuple[str, str, str]:
         return self.kind, self.name, self.direction
+
+    @property
+    def event(self) -> Event:
+        """As the counting rules know it."""
+        return Event(self.time_s, self.track, self.kind, self.name, self.direction, self.xyxy)
+
+    @classmethod
+    def of(cls, event: Event, class_name: str) -> "StoredEvent":
+        return cls(event.time_s, event.track, class_name, event.kind, event.name, event.direction, event.xyxy)
 
 
 class Correction(NamedTuple):
@@ -81,6 +91,8 @@ class Corrections:
                 self.added[event] = fix.id
                 if fix.kind == "zone":
                     self.added[event._replace(time_s=round(fix.time_s + fix.stay_s, 3), direction="out")] = fix.id
+        # What was added to a road user that has since been removed comes back with it.
+        self.made = [fix for fix in self.made if fix.action != "add" or self.classes[fix.track]]
         self.change_in_totals = Counter(filter(None, self.classes.values()))
         self.change_in_totals.subtract(filter(None, originals.values()))
 

@@ -1,141 +1,148 @@
 """Write corrections and spot checks into a run, which may still be counting."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from counter.core.errors import InputError, RunError, suggestion
+from counter.core.errors import InputError, suggestion
 from counter.store.corrections import CORRECTIONS, Correction
-from counter.store.database import TRACKS, connect, damaged, is_damage, read_info
+from counter.store.database import connect_to_write, explained, fold_log, read_info, transaction
 from counter.store.format import DATABASE, RunInfo
-from counter.store.spotcheck import Stretch, insert_stretches
+from counter.store.hours import hours_of_track, unsettle
+from counter.store.rows import RunRows
+from counter.store.spotcheck import Stretch, insert_stretches, stretches
+from counter.store.tallies import HOUR_S
+from counter.store.upkeep import bring_up_to_date, settle
 from counter.track.tracker import RoadUser
 
 MAX_CORRECTIONS = 20_000  # in one run: every reader holds them all in memory
 MAX_BY_EYE = 10_000  # of one class in one stretch
+SAME_CROSSING_S = 1.0  # no road user crosses a line twice in one direction so soon
+SAME_CLICK_S = 0.1  # two new road users of one class, added this close together, are one request sent twice
 
 
 class Corrector:
     """Makes and undoes corrections. Each is one short transaction. For one thread at a time."""
 
     def __init__(self, folder: Path) -> None:
-        self._path = folder / DATABASE
+        self._folder = folder
         self._db: sqlite3.Connection | None = None  # a run that is only looked at is never opened for writing
 
     def reject(self, time_s: float, track: int, name: str, direction: str) -> None:
         """Strike out a crossing, or the visit to a zone that an entry or exit belongs to."""
-        with self._writing() as db:
-            kind = _kind(read_info(db, self._path), name)
-            found = db.execute(
-                "SELECT max(time_s) AS at_s FROM events WHERE time_s BETWEEN ? AND ? AND track = ? AND name = ?"
-                " AND direction = ?",
-                (time_s, time_s, track, name, direction) if kind == "line" else (0, time_s, track, name, "in"),
-            ).fetchone()["at_s"]
-            if found is None:
+        with self._writing() as run, _changing(run, track):
+            own = [event for event in run.events_of(track) if event.name == name and event.time_s <= time_s]
+            if not any((event.time_s, event.direction) == (time_s, direction) for event in own):
                 raise InputError("the run holds no such event")
-            _insert(db, Correction(0, "reject", found, track, "", kind, name, direction if kind == "line" else "in"))
+            struck = next(e for e in reversed(own) if e.direction == ("in" if e.kind == "zone" else direction))
+            _insert(run, Correction(0, "reject", struck.time_s, track, "", *struck.flow))
 
     def drop(self, track: int) -> None:
         """It is no road user: it leaves the totals, with all its events."""
-        with self._writing() as db:
+        with self._writing() as run, _changing(run, track):
             if track < 0:
-                db.execute("DELETE FROM corrections WHERE track = ?", (track,))
+                run.db.execute("DELETE FROM corrections WHERE track = ?", (track,))
             else:
-                _insert(db, Correction(0, "drop", _original(db, track).first_s, track))
+                _insert(run, Correction(0, "drop", _tracked(run, track).first_s, track))
 
     def reclass(self, track: int, class_name: str) -> None:
-        with self._writing() as db:
-            _check_class(read_info(db, self._path), class_name)
+        with self._writing() as run, _changing(run, track):
+            _check_class(run.info, class_name)
             if track < 0:
-                db.execute("UPDATE corrections SET class = ? WHERE track = ?", (class_name, track))
+                run.db.execute("UPDATE corrections SET class = ? WHERE track = ?", (class_name, track))
                 return
-            original = _original(db, track)
-            db.execute("DELETE FROM corrections WHERE track = ? AND action = 'reclass'", (track,))
+            original = _tracked(run, track)
+            run.db.execute("DELETE FROM corrections WHERE track = ? AND action = 'reclass'", (track,))
             if class_name != original.name:
-                _insert(db, Correction(0, "reclass", original.first_s, track, class_name))
+                _insert(run, Correction(0, "reclass", original.first_s, track, class_name))
 
     def add(
         self, time_s: float, name: str, direction: str, class_name: str, track: int | None = None, stay_s: float = 0.0
     ) -> None:
-        """A missed crossing, or visit to a zone: by a known `track`, whose class stays, or else by a new road user."""
-        with self._writing() as db:
-            info = read_info(db, self._path)
-            kind = _kind(info, name)
-            _check_class(info, class_name)
+        """A missed crossing, or visit to a zone: by a known `track` of that class, or else by a new road user."""
+        with self._writing() as run:
+            if not 0 <= time_s <= time_s + stay_s < run.info.length_s:
+                raise InputError(f"the event must lie within the run's {run.info.length_s:g} seconds")
+            kind = _kind(run.info, name, time_s)
+            _check_class(run.info, class_name)
             if direction not in (("in", "out") if kind == "line" else ("in",)):
                 raise InputError("a crossing is `in` or `out`, and a visit to a zone starts with `in`")
-            if not 0 <= time_s <= time_s + stay_s < info.length_s:
-                raise InputError(f"the event must lie within the run's {info.length_s:g} seconds")
-            if track is None:
-                lowest = db.execute("SELECT min(track) AS track FROM corrections").fetchone()["track"]
-                track = min(lowest or 0, 0) - 1
-            else:
-                class_name = _original(db, track).name
-            _insert(db, Correction(0, "add", round(time_s, 3), track, class_name, kind, name, direction, stay_s))
+            fix = Correction(
+                0, "add", round(time_s, 3), track or _new_id(run), class_name, kind, name, direction, stay_s
+            )
+            (_check_known if track else _check_new)(run, fix)
+            with _changing(run, fix.track):
+                _insert(run, fix)
 
     def undo(self, correction_id: int) -> None:
-        with self._writing() as db:
-            db.execute("DELETE FROM corrections WHERE id = ?", (correction_id,))
+        with self._writing() as run:
+            if (fix := next(CORRECTIONS.select(run.db, "WHERE id = ?", correction_id), None)) is None:
+                raise InputError("that correction has already been undone")
+            with _changing(run, fix.track):
+                run.db.execute("DELETE FROM corrections WHERE id = ?", (correction_id,))
 
     def offer(self, stretch: Stretch) -> None:
         """On record before it is counted, so that nobody can pass over the hard ones."""
-        with self._writing() as db:
-            insert_stretches(db, [stretch])
+        with self._writing() as run:
+            insert_stretches(run.db, [stretch])
 
-    def answer(self, stretch_id: int, by_eye: Mapping[str, int]) -> None:
-        with self._writing() as db:
-            info = read_info(db, self._path)
+    def answer(self, stretch_id: int, by_eye: Mapping[str, int], previous: Mapping[str, int] | None = None) -> None:
+        """`previous` is the answer that the person saw, if there was one. One that they did not see is kept."""
+        with self._writing() as run:
             for class_name, count in by_eye.items():
-                _check_class(info, class_name)
+                _check_class(run.info, class_name)
                 if not 0 <= count <= MAX_BY_EYE:
                     raise InputError(f"a count by eye is from 0 to {MAX_BY_EYE:,}")
-            change = db.execute("UPDATE spot_checks SET by_eye = ? WHERE id = ?", (json.dumps(by_eye), stretch_id))
-            if not change.rowcount:
+            if (stretch := next((one for one in stretches(run) if one.id == stretch_id), None)) is None:
                 raise InputError("that stretch was never offered")
+            if stretch.by_eye not in (previous, by_eye):
+                raise InputError("that stretch has since been answered in another window; see that answer first")
+            run.db.execute("UPDATE spot_checks SET by_eye = ? WHERE id = ?", (json.dumps(by_eye), stretch_id))
 
-    def copy(self, corrections: list[Correction], stretches: list[Stretch]) -> None:
-        with self._writing() as db:
-            CORRECTIONS.put(db, corrections)
-            insert_stretches(db, stretches)
+    def keep_manual_count(self, result: Mapping[str, Any]) -> None:
+        with self._writing() as run:
+            run.db.execute("UPDATE state SET manual_count = ?", (json.dumps(result),))
 
     def close(self) -> None:
         if self._db:
             self._db.close()
             self._db = None
-            fold_log(self._path.parent)
+            fold_log(self._folder)
 
     @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        try:
+    def _writing(self) -> Iterator[RunRows]:
+        with explained(self._folder):
             if self._db is None:
-                self._db = _connect(self._path, timeout_s=30)
-                self._db.execute("PRAGMA journal_mode = WAL")
-            with self._db as db:
-                db.execute("BEGIN IMMEDIATE")
-                yield db
-        except sqlite3.DatabaseError as error:
-            if is_damage(error):
-                raise damaged(self._path, error) from None
-            raise RunError(f"cannot write {self._path}: {error}") from None
+                bring_up_to_date(self._folder)
+                self._db = connect_to_write(self._folder)
+            with transaction(self._db):
+                yield RunRows(self._db, read_info(self._db, self._folder / DATABASE))
+                self._db.execute("UPDATE state SET revision = revision + 1")
+        with suppress(sqlite3.OperationalError):  # the change is saved, and those who read the run can settle it
+            settle(self._folder, self._db)
 
 
-def fold_log(folder: Path) -> None:
-    """Make the run one file again, unless someone still has it open."""
-    with suppress(sqlite3.DatabaseError), closing(_connect(folder / DATABASE, timeout_s=0)) as db:
-        db.execute("PRAGMA journal_mode = DELETE")
+@contextmanager
+def _changing(run: RunRows, track: int) -> Iterator[None]:
+    """Throws away the hours on which a road user bears, before the change and after it."""
+    hours = hours_of_track(run, track)
+    yield
+    hours |= hours_of_track(run, track)
+    if min(hours, default=run.paths_from_s) * HOUR_S < run.paths_from_s:
+        raise InputError("counts from then can no longer be changed: `keep_paths_days` has deleted their paths")
+    unsettle(run.db, hours)
 
 
-def _connect(path: Path, timeout_s: float) -> sqlite3.Connection:
-    return connect(path, "rw", timeout=timeout_s, check_same_thread=False)
-
-
-def _kind(info: RunInfo, name: str) -> str:
-    if name not in (names := [*info.site.lines, *info.site.zones]):
-        raise InputError(f"there is no line or zone {name!r}; {suggestion(name, names)}")
-    return "line" if name in info.site.lines else "zone"
+def _kind(info: RunInfo, name: str, time_s: float) -> str:
+    _, _, site = info.sites(time_s, time_s)[0]
+    if name not in (names := [*site.lines, *site.zones]):
+        raise InputError(f"there is no line or zone {name!r}{' then' * bool(info.redraws)}; {suggestion(name, names)}")
+    return "line" if name in site.lines else "zone"
 
 
 def _check_class(info: RunInfo, class_name: str) -> None:
@@ -143,22 +150,51 @@ def _check_class(info: RunInfo, class_name: str) -> None:
         raise InputError(f"{class_name!r} is not a counted class; {suggestion(class_name, info.classes)}")
 
 
-def _original(db: sqlite3.Connection, track: int) -> RoadUser:
-    """A road user as it was tracked, or as it was first added by eye."""
-    for user in TRACKS.select(db, "WHERE id = ?", track):
+def _tracked(run: RunRows, track: int) -> RoadUser:
+    if user := run.track(track):
         return user
-    for fix in CORRECTIONS.select(db, "WHERE track = ? AND track <= 0", track):
-        return RoadUser(track, fix.class_name, fix.time_s, fix.time_s, 1.0, 1.0, 0)
     raise InputError(f"the run holds no road user {track}")
 
 
-def _insert(db: sqlite3.Connection, fix: Correction) -> None:
+def _new_id(run: RunRows) -> int:
+    """Below that of any road user ever added, as one that was set aside may come back."""
+    row = run.db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'corrections'").fetchone()
+    return -(row["seq"] if row else 0) - 1
+
+
+def _check_known(run: RunRows, fix: Correction) -> None:
+    fixes, track = run.corrections, fix.track
+    name = fixes.classes[track] if track in fixes.classes else _tracked(run, track).name
+    if not name:
+        raise InputError(f"road user {track} was removed; undo that first, or add a new road user")
+    if name != fix.class_name:
+        raise InputError(f"road user {track} is counted as {name}; change its class first, or add a new road user")
+    events = fixes.events(iter(run.events_of(track)), 0, math.inf)
+    own = [event for event in events if (event.track, event.name) == (track, fix.name)]
+    if fix.kind == "line":
+        if any(e.direction == fix.direction and abs(e.time_s - fix.time_s) <= SAME_CROSSING_S for e in own):
+            raise InputError(f"that crossing by road user {track} is already counted")
+        return
+    edges_s = [*(event.time_s for event in own), math.inf]
+    if any(a <= fix.time_s + fix.stay_s and fix.time_s <= b for a, b in zip(edges_s[::2], edges_s[1::2])):
+        raise InputError(f"road user {track} is already counted as in that zone then")
+
+
+def _check_new(run: RunRows, fix: Correction) -> None:
+    alike = (fix.class_name, fix.name, fix.direction)
+    for event in run.corrections.added:
+        near = abs(event.time_s - fix.time_s) <= SAME_CLICK_S
+        if near and event.track < 0 and (event.class_name, event.name, event.direction) == alike:
+            raise InputError(f"a {fix.class_name} was already added there; for a second one, step on a few frames")
+
+
+def _insert(run: RunRows, fix: Correction) -> None:
     """The same correction, sent twice, is made once."""
     columns = "action, time_s, track, class, kind, name, direction"
     marks = ":action, :time_s, :track, :class_name, :kind, :name, :direction"
     row = fix._replace(made=datetime.now(UTC).isoformat(timespec="seconds"))._asdict()
-    if db.execute(f"SELECT 1 FROM corrections WHERE ({columns}) = ({marks})", row).fetchone():
+    if run.db.execute(f"SELECT 1 FROM corrections WHERE ({columns}) = ({marks})", row).fetchone():
         return
-    if db.execute("SELECT count(*) AS count FROM corrections").fetchone()["count"] >= MAX_CORRECTIONS:
+    if run.db.execute("SELECT count(*) AS count FROM corrections").fetchone()["count"] >= MAX_CORRECTIONS:
         raise InputError(f"a run holds at most {MAX_CORRECTIONS:,} corrections")
-    db.execute(f"INSERT INTO corrections ({columns}, stay_s, made) VALUES ({marks}, :stay_s, :made)", row)
+    run.db.execute(f"INSERT INTO corrections ({columns}, stay_s, made) VALUES ({marks}, :stay_s, :made)", row)

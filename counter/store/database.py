@@ -5,6 +5,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from urllib.parse import quote
@@ -12,11 +13,13 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from counter.config import Site
-from counter.core.errors import InputError
+from counter.core.errors import InputError, RunError
 from counter.core.passwords import camera_name
 from counter.pipeline.sight import Sight
-from counter.store.format import RunInfo
+from counter.store.format import DATABASE, TO_FORMAT_2, RunInfo
 from counter.track.tracker import RoadUser
+
+LOG_BYTES = 2**23  # to which the write-ahead log shrinks again after a large transaction
 
 R = TypeVar("R", bound=NamedTuple)
 
@@ -48,8 +51,60 @@ def connect(path: Path, mode: Literal["ro", "rw"], **options: Any) -> sqlite3.Co
     return db
 
 
+def connect_to_write(folder: Path) -> sqlite3.Connection:
+    db = connect(folder / DATABASE, "rw", timeout=30, check_same_thread=False)
+    try:
+        db.execute("PRAGMA journal_mode = WAL")  # readers never hold up the count
+        db.execute(f"PRAGMA journal_size_limit = {LOG_BYTES}")
+        migrate(db)
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def fold_log(folder: Path) -> None:
+    """Make the run one file again, which opens on read-only media; unless it is still open, or the disk is full."""
+    with suppress(sqlite3.DatabaseError), closing(connect(folder / DATABASE, "rw", timeout=0)) as db:
+        db.execute("PRAGMA journal_mode = DELETE")
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    """Turns a failure to write into one line."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            raise damaged(folder / DATABASE, error) from None
+        raise RunError(f"cannot write {folder / DATABASE}: {error}") from None
+
+
+@contextmanager
+def writable(folder: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with explained(folder), closing(connect_to_write(folder)) as db:
+            yield db
+    finally:
+        fold_log(folder)
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """What is read in it stays true until it ends."""
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        yield
+
+
 def format_of(db: sqlite3.Connection) -> int:
     return db.execute("PRAGMA user_version").fetchone()["user_version"]
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Give a run of format 1 the tables of format 2, in one transaction. Its hours are then yet to be settled."""
+    if format_of(db) == 1:
+        db.executescript(f"BEGIN IMMEDIATE; {TO_FORMAT_2} COMMIT;")
 
 
 def read_info(db: sqlite3.Connection, path: Path) -> RunInfo:
@@ -64,6 +119,8 @@ def read_info(db: sqlite3.Connection, path: Path) -> RunInfo:
         where = ".".join(map(str, error["loc"]))
         raise InputError(f"{path}: {where}: {cause}; if a newer counter stored it, upgrade to read it") from None
     info.unknown_keys = sorted(json.loads(row["json"])["site"].keys() - Site.model_fields.keys())
+    if info.start_is_moment is None:  # format 1 says so only in words
+        info.start_is_moment = "metadata" in info.start_from or "UTC" in info.start_from
     if info.live and "://" in info.source:  # 0.1.0 kept the address's path, which may hold a password
         info.source = camera_name(info.source)
     return info

@@ -11,11 +11,14 @@ from filelock import FileLock, Timeout
 from counter.core.errors import InputError
 from counter.core.passwords import is_address
 from counter.core.run_files import PICTURE, TABLES, VIDEO, WORKBOOK
-from counter.store.format import DATABASE, RunInfo
+from counter.store.database import writable
+from counter.store.format import DATABASE, PRESENTED_KEYS, REDRAWN_KEYS, RunInfo
 from counter.store.reader import StoredRun
+from counter.store.upkeep import bring_up_to_date, delete_old_paths, make_shrinkable
 
 LOCK = ".lock"
 LAST_WRITTEN = WORKBOOK
+MOST_CHECKED = 2**28  # bytes: reading a longer run through would keep its camera waiting
 OUTPUTS = (VIDEO, PICTURE, *TABLES)
 
 
@@ -71,11 +74,16 @@ def run_to_resume(folder: Path, asked: RunInfo) -> RunInfo | None:
         return None
     with StoredRun(folder) as run:
         held = run.info
-        if held.status != "finished":
+        if held.status != "finished" and (folder / DATABASE).stat().st_size <= MOST_CHECKED:
             run.check_pages()  # or new counts would be added to a file that cannot give them back
     if held.status == "finished" and (folder / LAST_WRITTEN).exists():
         raise InputError(f"{folder}: holds a finished run, which is never overwritten; give another --output")
     require_same_job(folder, held, asked)
+    bring_up_to_date(folder)
+    if held.live and (days := asked.site.keep_paths_days):
+        with writable(folder) as db:
+            delete_old_paths(folder, db, days)
+            make_shrinkable(db)
     return held
 
 
@@ -83,14 +91,16 @@ def require_same_job(folder: Path, held: RunInfo, asked: RunInfo) -> None:
     if held.identity != asked.identity:
         raise InputError(f"{folder}: holds a run of other footage ({held.source}); give another --output")
     ours, theirs = (_settings(info) for info in (asked, held))
-    if theirs["moving_conf"] is None:  # format 1 had no such setting
-        del ours["moving_conf"]
+    if theirs.get("moving_conf") is None:  # format 1 had no such setting
+        ours.pop("moving_conf", None)
     if changed := [key for key in ours if ours[key] != theirs[key]] + held.unknown_keys:
         raise InputError(f"{folder}: holds a run with other settings ({', '.join(changed)}); give another --output")
 
 
 def _settings(info: RunInfo) -> dict[str, object]:
-    settings = info.site.model_dump(exclude={"title", "keep_recordings_days"})
+    """Those that must stay the same."""
+    free = {*PRESENTED_KEYS, "keep_recordings_days", "keep_paths_days"}
+    settings = info.site.model_dump(exclude=free.union([*REDRAWN_KEYS, "interval_minutes"] if info.live else []))
     settings["device"] = info.device
     if not info.live:
         settings |= {"start": info.start, "duration": info.duration_s, "video": info.video, "fps": info.fps}

@@ -1,6 +1,8 @@
 """The layout of run.sqlite. docs/outputs.md describes it for users."""
 
+import math
 import zlib
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -40,13 +42,46 @@ CREATE TABLE spot_checks (
     id INTEGER PRIMARY KEY, line TEXT NOT NULL, from_s REAL NOT NULL, to_s REAL NOT NULL, by_eye TEXT
 );
 """
+# Two processes may migrate a run at once, and the second must find nothing left to do.
 TO_FORMAT_2 = """
-CREATE TABLE sight (
+CREATE TABLE IF NOT EXISTS sight (
     from_s REAL PRIMARY KEY, movement REAL NOT NULL, unexplained REAL NOT NULL,
     brightness REAL NOT NULL, contrast REAL NOT NULL
 );
+CREATE TABLE IF NOT EXISTS hours (
+    id INTEGER PRIMARY KEY, stamp TEXT NOT NULL, grid TEXT NOT NULL, counts BLOB NOT NULL, sight BLOB NOT NULL,
+    levels BLOB NOT NULL, dwells BLOB NOT NULL, speeds BLOB NOT NULL, events BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS hours_by_grid ON hours (grid, id, stamp);
+CREATE TABLE IF NOT EXISTS cells (
+    id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, direction TEXT NOT NULL, class TEXT NOT NULL,
+    mark TEXT NOT NULL, count INTEGER NOT NULL
+);
+CREATE TABLE IF NOT EXISTS routes (hour INTEGER PRIMARY KEY, since_s REAL NOT NULL, paths BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS set_aside (json TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS logo (picture BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS state (
+    revision INTEGER NOT NULL, settlings INTEGER NOT NULL, longest_batch_s REAL NOT NULL, paths_from_s REAL NOT NULL,
+    manual_count TEXT
+);
+INSERT INTO state SELECT 0, 0, (SELECT coalesce(max(to_s - from_s), 0) FROM batches), 0, NULL
+    WHERE NOT EXISTS (SELECT * FROM state);
+CREATE INDEX IF NOT EXISTS events_by_track ON events (track);
+CREATE INDEX IF NOT EXISTS tracks_by_time ON tracks (first_s);
 PRAGMA user_version = 2;
 """
+DRAWN_KEYS = ("lines", "zones", "legs", "ground")  # of the site: what turns paths into events
+REDRAWN_KEYS = (*DRAWN_KEYS, "ignore", "scenario", "conf", "iou", "moving_conf", "thresholds")  # see Redraw
+PRESENTED_KEYS = ("title", "client", "job_number", "author", "logo", "units", "speed_limit")  # these change no count
+
+KeptSite = Annotated[Site, WrapValidator(lambda settings, strictly: stored_site(settings))]
+
+
+class Redraw(BaseModel):
+    """A camera's run carried on with another drawing, or other thresholds."""
+
+    time_s: float
+    site: KeptSite  # until then
 
 
 class ThresholdChange(BaseModel):
@@ -67,7 +102,8 @@ class RunInfo(BaseModel):
     size: Size
     start: datetime | None
     start_from: str
-    site: Annotated[Site, WrapValidator(lambda settings, strictly: stored_site(settings))]
+    start_is_moment: bool | None = None  # it holds in any zone, unlike a reading of the site's clock
+    site: KeptSite
     unknown_keys: list[str] = Field(default=[], exclude=True)  # of the stored site, which another version wrote
     device: str = "cpu"
     video: bool = False
@@ -81,6 +117,7 @@ class RunInfo(BaseModel):
     looks_by_size: dict[int, int] = {}
     dropped_frames: int = 0
     changes: list[ThresholdChange] = []
+    redraws: list[Redraw] = []
     incidents: list[Incident] = []
     notes: list[str] = []
 
@@ -88,15 +125,33 @@ class RunInfo(BaseModel):
     def clock(self) -> Clock:
         return Clock(self.start, self.site.timezone)
 
+    @property
+    def drawn_since_s(self) -> float:
+        """From when the lines have been as they are."""
+        return max((one.time_s for one in self.redraws if one.site.lines != self.site.lines), default=0.0)
+
+    def sites(self, from_s: float, to_s: float) -> list[tuple[float, float, Site]]:
+        """Each site that was in force between these times, in order, with when it came and went."""
+        edges_s = [-math.inf, *(redraw.time_s for redraw in self.redraws), math.inf]
+        spells = zip(edges_s, edges_s[1:], [*(redraw.site for redraw in self.redraws), self.site])
+        return [(since_s, until_s, site) for since_s, until_s, site in spells if since_s <= to_s and from_s < until_s]
+
     def note(self, *notes: str | None) -> None:
         """Each is kept once."""
         self.notes += [note for note in dict.fromkeys(notes) if note and note not in self.notes]
 
 
-def packed(points: Array) -> bytes:
+def drawn_alike(one: Site, other: Site, keys: Iterable[str] = DRAWN_KEYS) -> bool:
+    """The order of lines and zones counts too: a checkpoint knows them by their places."""
+    return one.model_dump_json(include=set(keys)) == other.model_dump_json(include=set(keys))
+
+
+def packed(rows: Array) -> bytes:
     """Bytes are grouped by their place in a row first; like beside like compresses to a third."""
-    return zlib.compress(points.view(np.uint8).reshape(len(points), POINT.itemsize).T.tobytes())
+    return zlib.compress(rows.view(np.uint8).reshape(len(rows), rows.itemsize).T.tobytes())
 
 
-def unpacked(blob: bytes) -> Array:
-    return np.frombuffer(np.frombuffer(zlib.decompress(blob), np.uint8).reshape(POINT.itemsize, -1).T.tobytes(), POINT)
+def unpacked(blobs: Iterable[bytes], row: np.dtype[np.void] = POINT) -> Array:
+    """The rows of all these."""
+    parts = (np.frombuffer(zlib.decompress(blob), np.uint8).reshape(row.itemsize, -1) for blob in blobs)
+    return np.frombuffer(b"".join(part.T.tobytes() for part in parts), row)

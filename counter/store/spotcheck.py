@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from counter.pipeline.coverage import Span
-from counter.store.reader import StoredRun
+from counter.store.rows import RunRows
 
 STRETCH_S = (4, 20)  # a tenth of the footage, within these bounds
 FEWEST_STRETCHES = 5  # the scatter of fewer says too little for an interval
@@ -29,7 +29,7 @@ class Stretch(NamedTuple):
     by_eye: dict[str, int] | None = None  # crossings in either direction, by class; None until it is counted
 
 
-def stretches(run: StoredRun) -> list[Stretch]:
+def stretches(run: RunRows) -> list[Stretch]:
     return [
         Stretch(row["id"], row["line"], row["from_s"], row["to_s"], row["by_eye"] and json.loads(row["by_eye"]))
         for row in run.db.execute("SELECT * FROM spot_checks ORDER BY id")
@@ -44,10 +44,12 @@ def insert_stretches(db: sqlite3.Connection, new: Iterable[Stretch]) -> None:
     )
 
 
-def draw_stretch(run: StoredRun, watchable: Iterable[Span], chance: random.Random) -> Stretch | None:
+def draw_stretch(run: RunRows, watchable: Iterable[Span], chance: random.Random) -> Stretch | None:
     """Any line over any observed and `watchable` stretch not offered yet, all equally likely; None if none is left."""
-    offered, lines, coverage = stretches(run), list(run.info.site.lines), run.coverage()
-    spans = [(max(a, c), min(b, d)) for a, b in joined(watchable) for c, d in coverage if c < b and a < d]
+    offered, lines = stretches(run), list(run.info.site.lines)
+    drawn_s = run.info.drawn_since_s
+    since = [(max(a, drawn_s), b) for a, b in joined(watchable) if b > drawn_s]
+    spans = [(max(a, c), min(b, d)) for a, b in since for c, d in run.coverage(a, b) if c < b and a < d]
     tenth_s = sum(to_s - from_s for from_s, to_s in spans) // 10
     length_s = offered[0].to_s - offered[0].from_s if offered else min(max(tenth_s, STRETCH_S[0]), STRETCH_S[1])
     slots = [range(math.ceil(a / length_s - 0.01), math.floor(b / length_s + 0.01)) for a, b in spans]
@@ -70,7 +72,7 @@ def joined(spans: Iterable[Span]) -> list[Span]:
     return whole
 
 
-def measured_error(run: StoredRun) -> dict[str, Any] | None:
+def measured_error(run: RunRows) -> dict[str, Any] | None:
     """Of the counter's own line counts. Corrections are left out, as those made in these stretches would flatter it."""
     done = [stretch for stretch in stretches(run) if stretch.by_eye is not None]
     if not done:

@@ -1,6 +1,7 @@
 """Write a run. Whatever happens to the process, the file holds whole saves only."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -8,14 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
+from counter.config import Site
 from counter.core.boxes import POINT, Array
-from counter.core.errors import RunError
+from counter.core.errors import InputError, RunError
 from counter.core.files import delete_drafts, replacing
 from counter.counting.crossings import Event
 from counter.pipeline.coverage import Span
 from counter.pipeline.sight import Sight
-from counter.store.database import SIGHTS, TRACKS, connect, format_of
+from counter.store.database import SIGHTS, TRACKS, connect_to_write, fold_log, transaction
 from counter.store.format import DATABASE, FORMAT_1, TO_FORMAT_2, RunInfo, packed
+from counter.store.hours import LATE_S, closed_hours, hours_near, hours_of_track, unsettle
+from counter.store.rows import RunRows
+from counter.store.upkeep import settle
 from counter.track.tracker import RoadUser, Tracked
 
 
@@ -26,6 +31,14 @@ def insert_events(db: sqlite3.Connection, batch: int | None, events: Iterable[Ev
     )
 
 
+def keep_logo(db: sqlite3.Connection, site: Site) -> None:
+    """The run holds the picture itself, and so outlasts its file."""
+    if site.logo is None:
+        db.execute("DELETE FROM logo")
+    elif Path(site.logo).is_file():
+        db.execute("REPLACE INTO logo (rowid, picture) VALUES (1, ?)", (Path(site.logo).read_bytes(),))
+
+
 class RunWriter:
     """Gathers what a count adds, and commits it to run.sqlite at each `save`."""
 
@@ -33,21 +46,23 @@ class RunWriter:
         """Opens the folder's run, or starts one. Changes to `info` are stored with each save."""
         self.info = info
         self.snapshot: bytes | None = None
-        self._path = folder / DATABASE
+        self.folder, self._path = folder, folder / DATABASE
+        self.unsettlings = 0  # how often a save has reached back into hours that were closed
+        self._closed = math.inf  # hours that may be settled
         self._points: list[Array] = []
         self._users: dict[int, RoadUser] = {}
         self._ended: list[int] = []
+        self._remaining: list[int] = []
         self._events: list[Event] = []
         self._spans: dict[float, float] = {}
         self._sights: dict[float, Sight] = {}
         with self._explained():
             if not self._path.exists():
                 self._create()
-            self._db = connect(self._path, "rw", timeout=30)
-            self._db.execute("PRAGMA journal_mode = WAL")  # readers never hold up the count
+            self._db = connect_to_write(folder)
             self._db.execute("PRAGMA synchronous = NORMAL")
-            if format_of(self._db) == 1:
-                self._db.executescript(f"BEGIN; {TO_FORMAT_2} COMMIT;")
+            with self._db:
+                keep_logo(self._db, info.site)
 
     def add(
         self, tracked: Tracked, events: Iterable[Event] = (), spans: Iterable[Span] = (), sight: Sight | None = None
@@ -56,6 +71,7 @@ class RunWriter:
             self._points.append(tracked.points)
         self._users.update((user.id, user) for user in tracked.users)
         self._ended += tracked.ended
+        self._remaining += tracked.remaining
         self._events += events
         self._spans.update(spans)
         if sight and (sight.movement or sight.unexplained):
@@ -65,11 +81,14 @@ class RunWriter:
         """Commit what was added; `checkpoint` is the time and state from which the run could carry on."""
         points = np.concatenate([np.empty(0, POINT), *self._points])
         times_s = (points["time_s"].min(), points["time_s"].max()) if len(points) else (None, None)
-        with self._explained(), self._db as db:
+        span_s = float(np.ptp(points["time_s"])) if len(points) else 0.0
+        with self._explained(), transaction(db := self._db):
+            self._unsettle(times_s[0])
             if len(points) or self._ended or self._events:
                 row = (*times_s, packed(points), json.dumps(self._ended))
                 batch = db.execute("INSERT INTO batches (from_s, to_s, points, ended) VALUES (?, ?, ?, ?)", row)
                 insert_events(db, batch.lastrowid, self._events)
+                db.execute("UPDATE state SET longest_batch_s = max(longest_batch_s, ?)", (span_s,))
             TRACKS.put(db, self._users.values())
             SIGHTS.put(db, self._sights.values())
             db.executemany("REPLACE INTO coverage (from_s, to_s) VALUES (?, ?)", self._spans.items())
@@ -82,30 +101,58 @@ class RunWriter:
                 last_batch = "(SELECT coalesce(max(id), 0) FROM batches)"
                 db.execute(f"INSERT INTO checkpoint (batch, time_s, state) VALUES ({last_batch}, ?, ?)", checkpoint)
         self._points, self._users, self._ended, self._events, self._spans, self.snapshot = [], {}, [], [], {}, None
-        self._sights = {}
+        self._sights, self._remaining, self._closed = {}, [], closed_hours(self.info)
 
     def checkpoint(self) -> tuple[float, bytes] | None:
         row = self._db.execute("SELECT time_s, state FROM checkpoint").fetchone()
         return row and (row["time_s"], row["state"])
 
-    def rewind(self, last_id: int, users: Iterable[RoadUser]) -> None:
+    def rewind(self, last_id: int, users: list[RoadUser]) -> None:
         """Undo what a stopped run wrote after its checkpoint to round off its tables; it now goes on instead."""
-        with self._explained(), self._db as db:
+        with self._explained(), transaction(db := self._db):
+            run, time_s = RunRows(db, self.info), db.execute("SELECT time_s FROM checkpoint").fetchone()["time_s"]
+            unsettle(db, {hour for user in users for hour in hours_of_track(run, user.id)}, time_s - LATE_S)
             db.execute("DELETE FROM batches WHERE id > (SELECT batch FROM checkpoint)")
-            db.execute("DELETE FROM events WHERE batch > (SELECT batch FROM checkpoint)")
+            db.execute(  # they are the last rows, so the search for them stays short
+                "DELETE FROM events WHERE id > coalesce("
+                "(SELECT id FROM events WHERE batch <= (SELECT batch FROM checkpoint) ORDER BY id DESC LIMIT 1), 0)"
+            )
             db.execute("DELETE FROM tracks WHERE id > ?", (last_id,))
             TRACKS.put(db, users)
 
     def close(self) -> None:
-        with suppress(sqlite3.OperationalError):  # a reader is attached, or the disk is full: the log stays beside it
-            self._db.execute("PRAGMA busy_timeout = 0")
-            self._db.execute("PRAGMA journal_mode = DELETE")  # one file, which opens on read-only media
+        with suppress(sqlite3.DatabaseError, InputError):  # on a full disk, those who read the run settle it
+            settle(self.folder, self._db)
         self._db.close()
+        fold_log(self.folder)
+
+    def _unsettle(self, points_from_s: float | None) -> None:
+        """Before a save, throw away the hours that it changes. As a rule there are none."""
+        if self._closed <= 0:
+            return
+        run = RunRows(self._db, self.info)
+        changes_s = [time_s for time_s in (points_from_s, *self._sights) if time_s is not None]
+        for from_s, to_s in self._spans.items():
+            row = self._db.execute("SELECT to_s FROM coverage WHERE from_s = ?", (from_s,)).fetchone()
+            changes_s.append(min(to_s, row["to_s"] if row else from_s))
+        since_s = min(changes_s, default=math.inf)
+        anew = min(hours_near(changes_s), default=math.inf)  # from this hour on
+        changed = {event.track for event in self._events}.union(self._ended, self._remaining)
+        hours = hours_near(event.time_s for event in self._events)
+        for user in run.tracks_among(changed | self._users.keys()):
+            reaches_back = min(hours_near([user.first_s])) < min(anew, self._closed)
+            if reaches_back and (user.id in changed or self._users[user.id].name != user.name):
+                hours |= hours_of_track(run, user.id)
+        last_id = run.last_id()
+        hours |= hours_near(user.first_s for user in self._users.values() if user.id > last_id)
+        if min([anew, *hours]) < self._closed:
+            unsettle(self._db, hours, since_s)
+            self.unsettlings += 1
 
     def _create(self) -> None:
         delete_drafts(self._path)
         with replacing(self._path) as draft, closing(sqlite3.connect(draft)) as db, db:
-            db.executescript(f"PRAGMA journal_mode = OFF; {FORMAT_1} {TO_FORMAT_2}")
+            db.executescript(f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; {FORMAT_1} {TO_FORMAT_2}")
             db.execute("INSERT INTO info (json) VALUES (?)", (self.info.model_dump_json(),))
 
     @contextmanager

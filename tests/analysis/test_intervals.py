@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from counter.analysis.intervals import Timeline, peak_hours, why_no_peak
-from counter.analysis.visits import Visits
 from counter.core.clock import Clock
 
 
@@ -45,20 +44,7 @@ def test_no_peak_without_four_complete_quarters_in_a_row(start, length_s, spans,
     assert reason in why_no_peak(quarters)
 
 
-def test_an_event_on_an_edge_is_in_the_later_interval_and_none_is_lost():
-    assert timeline(None, 1800).intervals(900).count(np.array([0, 899.999, 900, 1800])).tolist() == [2, 2]
-
-
 def test_days_run_from_midnight_to_midnight_across_daylight_saving():
     days = timeline("2026-03-28 06:00", 65 * 3600, timezone="Europe/Berlin").intervals(86400)
     assert (np.diff(days.edges_s) / 3600).tolist() == [24, 23, 24]
     assert days.coverage.tolist() == [0.75, 1, 1]
-
-
-def test_occupancy_is_a_mean_over_the_observed_time():
-    visits, time = Visits(), timeline(None, 180, [(0, 60), (120, 180)])
-    for time_s, track, way in [(0, 1, "in"), (30, 2, "in"), (45, 3, "in"), (45, 2, "out"), (60, 3, "out")]:
-        visits.add(time_s, track, "car", way)
-    mean, peak = visits.occupancy(time, time.intervals(60))
-    np.testing.assert_equal([mean, peak], [[1.5, np.nan, 1], [2, np.nan, 1]])
-    assert (visits.mean(time), visits.peak, list(visits.dwells_s["car"])) == (1.25, (2, 30), [15, 15])

@@ -4,7 +4,8 @@ from itertools import product
 
 import pytest
 
-from counter.analysis.movements import movements_of
+from counter.analysis.study import Study
+from counter.report.events import all_events
 from counter.store.reader import StoredRun
 from tests.runs import CROSSROADS, store_run, trip, turning
 
@@ -25,7 +26,7 @@ def counted(tmp_path):
 
     def count(trips, site=CROSSROADS):
         with StoredRun(store_run(tmp_path / "run", trips, site)) as run:
-            events, found_by = movements_of(run)
+            events, found_by = [event for event in all_events(run) if event.kind == "movement"], Study(run).found_by
         return [(event.name, event.direction) for event in events if event.time_s >= LATER_S], +found_by
 
     return count
@@ -63,16 +64,16 @@ def test_a_car_that_comes_back_makes_two_movements(counted):
     ("corners", "legs"),
     [
         ([300 + 260j, 700 + 260j], ["north"]),
-        ([300 + 260j, 700 + 260j, 300 + 260j], ["north"]),
+        ([300 + 260j, 700 + 260j, 300 + 260j], ["north", "north"]),
         ([300 + 270j, 400 + 340j, 500 + 260j, 600 + 340j, 660 + 270j], ["north"]),
         ([260 + 260j, 740 + 260j, 740 + 740j], ["north", "east"]),
         ([260 + 260j, 260 + 740j, 740 + 740j, 740 + 260j], ["west", "south", "east"]),
-        ([500 + 200j, 500 + 400j, 500 + 200j], ["north"]),
+        ([500 + 200j, 500 + 400j, 500 + 200j], []),
         ([320 + 50j, 320 + 290j, 50 + 290j], []),
     ],
     ids=["crosswalk", "and back", "weaving", "two legs", "the long way", "over the line", "round the corner"],
 )
-def test_a_pedestrian_counts_once_for_each_leg_crossed(counted, corners, legs):
+def test_a_pedestrian_counts_each_time_that_a_leg_is_crossed(counted, corners, legs):
     movements, found_by = counted([trip(corners, LATER_S, 30, "pedestrian")])
     assert movements == [(leg, "crossing") for leg in legs]
     assert not found_by

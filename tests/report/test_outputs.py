@@ -227,7 +227,7 @@ def test_a_failed_write_leaves_the_earlier_file(run, monkeypatch):
         path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("counter.report.outputs.write_counts", fill_the_disk)
+    monkeypatch.setattr("counter.report.outputs.write_parts", fill_the_disk)
     with pytest.raises(OSError, match=r"counts\.csv: No space left"):
         write_outputs(run)
     assert {path.name for path in run.glob("*.*")} == before.keys()

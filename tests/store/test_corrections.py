@@ -6,7 +6,8 @@ import pytest
 
 import counter
 from counter.core.errors import InputError
-from counter.store.checks import carry_over, declared
+from counter.store.carrying import carry_over
+from counter.store.checks import declared
 from counter.store.corrector import Corrector
 from counter.store.reader import StoredRun
 from counter.store.spotcheck import draw_stretch, estimate, stretches
@@ -72,7 +73,7 @@ def test_classes_drops_and_additions_reach_events_and_totals(folder, corrector):
     corrector.reclass(two, "truck")
     corrector.add(3, "middle", "out", "pedestrian")
     corrector.add(0.5, "bay", "in", "car", stay_s=0.25)
-    corrector.add(10, "middle", "out", "truck", track=three)
+    corrector.add(10, "middle", "out", "car", track=three)
 
     assert [(event.class_name, event.direction) for event in events(folder)] == [
         ("truck", "in"),
@@ -139,7 +140,7 @@ def test_corrections_follow_a_line_while_they_apply(folder, corrector, video, li
     with StoredRun(folder) as old:
         said = carry_over(old, new)
     assert [(event.class_name, event.direction) for event in events(new, *lines)] == expected
-    assert said == (note and f"Left behind, as they no longer apply: {note}.")
+    assert said == (note and f"Set aside, as they no longer apply: {note}.")
 
 
 def test_a_spot_check_offers_each_stretch_once_and_measures_the_uncorrected_count(folder, corrector):

@@ -64,7 +64,7 @@ def test_any_damaged_page_gives_one_line_or_the_right_counts(run, monkeypatch, c
             assert status == 2 and "run/run.sqlite: " in line and not Path("again").exists()
             refused += 1
         else:
-            assert ["gate", "in", "200", "0", "200"] in [line.split() for line in said.out.splitlines()]
+            assert ["gate", "in", "200", "0"] in [line.split() for line in said.out.splitlines()]
     assert refused > 10
 
 

@@ -20,7 +20,7 @@ def report_of(findings: Findings) -> Report:
         *counts.by_interval(findings),
         *method.parts(findings),
     ]
-    logo = None  # findings.run.logo()
+    logo = findings.run.logo()
     return Report(
         subject=_subject(study),
         title=words.isolated(site.title or study.info.source),

@@ -1,0 +1,86 @@
+"""Store the hours that a run has yet to settle, which is all that a migration is, and delete paths when asked to."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from counter.store.database import transaction, writable
+from counter.store.format import DATABASE
+from counter.store.hours import closed_hours
+from counter.store.reader import StoredRun
+from counter.store.settling import MARGIN_S
+from counter.store.tallies import HOUR_S
+
+AT_ONCE = 12  # hours in a transaction, and the most that a kill can undo
+MOST_LOST = 5  # races in a row with a change to the run; after that, its readers do the settling
+WORTH_A_BAR = 24  # hours
+INCREMENTAL = 2  # PRAGMA auto_vacuum
+
+
+def bring_up_to_date(folder: Path) -> None:
+    """Migrate a run and settle it, with a progress bar if that takes a while. One that is read-only stays as it is."""
+    with StoredRun(folder) as run:
+        needed = run.version == 1 or _due(run)
+    if needed and os.access(folder, os.W_OK) and os.access(folder / DATABASE, os.W_OK):
+        with writable(folder) as db, _progress_bar(folder) as report:
+            settle(folder, db, report)
+
+
+def settle(folder: Path, db: sqlite3.Connection, report: Callable[[int], None] = lambda left: None) -> None:
+    """Store every hour that is due, through `db`. The work is done outside its transactions, which are brief."""
+    lost = 0
+    while lost < MOST_LOST:
+        with StoredRun(folder) as run:
+            report(len(due := _due(run)))
+            if not due:
+                return
+            for hour in due[: 1 if lost else AT_ONCE]:
+                run.hours.hour(hour)
+            with transaction(db):
+                lost = 0 if run.hours.store(db) else lost + 1
+
+
+def _due(run: StoredRun) -> list[int]:
+    return run.hours.missing(run.hours.all[: int(max(0, min(closed_hours(run.info), len(run.hours.all))))])
+
+
+@contextmanager
+def _progress_bar(folder: Path) -> Iterator[Callable[[int], None]]:
+    with StoredRun(folder) as run:
+        total = len(_due(run))
+    if total < WORTH_A_BAR:
+        yield lambda left: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), redirect_stdout=False, redirect_stderr=False) as bar:
+        task = bar.add_task(f"Settling {total:,} hours of counts, once", total=total)
+        yield lambda left: bar.update(task, completed=total - left)
+
+
+def delete_old_paths(folder: Path, db: sqlite3.Connection, days: float) -> None:
+    """Those that lie further than this before the run's end, by whole hours. Their hours can then never change."""
+    with StoredRun(folder) as run:
+        first, kept_from_s = int(run.paths_from_s // HOUR_S), run.info.length_s - days * 24 * HOUR_S
+    for hour in range(first, int(kept_from_s // HOUR_S)):
+        with transaction(db):
+            if not db.execute("SELECT 1 FROM hours WHERE id = ?", (hour,)).fetchone():
+                return
+            db.execute("UPDATE state SET paths_from_s = ?, settlings = settlings + 1", ((hour + 1) * HOUR_S,))
+            # The next hour needs its margin. The checkpoint's batch stays, or SQLite might give its id out again.
+            db.execute(
+                "DELETE FROM batches WHERE coalesce(to_s, 0) < :until_s"
+                " AND id <= (SELECT max(+id) FROM batches WHERE to_s < :until_s)"
+                " AND id < coalesce((SELECT batch FROM checkpoint), (SELECT max(id) FROM batches))",
+                {"until_s": (hour + 1) * HOUR_S - MARGIN_S},
+            )
+        db.executescript("PRAGMA incremental_vacuum")
+
+
+def make_shrinkable(db: sqlite3.Connection) -> None:
+    """A file that began in format 1 keeps the pages that it frees, until it has been written anew in this way."""
+    if db.execute("PRAGMA auto_vacuum").fetchone()["auto_vacuum"] != INCREMENTAL:
+        db.executescript(f"PRAGMA auto_vacuum = {INCREMENTAL}; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
