@@ -15,7 +15,7 @@ from counter.report.svg import FONTS
 TEMPLATE = str(Path(__file__).with_name("report.typ"))
 # For a computer with no fonts. Matplotlib's whole folder will not do: its Last Resort font claims every letter.
 SPARE_FONTS = [f"matplotlib/mpl-data/fonts/ttf/{name}.ttf" for name in ("DejaVuSans", "DejaVuSans-Bold")]
-REMEDY = "Install a font for that script, such as Noto, and use `counter recount`."
+FIX = "Install a font for that script, such as Noto, and use `counter recount`."
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +28,9 @@ def pdf(report: Report) -> bytes:
         try:
             return _compiled(report, spare, "a-2b")
         except OSError as refusal:
-            with_boxes = _compiled(report, spare, "1.7")
-            log.warning("Caution: the PDF has a box for each letter that no font here has (%s). %s", refusal, REMEDY)
-            return with_boxes
+            if "could not be displayed" in str(refusal):
+                log.warning("Caution: the PDF has a box for each letter that no font here has (%s). %s", refusal, FIX)
+            return _compiled(report, spare, "1.7")
 
 
 def _compiled(report: Report, fonts: str, standard: "typst.PDFStandard") -> bytes:

@@ -13,6 +13,8 @@
     [#report.subject: #report.title], counter(page).display((at, of) => [Page #at of #of], both: true),
   )),
 )
+// A word as long as a file's name may break anywhere, or it would run off the page.
+#show regex("[A-Za-z0-9_.]{28,}"): it => it.text.clusters().map(box).join()
 #show heading: it => block(above: 17pt, below: 8pt, sticky: true, text(12pt, navy, it.body))
 
 #let drawing(svg, ..size) = image(bytes(svg), format: "svg", ..size)
