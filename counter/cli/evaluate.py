@@ -113,12 +113,16 @@ def _counts(options: Namespace) -> Path:
     from counter.evaluate.check import check_run
     from counter.evaluate.count_page import count_verdict, worst_rows, write_count_evaluation
     from counter.evaluate.pages import result_folder
+    from counter.evaluate.record import record_check
 
-    compared, clock, notes = check_run(options.run, options.manual, options.period)
+    check = check_run(options.run, options.manual, options.period)
+    compared, clock, notes, *_ = check
     with result_folder(options.output, "evaluation", str(options.run)) as folder:
         print(*notes, sep="\n")
         if len(compared) > MOST_PRINTED:
             print(f"The {MOST_PRINTED} cells with the largest errors; the page has all {len(compared):,}:")
         print_table(worst_rows(compared, clock, MOST_PRINTED))
         print(count_verdict(compared))
-        return write_count_evaluation(folder, compared, clock, notes)
+        page = write_count_evaluation(folder, compared, clock, notes)
+    print(record_check(options.run, options.manual, check))
+    return page

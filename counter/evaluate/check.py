@@ -1,41 +1,52 @@
 """Check a stored run against a manual count."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from counter.core.clock import Clock, elapsed_text
+from counter.analysis.words import when
+from counter.core.clock import Clock, Span, elapsed_text
 from counter.core.errors import InputError
 from counter.evaluate.comparison import Compared, as_counted, compare
 from counter.evaluate.manual import read_manual
-from counter.evaluate.times import SHORTEST_INTERVAL_S
+from counter.evaluate.times import SHORTEST_INTERVAL_S, SLACK_S
 from counter.report.events import all_events
-from counter.store.checks import declared
 from counter.store.reader import StoredRun
 
+SKIPPED_FROM_S = 3600  # between two stretches that were counted: a run is read by the hour
 
-def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> tuple[list[Compared], Clock, list[str]]:
-    """Each cell, the run's clock, and what a reader must know to judge them."""
+
+class Check(NamedTuple):
+    """A run beside a manual count."""
+
+    compared: list[Compared]
+    clock: Clock
+    notes: list[str]  # what a reader must know to judge the cells
+    stretches: list[Span]  # that were counted by hand
+    corrections: int  # that the run's counts include in those
+
+
+def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> Check:
     with StoredRun(folder) as run:
         info = run.info
         if not info.length_s:
             raise InputError(f"{folder}: holds no footage, so it has no crossings to check")
         manual = read_manual(manual_file, info.site, info.classes, info.clock, info.length_s, period)
-        cells = manual.cells
-        from_s, to_s = min(cell.from_s for cell in cells), max(cell.to_s for cell in cells)
-        events = (
-            as_counted(run.info.site, event, event.class_name) for event in all_events(run, from_s=from_s, to_s=to_s)
-        )
-        compared = compare(cells, events, info.classes)
-        unseen_s = sum(max(0, min(end_s, to_s) - max(start_s, from_s)) for start_s, end_s in run.gaps())
-        corrections = len(declared(run)["corrections"])
-    notes = [f"{info.source}, from {elapsed_text(from_s)} to {elapsed_text(to_s)}, against {manual_file.name}."]
-    notes += manual.notes
+        stretches = manual.stretches(SLACK_S)
+        read = manual.stretches(SKIPPED_FROM_S)
+        events = (event for from_s, to_s in read for event in all_events(run, from_s=from_s, to_s=to_s))
+        compared = compare(manual.cells, (as_counted(info.site, one, one.class_name) for one in events), info.classes)
+        unseen_s = sum(max(0, min(b, d) - max(a, c)) for (a, b), (c, d) in product(run.gaps(), stretches))
+        corrections = sum(any(a <= fix.time_s < b for a, b in stretches) for fix in run.corrections.made)
+    first, last = (when(info.clock, time_s) for time_s in (stretches[0][0], stretches[-1][1]))
+    notes = [f"{info.source}, from {first} to {last}, against {manual_file.name}.", *manual.notes]
     if info.status != "finished" and not info.live:
         notes.append("The run has not reached the end of its footage.")
     if unseen_s >= 1:
         notes.append(f"The run has no picture for {elapsed_text(unseen_s)} of this time, and counted nothing then.")
     if corrections:
         notes.append(f"The run's counts include corrections made by eye: {corrections}.")
-    if min(cell.to_s - cell.from_s for cell in cells) < 0.9 * SHORTEST_INTERVAL_S:
+    if min(cell.to_s - cell.from_s for cell in manual.cells) < 0.9 * SHORTEST_INTERVAL_S:
         notes.append("GEH is scaled up to an hour from under 15 minutes, which magnifies every miscount.")
-    return compared, info.clock, notes
+    return Check(compared, info.clock, notes, stretches, corrections)

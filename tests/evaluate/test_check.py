@@ -1,7 +1,10 @@
 """Perfect counts of a made-up run, in the forms that the trade uses."""
 
+import json
+
 import pytest
 
+from counter.cli import main
 from counter.evaluate.check import check_run
 from counter.report.outputs import write_outputs
 from tests.runs import CROSSROADS, GATE, passing, store_run, trip, turning
@@ -22,7 +25,7 @@ def junction(tmp_path_factory):
 
 def checked(run, sheet):
     """The cells that are not zero; all must agree with the run."""
-    compared = check_run(run, sheet, None)[0]
+    compared = check_run(run, sheet, None).compared
     assert [row for row in compared if row.difference] == []
     return {(row.cell.name, row.counted) for row in compared if row.counted}
 
@@ -69,7 +72,7 @@ def test_a_count_of_crosswalks_or_of_approaches(junction, typed, cells, tmp_path
 def test_our_own_files_for_a_junction(junction):
     assert checked(junction, junction / "utdf.csv") == {("NBL", 3), ("NBT", 1), ("SBR", 1)}
     for name in ("counts.csv", "events.csv"):
-        assert checked(junction, junction / name) >= {*TURNING, ("WBT", 1)} - {("south", 1)}
+        assert checked(junction, junction / name) == {*TURNING, ("WBT", 1)}
     assert checked(junction, junction / "counts.xlsx") == TURNING
 
 
@@ -78,3 +81,20 @@ def test_our_own_workbook_for_a_road(start, tmp_path):
     trips = [passing(10), passing(20, "truck"), passing(1000), passing(1010)]
     write_outputs(run := store_run(tmp_path / "run", trips, GATE, length_s=1200, start=start))
     assert checked(run, run / "counts.xlsx") == {("gate", 1), ("gate", 2)}
+
+
+def test_the_report_states_the_latest_error_but_never_one_against_its_own_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    trips = [passing(time_s) for time_s in (10, 20, 1000, 2000, 2010, 2020)]
+    write_outputs(run := store_run(tmp_path / "run", trips, GATE, length_s=2700, start="2026-03-10 07:00"))
+
+    def report_after(sheet):
+        assert main(["evaluate", str(run), "--manual", str(sheet)]) == 0
+        return (run / "report.html").read_text("utf-8")
+
+    assert "Not measured" in report_after(run / "counts.xlsx")
+    for last, error in ((3, "0.0%"), (2, "25.0%")):
+        (sheet := tmp_path / "count.csv").write_text(f"interval,cars\n07:00-07:15,2\n07:30-07:45,{last}\n")
+        report = report_after(sheet)
+        assert error in report and "30 min" in report and "Not measured" not in report
+    assert json.loads((run / "summary.json").read_text())["manual_count"]["counted"] == 5

@@ -195,7 +195,9 @@ def test_bad_input_is_one_line_and_leaves_nothing(arguments, message, command, v
 
 
 def test_a_replay_gives_the_events_of_the_run_itself(weights, tmp_path, monkeypatch):
-    site = load_site(ROOT / "configs/sample.yaml").with_flags(legs={"west": "W", "east": "E"})
+    site = load_site(ROOT / "configs/sample.yaml")
+    path = {"north": [[0.5, 0.35], [0.7, 0.35]], "south": [[0.5, 0.55], [0.7, 0.55]]}  # which people walk along
+    site = site.with_flags(lines={**site.lines, **path}, legs={"north": "N", "south": "S"})
     folder = counter.count(SAMPLE, site, video=False, duration=3, output=tmp_path / "run").folder
     with closing(open_source([str(SAMPLE)])) as source, closing(Detector(load_model("yolov8n", {}), {})) as detector:
         footage, *_ = capture(source, detector, site, 3, tmp_path / "looks")
@@ -204,4 +206,4 @@ def test_a_replay_gives_the_events_of_the_run_itself(weights, tmp_path, monkeypa
     same, blind = footage.replay_all([site, site.with_flags(conf=1)])
     with StoredRun(folder) as run:
         assert same == sorted(as_counted(site, event, event.class_name) for event in all_events(run))
-    assert {event.kind for event in same} == {"line", "zone", "movement"} and not blind
+    assert {event.kind for event in same} == {"line", "zone", "movement", "crosswalk"} and not blind
