@@ -42,7 +42,7 @@ class Timeline:
 
     def __init__(self, clock: Clock, to_s: float, spans: Sequence[Span], from_s: float = 0.0) -> None:
         self.clock, self.from_s, self.to_s, self.length_s = clock, from_s, to_s, to_s - from_s
-        self._spans = np.clip(np.reshape(spans, (-1, 2)), from_s, None)
+        self._spans = np.clip(np.reshape(spans, (-1, 2)), from_s, to_s)
 
     def observed_s(self, until_s: Array | float) -> Array:
         return observed_by(self._spans, until_s)

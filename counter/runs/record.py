@@ -10,6 +10,7 @@ from counter.core.machine import return_freed_memory
 from counter.draw.painter import Painter
 from counter.pipeline.scene import Scene, Update
 from counter.pipeline.sink import Sink
+from counter.runs.housekeeper import Housekeeper
 from counter.store.checkpoint import checkpoint_of
 from counter.store.format import ThresholdChange
 from counter.store.writer import RunWriter
@@ -34,6 +35,7 @@ class Record(Sink):
             scene,
             painter,
         )
+        self._housekeeper = Housekeeper(writer)
         self._saved_at = 0.0
         self._dropped_saved = 0
         self._end_s = scene.time_s  # of the latest frame
@@ -64,6 +66,7 @@ class Record(Sink):
     def pause(self) -> None:
         if time.monotonic() - self._saved_at >= SAVE_EVERY_S:
             self._save()
+            self._housekeeper.follow()
 
     def last_update(self, whole: bool) -> Update:
         """`whole` is for a file that was counted to its end. Any other run may carry on, from just before this."""
@@ -87,6 +90,7 @@ class Record(Sink):
         self._writer.save()
         if whole and self._recorder:
             self._recorder.drop_parts()
+        self._housekeeper.wait()
 
     def _save(self) -> None:
         self._saved_at = time.monotonic()

@@ -1,6 +1,8 @@
 """Made-up runs, stored straight from the paths of road users, for tests of what comes after the tracker."""
 
 import csv
+import re
+import sqlite3
 from contextlib import closing
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ from counter.config import ROAD_USERS, load_site
 from counter.core.boxes import POINT
 from counter.core.clock import in_zone, parse_start
 from counter.counting.crossings import Crossings
-from counter.store.format import RunInfo
+from counter.store.format import TO_FORMAT_2, RunInfo
 from counter.store.writer import RunWriter
 from counter.track.tracker import RoadUser, Tracked
 
@@ -60,18 +62,19 @@ def turning(entry, exit, from_s, name="car", offset=0j, seconds=6):
     return trip(corners + 500 + 500j + offset, from_s, seconds, name)
 
 
+def points_of(track, one):
+    points, x, y = np.zeros(len(one.times_s), POINT), one.places.real, one.places.imag
+    points["track"], points["time_s"] = track, one.times_s
+    points["xyxy"] = np.round(np.transpose([x - one.size / 2, y - one.size, x + one.size / 2, y]) * 4) / 4
+    return points
+
+
 def store_run(folder, trips, site=None, length_s=None, start=None, spans=None, save_every_s=60, **details):
     """As a run would leave it, before its tables are written. A trip that lasts to the end remains in view."""
     site = load_site(site)
     length_s = max(one.times_s[-1] for one in trips) + 2 if length_s is None else length_s
-    points = np.zeros(sum(len(one.times_s) for one in trips), POINT)
-    users, row = [], 0
-    for track, one in enumerate(trips, 1):
-        rows, row = points[row : row + len(one.times_s)], row + len(one.times_s)
-        x, y = one.places.real, one.places.imag
-        rows["track"], rows["time_s"] = track, one.times_s
-        rows["xyxy"] = np.round(np.transpose([x - one.size / 2, y - one.size, x + one.size / 2, y]) * 4) / 4
-        users.append(RoadUser(track, one.name, one.times_s[0], one.times_s[-1], 0.8, 1, 0))
+    points = np.concatenate([np.empty(0, POINT), *(points_of(track, one) for track, one in enumerate(trips, 1))])
+    users = [RoadUser(track, one.name, *one.times_s[[0, -1]], 0.8, 1, 0) for track, one in enumerate(trips, 1)]
     points = points[np.argsort(points["time_s"], kind="stable")]
     known = {"source": "street.mp4", "identity": "street", "live": False, "model": "made up", "status": "finished"}
     info = RunInfo(
@@ -98,6 +101,15 @@ def store_run(folder, trips, site=None, length_s=None, start=None, spans=None, s
         observed = ([(0, length_s)] if length_s else []) if spans is None else spans
         writer.add(Tracked(users=users), crossings.update(points[:0], (), remaining), observed)
         writer.save()
+    return folder
+
+
+def as_format_1(folder):
+    """Leave a run with only the tables that the first release had."""
+    with closing(sqlite3.connect(folder / "run.sqlite")) as db:
+        for kind, name in re.findall(r"CREATE (TABLE|INDEX) IF NOT EXISTS (\w+)", TO_FORMAT_2):
+            db.execute(f"DROP {kind} IF EXISTS {name}")
+        db.executescript("PRAGMA user_version = 1; PRAGMA auto_vacuum = NONE; VACUUM")
     return folder
 
 
