@@ -23,9 +23,14 @@ def bring_up_to_date(folder: Path) -> None:
     """Migrate a run and settle it, with a progress bar if that takes a while. One that is read-only stays as it is."""
     with StoredRun(folder) as run:
         needed = run.version == 1 or _due(run)
-    if needed and os.access(folder, os.W_OK) and os.access(folder / DATABASE, os.W_OK):
+    if needed and _may_write(folder) and _may_write(folder / DATABASE):
         with writable(folder) as db, _progress_bar(folder) as report:
             settle(folder, db, report)
+
+
+def _may_write(path: Path) -> bool:
+    """Root could write anything, but what is marked read-only is meant to stay as it is."""
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
 
 
 def settle(folder: Path, db: sqlite3.Connection, report: Callable[[int], None] = lambda left: None) -> None:

@@ -10,7 +10,7 @@ from counter.store.carrying import carry_over
 from counter.store.checks import declared
 from counter.store.corrector import Corrector
 from counter.store.reader import StoredRun
-from counter.store.spotcheck import draw_stretch, estimate, stretches
+from counter.store.spotcheck import Stretch, draw_stretch, estimate, stretches
 from counter.store.writer import RunWriter
 from tests.footage import MIDDLE, traffic, write_video
 
@@ -101,6 +101,7 @@ def test_classes_drops_and_additions_reach_events_and_totals(folder, corrector):
         ("add", (1, "midle", "in", "car"), "did you mean 'middle'"),
         ("add", (1, "bay", "out", "car"), "starts with `in`"),
         ("answer", (7, {"car": 1}), "never offered"),
+        ("undo", (7,), "already been undone"),
     ],
 )
 def test_a_correction_that_fits_nothing_is_refused(folder, corrector, call, arguments, cause):
@@ -108,6 +109,37 @@ def test_a_correction_that_fits_nothing_is_refused(folder, corrector, call, argu
         getattr(corrector, call)(*arguments)
     with StoredRun(folder) as run:
         assert run.corrections.made == []
+
+
+def test_an_event_is_added_once_and_only_where_it_will_be_counted(folder, corrector):
+    one, two, _ = events(folder)
+    entry = events(folder, "bay")[0]
+    corrector.add(3, "middle", "out", "pedestrian")
+    corrector.add(8, "middle", "out", "car", two.track)
+    corrector.drop(two.track)
+    for arguments, cause in (
+        ((3.05, "middle", "out", "pedestrian"), "already added"),
+        ((one.time_s + 0.5, "middle", "in", "car", one.track), "already counted"),
+        ((entry.time_s + 0.1, "bay", "in", "car", one.track), "already counted as in that zone"),
+        ((1, "middle", "out", "truck", one.track), "is counted as car"),
+        ((1, "middle", "out", "car", two.track), "was removed"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            corrector.add(*arguments)
+    with StoredRun(folder) as run:
+        assert [(fix.action, fix.track) for fix in run.corrections.made] == [("add", -1), ("drop", two.track)]
+        assert run.revision == 3
+
+
+def test_a_spot_check_answer_is_changed_only_by_one_who_has_seen_it(folder, corrector):
+    corrector.offer(Stretch(1, "middle", 0, 4))
+    corrector.answer(1, {"car": 1})
+    corrector.answer(1, {"car": 1})
+    with pytest.raises(InputError, match="answered in another window"):
+        corrector.answer(1, {"car": 5})
+    corrector.answer(1, {"car": 2}, previous={"car": 1})
+    with StoredRun(folder) as run:
+        assert [stretch.by_eye for stretch in stretches(run)] == [{"car": 2}]
 
 
 def test_corrections_are_written_beside_a_writer_and_a_reader(folder):

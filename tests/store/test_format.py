@@ -8,7 +8,8 @@ import pytest
 import counter
 from counter.recount import recount
 from counter.report.outputs import write_outputs
-from tests.footage import record_of
+from counter.store.upkeep import bring_up_to_date
+from tests.footage import record_of, stored
 
 
 @pytest.fixture
@@ -24,6 +25,17 @@ def test_a_run_in_format_1_opens_whole(stored_run):
     assert (summary["lines"]["middle"]["in"]["car"], summary["zones"]["bay"]["entries"]["truck"]) == (2, 1)
     assert (summary["start"], summary["coverage"]) == ("2026-03-10T07:00:00+01:00", 1)
     assert record_of(recount(stored_run, output=stored_run / "again")) == record_of(stored_run)
+
+
+def test_format_1_migrates_with_its_corrections_and_spot_checks(stored_run):
+    with closing(sqlite3.connect(stored_run / "run.sqlite")) as db, db:
+        db.execute("INSERT INTO corrections VALUES (1, 'add', 1, -1, 'pedestrian', 'line', 'middle', 'out', 0, '')")
+        db.execute("INSERT INTO spot_checks VALUES (1, 'middle', 0, 4, '{\"car\": 2}')")
+    before = write_outputs(stored_run)
+    assert before["lines"]["middle"]["out"]["pedestrian"] == before["spot_check"]["stretches"] == 1
+    bring_up_to_date(stored_run)
+    assert stored(stored_run, lambda run: (run.version, run.hours.missing(run.hours.all))) == (2, [])
+    assert write_outputs(stored_run) == before
 
 
 def test_a_later_format_is_refused(stored_run):

@@ -218,10 +218,10 @@ def _interrupt():
     raise KeyboardInterrupt
 
 
-def test_a_read_only_run_of_format_1_opens_and_is_settled_once(junction, monkeypatch, settlings):
+def test_a_read_only_run_of_format_1_opens_and_is_settled_once(junction, settlings):
     whole = events(junction)
     before = (as_format_1(junction) / "run.sqlite").read_bytes()
-    monkeypatch.setattr("os.access", lambda path, mode: False)  # the tests may run as root, who can write anything
+    (junction / "run.sqlite").chmod(0o444)
     settlings.clear()
     upkeep.bring_up_to_date(junction)
     assert events(junction) == events(junction) == whole and settlings == [0, 1, 2, 3]
