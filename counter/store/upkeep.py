@@ -45,6 +45,8 @@ def settle(folder: Path, db: sqlite3.Connection, report: Callable[[int], None] =
                 run.hours.hour(hour)
             with transaction(db):
                 lost = 0 if run.hours.store(db) else lost + 1
+        if len(due) > AT_ONCE:  # the log could not be emptied while the run was open, and would grow and grow
+            db.execute("PRAGMA wal_checkpoint")
 
 
 def _due(run: StoredRun) -> list[int]:
