@@ -23,7 +23,7 @@ from counter.store.folder import claimed, run_to_resume
 from counter.store.format import RunInfo
 from counter.store.writer import RunWriter
 from counter.video.frame import Source
-from counter.video.live import KeepWaiting
+from counter.video.live import KeepWaiting, LiveSource
 from counter.video.recorder import Recorder
 from counter.video.sources import open_source
 from counter.video.window import Window, display_works
@@ -46,6 +46,7 @@ def open_run(job: Job, source: Source | None = None, detector: Detector | None =
         info = run_to_resume(folder, asked) or asked
         info.site, source.size = asked.site, info.size  # a camera may have come back at another size
         window = stack.enter_context(closing(Window())) if _wants_window(job, source) else None
+        unhurried = detector or not (job.video or window)  # one of several cameras, or one that nobody looks at
         detector = detector or stack.enter_context(closing(open_detector(site, job.device, source.live)))
         require_same_model(info, detector, folder)
         writer = stack.enter_context(closing(RunWriter(folder, info)))
@@ -72,6 +73,8 @@ def open_run(job: Job, source: Source | None = None, detector: Detector | None =
             run.sinks.append(stack.enter_context(closing(Publisher(job.broker, topics, run.status, scene, folder))))
         elif site.mqtt:
             log.info("mqtt: only a camera is published, as a recording's counts are not those of this moment.")
+        if unhurried and isinstance(source, LiveSource):
+            source.let_frames_wait()
         run.resources = stack.pop_all()
     return run
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from counter.pipeline.freeze import FROZEN_S
 from counter.pipeline.scene import Scene, Update
@@ -12,6 +12,8 @@ from counter.store.reader import StoredRun
 from counter.video.frame import Frame, Source
 from counter.video.live import SILENT, LiveSource
 
+REREAD_S = 10.0  # corrections that have not changed are read again, as their road users may have gone on crossing
+
 
 class Sums(NamedTuple):
     """The counts so far."""
@@ -20,14 +22,8 @@ class Sums(NamedTuple):
     crossings: Counter[tuple[str, str, str]]  # by line or zone, direction and class
     occupancy: Counter[str]
 
-    def plus(self, changes: "Sums") -> Self:
-        totals, crossings = self.totals.copy(), self.crossings.copy()
-        totals.update(changes.totals)
-        crossings.update(changes.crossings)
-        return self._replace(totals=totals, crossings=crossings)
 
-
-def corrections_in(run: StoredRun) -> Sums:
+def _corrections_in(run: StoredRun) -> Sums:
     """What corrections add to the sums. Reads only the events of the road users that they name."""
     fixes = run.corrections
     changes = Sums(fixes.change_in_totals, Counter(), Counter())
@@ -39,14 +35,29 @@ def corrections_in(run: StoredRun) -> Sums:
 
 
 class Status(Sink):
-    """The counting thread leaves a new `sums` here after each look, and never waits for a reader."""
+    """The counting thread leaves its sums here after each look, and never waits for a reader."""
 
     def __init__(self, source: Source, scene: Scene) -> None:
         self.camera = source if isinstance(source, LiveSource) else None
         self.has_looked = False
         self._scene = scene
         self._looked_at = time.monotonic()
-        self.sums = self._summed(scene.occupancy())
+        self._counted = self._summed(scene.occupancy())
+        self._corrections = Sums(Counter(), Counter(), Counter())
+        self._corrections_of: tuple[int, float] | None = None
+
+    def sums(self) -> Sums:
+        """With the corrections as they were last read."""
+        counted, corrections = self._counted, self._corrections
+        totals, crossings = counted.totals.copy(), counted.crossings.copy()
+        totals.update(corrections.totals)
+        crossings.update(corrections.crossings)
+        return Sums(totals, crossings, counted.occupancy)
+
+    def read_corrections(self, run: StoredRun) -> None:
+        """From the run, as another process may have made them."""
+        if (now := (run.revision, time.monotonic() // REREAD_S)) != self._corrections_of:
+            self._corrections, self._corrections_of = _corrections_in(run), now
 
     @property
     def silent_s(self) -> float:
@@ -70,7 +81,7 @@ class Status(Sink):
     def end(self, update: Update) -> None:
         # A zone does not empty in the seconds that it takes to be sure that the camera is blind.
         seeing = self._scene.state.camera.coverage.is_open
-        self.sums = self._summed(self._scene.occupancy() if seeing else self.sums.occupancy)
+        self._counted = self._summed(self._scene.occupancy() if seeing else self._counted.occupancy)
 
     def _summed(self, occupancy: Counter[str]) -> Sums:
         return Sums(self._scene.tally.totals.copy(), self._scene.tally.crossings.copy(), occupancy)

@@ -1,7 +1,8 @@
-"""A live source: always the newest frames, through any number of outages."""
+"""A live source: the newest frames, through any number of outages."""
 
 import hashlib
 import logging
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Generator
@@ -18,6 +19,8 @@ from counter.video.live_clock import LiveClock
 
 FIRST_FRAME_S = 15.0
 BACKLOG_S = 0.12  # older frames are dropped once a newer one is here
+LONG_BACKLOG_S = 2.0
+LONG_BACKLOG_PIXELS = 60_000_000  # 2 s of 720p, in 90 MB
 BLIND_S = 1.5  # frames dropped for longer than this are a gap
 IDLE_S = 0.2
 RETRY_S = (0.5, 30.0)  # the first wait, which doubles up to the second
@@ -67,6 +70,7 @@ class LiveSource:
         self._connect = connect
         self._cadence = Cadence(0.2)
         self._outage_s = 0.0
+        self._backlog_s, self._most_waiting = BACKLOG_S, math.inf
         self._newest: deque[tuple[av.VideoFrame, float, float, float]] = deque()
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -83,6 +87,10 @@ class LiveSource:
         if not self._await(lambda: self._newest, 0):
             self._closed.set()
             raise InputError(f"cannot open {name}: {self.fault or 'no picture came'}")
+
+    def let_frames_wait(self) -> None:
+        """Where the count matters more than the lag: a busy moment then delays frames, and loses none."""
+        self._backlog_s, self._most_waiting = LONG_BACKLOG_S, max(4, LONG_BACKLOG_PIXELS // math.prod(self.size))
 
     def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:
         self._reading = True
@@ -161,7 +169,9 @@ class LiveSource:
             if self.fault:
                 self.fault, self.reconnections = None, self.reconnections + 1
                 log.warning("%s is back.", self.name)
-            while self._newest and not 0 < taken - self._newest[0][1] < BACKLOG_S:
+            while self._newest and (
+                not 0 < taken - self._newest[0][1] < self._backlog_s or len(self._newest) >= self._most_waiting
+            ):
                 self._outage_s += self._newest.popleft()[3]
                 self.dropped += self._reading
             self._newest.append((picture, taken, self._cadence.step_s, gap_s))

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from counter.runs.run import Run
-from counter.runs.status import Sums, corrections_in
+from counter.runs.status import Sums
 from counter.web import prometheus
 from counter.web.workspace import InWorkspace
 
@@ -20,8 +20,9 @@ def counts(workspace: InWorkspace) -> dict[str, Any]:
     counting = workspace.counting
     with workspace.run() as run:
         info = counting.run.info if counting else run.info
-        sums = counting.run.status.sums if counting else Sums(run.original_totals(), run.original_counts(), Counter())
-        sums = sums.plus(corrections_in(run))
+        if counting:
+            counting.run.status.read_corrections(run)
+        sums = counting.run.status.sums() if counting else Sums(*run.sums(), Counter())
     site = counting.run.site if counting else info.site
 
     def by_class(name: str, way: str) -> dict[str, int]:

@@ -161,7 +161,7 @@ def test_the_sensors_of_a_line_that_is_gone_are_taken_away(broker, counting):
         with counting(broker.url, {"lines": {"new": MIDDLE["lines"]["middle"]}}, "second"):
             wait_until(lambda: heard.latest("/lines/new/in") and heard.latest("/lines/old/in") == "")
             wait_until(lambda: len(heard.configs()) == 13)
-    assert {config["name"].split()[0] for config in heard.configs().values()} == {"Road", "new", "Crossing"}
+    assert {config["name"].split()[0] for config in heard.configs().values()} == {"Tracks", "new", "Crossing"}
 
 
 def test_a_wrong_password_is_named_and_not_shown(broker, counting, caplog):

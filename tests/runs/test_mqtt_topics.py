@@ -56,7 +56,7 @@ def test_each_sensor_reads_its_own_number_whatever_the_names():
             read[config["name"]] = int(template.render(value=payload, value_json=json.loads(payload)))
     assert len({config["unique_id"] for config in configs.values()}) == len(configs) == len(read) + 1
     assert all(read[" ".join(flow)] == count for flow, count in counts.items())
-    assert (read["a/b in"], read["Road users"], read["a/+ occupancy"], read["a/+ entries"]) == (15, 3, 2, 0)
+    assert (read["a/b in"], read["Tracks"], read["a/+ occupancy"], read["a/+ entries"]) == (15, 3, 2, 0)
 
 
 def test_a_total_is_dated_so_that_a_new_run_is_no_loss():

@@ -3,17 +3,19 @@
 import os
 import signal
 import socket
+import threading
 import time
 from contextlib import closing, suppress
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import av
 import pytest
 
 import counter
+from counter.core.clock import steady_s
 from counter.runs.job import make_job
 from counter.runs.opening import open_run
-from counter.video import recorder
+from counter.video import live, recorder
 from counter.video.frame import Frame
 from counter.video.sources import open_source
 from counter.video.streams import _escaped
@@ -191,11 +193,36 @@ def test_passwords_work_escaped_or_not(typed, sent):
     assert _escaped(typed) == sent
 
 
-def test_time_in_which_the_loop_was_held_up_is_a_gap(blobs, tmp_path):
+def test_time_in_which_the_loop_was_held_up_is_a_gap(blobs, tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "LONG_BACKLOG_S", 0.2)
     with Camera(busy_street) as camera, open_run(make_job(camera.url, output=tmp_path, duration=5, video=False)) as run:
         holds_s = [2.5]
         run.execute(lambda time_s: time_s > 1 and holds_s and time.sleep(holds_s.pop()))
     assert any(to_s - from_s > 2 for from_s, to_s in stored(tmp_path, lambda run: run.gaps()))
+
+
+@pytest.mark.parametrize(
+    ("size", "unhurried", "kept"), [((1280, 720), False, 2), ((1280, 720), True, 32), ((3840, 2160), True, 7)]
+)
+def test_frames_wait_for_a_busy_count_within_bounds_of_time_and_memory(size, unhurried, kept):
+    begun, sent, taken = (threading.Event() for _ in range(3))
+    first_s = round(steady_s()) - 10
+
+    def pictures():
+        for index in range(50):
+            yield av.VideoFrame(16, 16), size, first_s + index / 16
+            begun.wait()
+        sent.set()
+        taken.wait()
+
+    with closing(live.LiveSource("camera", pictures)) as source:
+        if unhurried:
+            source.let_frames_wait()
+        begun.set()
+        sent.wait()
+        waiting = list(takewhile(bool, source.frames(-1, 100, None)))
+        taken.set()
+    assert len(waiting) == kept
 
 
 def test_two_channels_of_one_recorder_are_other_footage(blobs, tmp_path):

@@ -212,7 +212,7 @@ def test_the_overview_leads_to_each_camera_and_back(service, survey, cameras, vi
         page.locator("#canvas").press("Enter")
         page.locator("#save").click()
         client.headers["authorization"] = f"Bearer {TOKEN}"
-        wait_until((tmp_path / "runs/new/site.yaml").exists)
+        wait_until(lambda: standing(client, "New")["lines"] and standing(client, "New")["up"])
         page.close()
     assert (tmp_path / "runs/new/site.yaml").exists() and len(list((tmp_path / "runs").glob("*/run.sqlite"))) == 2
 

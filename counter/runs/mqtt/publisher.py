@@ -5,7 +5,7 @@ import ssl
 import sys
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from counter.pipeline.scene import Scene, Update
 from counter.pipeline.sink import Sink
 from counter.runs.mqtt.broker import Broker
 from counter.runs.mqtt.topics import BIRTH, EXPIRES_S, OFFLINE, ONLINE, Topics
-from counter.runs.status import Status, Sums, corrections_in
+from counter.runs.status import Status, Sums
 from counter.store.reader import StoredRun
 from counter.video.frame import Frame
 from counter.video.tls import trusting
@@ -28,7 +28,7 @@ from counter.video.tls import trusting
 MOST_WAITING = 10_000  # crossings, while the broker is away; the oldest then go
 MOST_UNANSWERED = 100  # crossings that paho holds until the broker has them
 TICK_S = 0.25
-CORRECTIONS_EVERY_S = 10.0
+CORRECTIONS_EVERY_S = 5.0
 KEEPALIVE_S = 15  # the broker sends the last will after one and a half of these
 RETRY_S = (1, 30)  # the first wait, which doubles up to the second
 FAREWELL_S = 2.0  # the longest that the end of a run waits for the broker
@@ -44,11 +44,10 @@ class Publisher(Sink):
         self._fault: str | None = None
         self._classes = {user.id: user.name for user in scene.tracker.road_users()}
         self._waiting: deque[tuple[Event, str]] = deque(maxlen=MOST_WAITING)
-        self._corrections, self._corrections_due = Sums(Counter(), Counter(), Counter()), 0.0
+        self._corrections_due = self._repeat_due = 0.0
         self._discovery = topics.discovery()
-        self._own = {topics.availability, *self._discovery, *topics.states(status.sums)}
+        self._own = {topics.availability, *self._discovery, *topics.states(status.sums())}
         self._sent: dict[str, str] = {}  # since the broker or Home Assistant last started
-        self._repeat_due = 0.0
         self._closing = threading.Event()
         self._client = self._new_client()
         self._thread = threading.Thread(target=self._work, name="mqtt", daemon=True)
@@ -115,12 +114,11 @@ class Publisher(Sink):
                 return self._waiting.appendleft(crossing)
 
     def _corrected_sums(self) -> Sums:
-        """Corrections may come from another process, so they are read from the run."""
         if time.monotonic() >= self._corrections_due:
             self._corrections_due = time.monotonic() + CORRECTIONS_EVERY_S
             with suppress(InputError), StoredRun(self._folder) as run:  # the count itself reports a damaged run
-                self._corrections = corrections_in(run)
-        return self._status.sums.plus(self._corrections)
+                self._status.read_corrections(run)
+        return self._status.sums()
 
     def _on_connect(self, client: Client, data: Any, flags: Any, reason: ReasonCode, properties: Any) -> None:
         if reason.is_failure:

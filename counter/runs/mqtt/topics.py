@@ -43,7 +43,7 @@ class Topics:
         self.availability, self.crossing = f"{self.base}/availability", f"{self.base}/crossing"
         self.filters = f"{self.base}/#", f"{DISCOVERY}/+/{self._id}/+/config"  # all that is this camera's
         site = info.site
-        self._totals = [Total("road_users", "Road users")]
+        self._totals = [Total("road_users", "Tracks")]
         self._totals += [
             Total(f"lines/{level(line)}/{way}", f"{line} {direction_word(site, line, way)}", line, way)
             for line in site.lines
