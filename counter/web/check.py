@@ -113,7 +113,7 @@ def _card(run: StoredRun, event: StoredEvent, reasons: list[str]) -> dict[str, A
     return {
         **event._asdict(),
         "xyxy": None if box is None else ((box + moved) / (run.info.size * 2)).round(4).tolist(),
-        "when": when(run, event.time_s),
+        "when": when(run.info.clock, event.time_s),
         "review_reasons": reasons,
         "added": run.corrections.added.get(event),
     }

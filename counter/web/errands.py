@@ -11,6 +11,8 @@ from counter.runs.workers import local_workers
 
 def errand(work: Callable[[], object], give_up: Callable[[], bool]) -> bool:
     """Whether it was done. Raises what `work` raised."""
+    if give_up():
+        return False
     with local_workers(1) as submit:
         outcome = submit(work)
         while not wait([outcome], timeout=0.1).done:

@@ -1,4 +1,4 @@
-"""Routes for the run's own files and pictures. A request names a time or one of a few fixed names, never a path."""
+"""Routes for the run's video and its thumbnails. A request names a time, never a path."""
 
 import threading
 from typing import Annotated, Any
@@ -9,44 +9,15 @@ from fastapi.responses import FileResponse
 
 from counter.core.errors import InputError
 from counter.core.incidents import offset_at
-from counter.core.run_files import REPORT, TABLES, UTDF, WORKBOOK
-from counter.report.outputs import write_outputs
-from counter.store.reader import StoredRun
 from counter.web.guard import refusal
 from counter.web.pictures import LONGEST_SIDE, jpeg, picture_response, thumbnail
-from counter.web.workspace import InWorkspace, Workspace
+from counter.web.workspace import InWorkspace
 
 LONGEST_CLIP_S = 30.0  # longer than any stretch of a spot check
-TYPES = {  # Windows' registry may say otherwise
-    ".html": "text/html",
-    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    ".csv": "text/csv",
-    ".json": "application/json",
-}
-WITH_PICTURES = (REPORT, WORKBOOK)
-# A run folder may come from someone else, so its report gets no script and none of this page's rights.
-REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 Seconds = Annotated[float, Query(ge=0, le=1e10)]
 router = APIRouter()
 decoding = threading.Lock()  # one video at a time, however many ask, which leaves the other cores to the count
-
-
-def file_names(workspace: Workspace, run: StoredRun) -> list[str]:
-    withheld = WITH_PICTURES if workspace.blur and not run.info.site.blur else ()
-    return [name for name in TABLES if name not in withheld and (name != UTDF or (run.folder / name).exists())]
-
-
-@router.get("/files/{name}")
-def file(workspace: InWorkspace, name: str) -> Response:
-    with workspace.run() as run:
-        path = run.folder / name
-        if name not in file_names(workspace, run) or path.is_symlink():
-            return refusal(404, "no such file")
-    write_outputs(run.folder)
-    if not path.is_file():
-        return refusal(404, "no such file")
-    return FileResponse(path, media_type=TYPES[path.suffix], headers={"content-security-policy": REPORT_POLICY})
 
 
 @router.get("/api/moment")

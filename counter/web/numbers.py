@@ -1,19 +1,21 @@
 """Routes for the Check page's numbers, of a whole run or a range of its dates. The analysis works them all out."""
 
 import math
-from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query
-from pydantic import BaseModel
+from fastapi import APIRouter, Query
 
 from counter.analysis import words
+from counter.analysis.findings import Findings
+from counter.analysis.speed_tables import has_speeds
 from counter.analysis.study import FIRST_SEEN, Flow, Study
-from counter.analysis.volumes import headline
+from counter.core.clock import Clock
 from counter.counting.movements import CROSSING
-from counter.store.checks import declared
+from counter.report.content import days, front, speeds
+from counter.report.diagrams import junction
+from counter.report.document import Chart
 from counter.store.spotcheck import stretches
-from counter.web.media import file_names
+from counter.web.downloads import InDates, offered_files
 from counter.web.shapes import shapes_of
 from counter.web.workspace import InWorkspace
 
@@ -24,47 +26,54 @@ END_S = 1e10
 router = APIRouter()
 
 
-class Dates(BaseModel):
-    """Both days are included. None is as far as the run goes."""
-
-    first_day: date | None = None
-    last_day: date | None = None
-
-
-InDates = Annotated[Dates, Depends()]
-
-
-def when(study_or_run: Any, time_s: float) -> str:
-    return words.when(
-        study_or_run.info.clock, time_s + 1e-4 if study_or_run.info.start else max(0, time_s) // 1, "%Y-%m-%d %H:%M:%S"
-    )
+def when(clock: Clock, time_s: float) -> str:
+    """To the second that has begun."""
+    return words.when(clock, time_s + 1e-4 if clock.start else max(0, time_s) // 1, "%Y-%m-%d %H:%M:%S")
 
 
 @router.get("/api/table")
 def table(workspace: InWorkspace, dates: InDates, page: Annotated[int, Query(ge=-1)] = -1) -> dict[str, Any]:
-    """The sums by class, and one page of the intervals: by default the last."""
+    """The headline, the sums by class, and one page of the intervals: by default the last."""
     with workspace.run() as run:
-        study, checks = Study(run, dates.first_day, dates.last_day), declared(run)
+        findings = Findings(run, dates.first_day, dates.last_day)
+        study, clock, made = findings.study, run.info.clock, findings.checks["corrections"]
+        first, last = clock.at(0), clock.at(max(0, run.info.length_s - 1e-3))
+        sections = {"days": findings.daily, "speeds": has_speeds(study), "junction": study.turns}
         return {
             "shapes": shapes_of(run.info.site),
-            "dates": None,
+            "dates": (first.date(), last.date()) if first and last and first.date() != last.date() else None,
             "from_s": study.from_s,
             "to_s": _end_s(study),
-            "headline": [{"name": one.name, "count": one.count, "counts": one.counts} for one in headline(study)],
-            "peaks": [],
+            "headline": list(front.cards(findings)),
+            "facts": list(front.facts(findings)),
             "classes": study.classes,
             "sums": [_sums(study, flow) for flow in dict.fromkeys([*study.flows, FIRST_SEEN])],
-            "speeds": None,
-            "daily": None,
             **_intervals(study, page),
-            "files": file_names(workspace, run),
-            "statements": checks["statements"],
-            "corrected": len(checks["corrections"]),
-            "corrections": [
-                fix | {"when": when(study, fix["time_s"])} for fix in checks["corrections"][: -LISTED - 1 : -1]
-            ],
+            "sections": [name for name, applies in sections.items() if applies],
+            "files": offered_files(workspace, study),
+            "statements": findings.checks["statements"],
+            "corrected": len(made),
+            "corrections": [fix | {"when": when(clock, fix["time_s"])} for fix in reversed(made[-LISTED:])],
             "answers": [stretch._asdict() for stretch in stretches(run) if stretch.by_eye is not None],
         }
+
+
+@router.get("/api/section")
+def section(workspace: InWorkspace, dates: InDates, name: Literal["days", "speeds", "junction"]) -> list[Any]:
+    """Tables and charts exactly as the report has them."""
+    with workspace.run() as run:
+        findings = Findings(run, dates.first_day, dates.last_day)
+        study = findings.study
+        if name == "junction":
+            return [Chart(name, junction(study), "Turning movements", front.DIAGRAM_NOTE)] if study.turns else []
+        return list(days.parts(findings) if name == "days" else speeds.parts(study))
+
+
+@router.get("/api/advice")
+def advice(workspace: InWorkspace, dates: InDates) -> list[str]:
+    """For the operator: the client's report leaves it out. It reads a sample of paths, so it comes after the table."""
+    with workspace.run() as run:
+        return [caution.for_operator for caution in Findings(run, dates.first_day, dates.last_day).cautions]
 
 
 def _end_s(study: Study) -> float:
@@ -86,7 +95,7 @@ def _intervals(study: Study, page: int) -> dict[str, Any]:
     bounds_s = [study.from_s, *edges_s[1:-1], _end_s(study)]
     rows = [
         {
-            "start": when(study, edges_s[index]),
+            "start": when(study.info.clock, edges_s[index]),
             "from_s": bounds_s[index],
             "to_s": bounds_s[index + 1],
             "coverage": float(study.intervals.coverage[index]),
@@ -95,9 +104,3 @@ def _intervals(study: Study, page: int) -> dict[str, Any]:
         for index in range(len(study.intervals))[page * INTERVALS_A_PAGE :][:INTERVALS_A_PAGE]
     ]
     return {"flows": [flow._asdict() for flow in study.flows], "intervals": rows, "page": page, "pages": pages}
-
-
-@router.get("/api/advice")
-def advice(workspace: InWorkspace, dates: InDates) -> list[str]:
-    with workspace.run() as run:
-        return run.info.notes

@@ -13,6 +13,7 @@ from counter.core.commands import command_line
 from counter.core.errors import InputError, RunError
 from counter.core.files import delete_drafts, deleted
 from counter.core.run_files import TABLES
+from counter.report.outputs import write_outputs
 from counter.store.reader import StoredRun
 from counter.web.errands import errand
 
@@ -23,12 +24,6 @@ RETRY_S = 15.0  # after a failure, as when Excel holds a table
 LONGEST_AWAITED_S = 2 * 86_400  # of a run: stopping does not wait for the files of a longer one
 
 log = logging.getLogger(__name__)
-
-
-def _write_outputs(folder: Path) -> None:
-    from counter.report.outputs import write_outputs  # the server itself needs none of its libraries
-
-    write_outputs(folder)
 
 
 class RunFiles:
@@ -106,8 +101,8 @@ class RunFiles:
 
     def _written(self, folder: Path) -> bool:
         with StoredRun(folder) as run:
-            is_long = run.info.length_s > LONGEST_AWAITED_S
-        if errand(partial(_write_outputs, folder), lambda: is_long and self._closing.is_set()):
+            is_long, live = run.info.length_s > LONGEST_AWAITED_S, run.info.live
+        if errand(partial(write_outputs, folder, brief=live), lambda: is_long and self._closing.is_set()):
             return True
         for name in TABLES:
             delete_drafts(folder / name)

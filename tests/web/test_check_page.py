@@ -13,29 +13,11 @@ from playwright.sync_api import expect
 import counter
 from counter.config import load_site
 from counter.recount import recount
-from counter.report.outputs import write_outputs
 from counter.store.reader import StoredRun
 from counter.store.spotcheck import stretches
 from tests.footage import MIDDLE, read_video, wait_until
-from tests.runs import CROSSROADS, GATE, read_table, store_run, trip, turning
-
-# Where the red car is in the picture that the player shows, as a share of its width.
-CAR_IN_PLAYER = """video => {
-    if (video.seeking || video.readyState < 2) return null;
-    const pen = new OffscreenCanvas(320, 240).getContext("2d");
-    pen.drawImage(video, 0, 0, 320, 240);
-    const row = pen.getImageData(0, 128, 320, 1).data;
-    const red = [...Array(320).keys()].filter((x) => row[4 * x] > 180 && row[4 * x + 1] < 80);
-    return red.length ? (red[0] + red.at(-1)) / 640 : null;
-}"""
-
-
-def wait_for_the_car_on_the_line(page):
-    wait_until(lambda: page.locator("#video").evaluate(CAR_IN_PLAYER) == pytest.approx(0.5, abs=0.06))
-
-
-def number(page, row):
-    return page.locator("#sums tr", has_text=row).get_by_role("button").last
+from tests.runs import CROSSROADS, GATE, passing, read_table, store_run, trip, turning
+from tests.web.actions import go_to, is_idle, number, wait_for_the_car_on_the_line
 
 
 def decoded(response):
@@ -90,11 +72,20 @@ def test_events_are_opened_seen_and_corrected_into_every_table(serve, visit, fol
 
 def test_a_spot_check_on_the_footage_puts_the_error_in_the_report(serve, visit, folder, street_video):
     (folder / "annotated.mp4").unlink()
-    page = visit(serve(folder, "--source", street_video).url)
+    client = serve(folder, "--source", street_video)
+    page = visit(client.url)
     number(page, "middle in").click()
     page.locator(".thumb", has=page.locator('img[data-source*="track=3"]')).click()
     expect(page.locator("#clock")).to_contain_text(re.compile("0:00:(09.9|10.0)"))
     wait_for_the_car_on_the_line(page)
+    go_to(page, "Draw")
+    go_to(page, "Check")
+    page.get_by_role("button", name="Forward a fifth").click()
+    wait_until(lambda: float(page.locator("#add-time").input_value()) == pytest.approx(10.2, abs=0.11))
+    page.locator("#seek").focus()
+    for _ in range(7):  # past the end of the clip
+        page.keyboard.press("ArrowRight")
+    wait_until(lambda: float(page.locator("#add-time").input_value()) == pytest.approx(17.2, abs=0.11))
 
     page.get_by_role("button", name="Spot check").click()
     for index in range(5):  # one car in each stretch, where the counter has none from 12 s to 16 s
@@ -107,6 +98,7 @@ def test_a_spot_check_on_the_footage_puts_the_error_in_the_report(serve, visit, 
     with page.expect_popup() as opened:
         page.get_by_role("link", name="report.html").click()
     expect(opened.value.locator("body")).to_contain_text("error measured at this site is -20.0%")
+    wait_until(lambda: is_idle(client))
     assert json.loads((folder / "summary.json").read_text())["spot_check"]["by_eye"] == 5
 
 
@@ -179,9 +171,10 @@ def test_with_blur_no_sharp_picture_is_served(serve, folder, street_video, tmp_p
         return np.abs(np.diff(grey.astype(int))).max()
 
     if blurred_by == "the flag":
-        write_outputs(folder)
         client = serve(folder, "--blur")
-        assert [client.get(path).status_code for path in ("/video.mp4", "/files/report.html")] == [404, 404]
+        assert [client.get(path).status_code for path in ("/video.mp4", "/files/report.html", "/files/report.pdf")] == [
+            404
+        ] * 3
     else:
         folder = counter.count(street_video, MIDDLE | {"blur": True}, output=tmp_path / "soft", duration=4).folder
         client = serve(folder, *["--source", street_video] * ("footage" in blurred_by))
@@ -194,3 +187,99 @@ def test_with_blur_no_sharp_picture_is_served(serve, folder, street_video, tmp_p
     sharp = serve(shutil.copytree(street_video.with_name("run"), tmp_path / "sharp"))
     ours, theirs = (decoded(one.get("/thumbnail.jpg?time_s=2&track=1"))[155:, :70] for one in (client, sharp))
     assert np.abs(np.diff(ours[..., 0].astype(int))).max() < np.abs(np.diff(theirs[..., 0].astype(int))).max() / 2
+
+
+def test_a_double_click_makes_one_correction_and_a_refused_one_says_why(serve, visit, folder):
+    def slow_double_click(button):
+        """The second click comes after the page has been redrawn."""
+        button.scroll_into_view_if_needed()
+        box = button.bounding_box()
+        page.mouse.move(box["x"] + 5, box["y"] + 5)
+        before = page.locator("#corrections-title").inner_text()
+        for clicks in (1, 2):
+            page.mouse.down(click_count=clicks)
+            page.mouse.up(click_count=clicks)
+            expect(page.locator("#corrections-title")).not_to_have_text(before)
+
+    page = visit(serve(folder).url)
+    number(page, "middle in").click()
+    slow_double_click(page.get_by_role("button", name="Reject").first)
+    expect(page.locator("#events li")).to_have_count(3)
+    page.locator("#events li", has_text="#4").get_by_text("Not a road user").dblclick()
+    expect(page.locator("#events li")).to_have_count(2)
+    page.get_by_text("Add a missed event").click()
+    page.get_by_label("At second").fill("13")
+    slow_double_click(add := page.get_by_role("button", name="Add", exact=True))
+    expect(number(page, "middle in")).to_have_text("3")
+
+    for track, class_name, cause in [("", "car", "already"), ("4", "car", "removed"), ("2", "truck", "car")]:
+        page.get_by_label("Road user").fill(track)
+        page.locator("#add-class").select_option(class_name)
+        add.click()
+        expect(page.locator("#alert")).to_contain_text(re.compile(f"was not made.*{cause}"))
+    page.get_by_text("Corrections (3)").click()
+    slow_double_click(page.locator("#corrections").get_by_text("Undo").first)
+    page.reload()
+    expect(page.locator("#corrections-title")).to_have_text("Corrections (2)")
+
+
+def test_a_request_that_fails_never_looks_like_a_success(serve, visit, folder):
+    page = visit(serve(folder).url)
+    number(page, "middle in").click()
+    picker = page.locator("#events li", has_text="#1").get_by_label("Class")
+    expect(picker).to_have_value("car")
+    page.route("**/api/**", lambda route: route.abort())
+    picker.select_option("truck")
+    expect(page.locator("#alert")).to_have_text("The correction was not made: The server does not answer.")
+    expect(page.locator("#problem")).to_have_text("The server does not answer.")
+    expect(picker).to_have_value("car")
+
+    page.unroute("**/api/**")
+    expect(page.locator("#problem")).to_be_hidden()
+    picker.select_option("truck")
+    expect(page.locator("#sums thead")).to_contain_text("truck")
+    expect(page.locator("#alert")).to_be_hidden()
+
+
+def test_answers_can_be_changed_and_a_second_tab_neither_lags_nor_overwrites(serve, visit, folder):
+    client = serve(folder)
+    first, second = tabs = visit(client.url), visit(client.url)
+    for cars, page in enumerate(tabs, 1):
+        page.get_by_role("button", name="Spot check").click()
+        page.get_by_label("car", exact=True).fill(str(cars))
+    first.get_by_text("Save and go on").click()
+    expect(first.locator("#spot-title")).to_contain_text("Stretch 2")
+    second.get_by_text("Save and go on").click()
+    expect(second.locator("#alert")).to_contain_text("The answer was not saved")
+
+    for page in tabs:
+        page.get_by_text("Done for now").click()
+    second.get_by_text("Spot-check answers (1)").click()
+    expect(second.locator("#answers")).to_contain_text("1 car")
+    second.get_by_role("button", name="Change").click()
+    expect(second.get_by_label("car", exact=True)).to_have_value("1")
+    second.keyboard.press("2")
+    second.get_by_role("button", name="Save", exact=True).click()
+    expect(first.locator("#answers")).to_contain_text("1 car, 1 truck")
+    client.post("/api/corrections", json={"run": str(folder), "action": "drop", "track": 1}).raise_for_status()
+    expect(number(first, "middle in")).to_have_text("3")
+
+
+def test_a_range_of_dates_narrows_the_numbers_the_events_and_the_downloads(serve, visit, tmp_path):
+    trips = [passing(day * 86_400 + 3600 * hour) for day in range(3) for hour in range(1, day + 2)]
+    run = store_run(tmp_path / "run", trips, GATE, length_s=3 * 86_400, start="2026-03-10 00:00:00")
+    page = visit(serve(run).url)
+    expect(page.locator("#headline li").first).to_contain_text("6Motor vehicles")
+    page.get_by_role("button", name="By day").click()
+    expect(page.locator("#parts tr", has_text="Thu 12 Mar").locator("td").nth(1)).to_have_text("3")
+
+    for field in ("#first-day", "#last-day"):
+        page.locator(field).fill("2026-03-11")
+    expect(page.locator("#headline li").first).to_contain_text("2Motor vehicles")
+    page.get_by_role("button", name="By class").click()
+    number(page, "gate in").click()
+    expect(page.locator("#events li")).to_have_count(2)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="events.csv").click()
+    assert download.value.suggested_filename == "events_2026-03-11_2026-03-11.csv"
+    assert [row["track"] for row in read_table(download.value.path())] == ["2", "3"]

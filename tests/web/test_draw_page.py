@@ -1,3 +1,6 @@
+import re
+import shutil
+
 import cv2
 import numpy as np
 import pytest
@@ -5,42 +8,10 @@ from playwright.sync_api import expect
 
 import counter
 from counter.config import load_site
-from counter.recount import recount
 from counter.store.reader import StoredRun
 from tests.footage import COLOURS, street, traffic, wait_until
-from tests.runs import GATE, passing, store_run
-
-PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
-
-
-def at(page, x, y):
-    box = page.locator("#canvas").bounding_box()
-    return box["x"] + x * box["width"], box["y"] + y * box["height"]
-
-
-def drag(page, start, end, release=True):
-    page.mouse.move(*at(page, *start))
-    page.mouse.down()
-    page.mouse.move(*at(page, *end), steps=3)
-    if release:
-        page.mouse.up()
-
-
-def drawing_page(visit, client, **device):
-    page = visit(f"{client.url}#draw", **device)
-    page.wait_for_selector(".stage[style] #frame")
-    expect(page.locator("#hint")).not_to_be_empty()
-    return page
-
-
-def saved(page, path):
-    page.locator("#save").click()
-    expect(page.locator("#saved")).to_contain_text("Saved to")
-    return load_site(path)
-
-
-def near(points):
-    return pytest.approx(np.array(points), abs=0.01)
+from tests.runs import GATE, passing, read_table, store_run, trip
+from tests.web.actions import PHONE, at, drag, drawing_page, go_to, is_idle, near, number, saved
 
 
 def test_shapes_are_drawn_named_flipped_saved_and_counted(serve, visit, street_video, tmp_path):
@@ -97,8 +68,9 @@ def test_counts_follow_a_drag_and_equal_the_recount(serve, visit, folder):
     page.get_by_role("button", name="Flip", exact=True).click()
     expect(count).to_have_text("in 0 · out 4")
 
-    site = saved(page, folder / "site.yaml")
-    with StoredRun(recount(folder, site, folder.with_name("again"))) as again:
+    saved(page, folder / "site.yaml")
+    expect(page.locator("#saved")).to_contain_text("The counts follow it")
+    with StoredRun(folder) as again:
         assert [event.direction for event in again.events()] == ["out"] * 4
 
 
@@ -155,7 +127,7 @@ def test_a_picture_and_its_run_can_be_drawn_on(serve, tmp_path):
         assert shown[135, 160].tolist() == pytest.approx(COLOURS["car"], abs=10)
         assert "no source to count" in client.post("/api/count", json={}).json()["error"]
     assert (
-        len(client.get("/api/paths").json()["paths"]) == sum(client.get("/api/table").json()["sums"][0]["counts"]) == 1
+        len(client.get("/api/paths").json()["paths"]) == sum(client.get("/api/table").json()["sums"][-1]["counts"]) == 1
     )
 
 
@@ -191,3 +163,119 @@ def test_a_file_saved_from_a_run_holds_no_number_that_its_scenario_gives(serve, 
     site = load_site(run / "site.yaml")
     assert (site.conf, site.iou) == saved
     assert site.settled() == counted
+
+
+def test_a_save_recounts_the_run_and_loses_no_correction_or_comment(serve, visit, folder):
+    (folder / "site.yaml").write_text("# Elm Street\nlines:\n  middle: [[0.5, 1], [0.5, 0]]  # at the lamp\n")
+    client = serve(folder)
+    event = client.get("/api/events?kind=line&name=middle&direction=in").json()["events"][0]
+    client.post("/api/corrections", json=event | {"run": str(folder), "action": "reject"}).raise_for_status()
+    stretch = client.post("/api/spot-check/next", json={"run": str(folder)}).json()["stretch"]
+    client.post("/api/spot-check/answer", json={"run": str(folder), "id": stretch["id"], "by_eye": {"car": 1}})
+    page = drawing_page(visit, client)
+
+    for change, crossings, answers in [
+        (lambda: drag(page, (0.5, 0.995), (0.5, 0.4)), 0, 0),
+        (lambda: page.keyboard.press("Control+z"), 3, 1),
+    ]:
+        go_to(page, "Draw")
+        change()
+        saved(page, folder / "site.yaml")
+        go_to(page, "Check")
+        expect(number(page, "middle in")).to_have_text(str(crossings))
+        expect(page.locator("#answers li")).to_have_count(answers)
+        assert len(client.get("/files/events.csv").text.splitlines()) == 1 + crossings
+    wait_until(lambda: is_idle(client))
+    assert len(read_table(folder / "events.csv")) == 3
+    assert (folder / "site.yaml").read_text().count("#") == 2
+
+
+def test_a_site_file_that_changes_elsewhere_shows_and_is_not_overwritten(serve, visit, folder):
+    page = visit(serve(folder).url)
+    expect(number(page, "middle in")).to_have_text("4")
+    (folder / "site.yaml").write_text("lines: {back: [[0.5, 0], [0.5, 1]]}")
+    expect(page.locator("#behind")).to_contain_text("other settings")
+    page.get_by_role("button", name="Recount").click()
+    expect(number(page, "back out")).to_have_text("4")
+    expect(page.locator("#behind")).to_be_hidden()
+
+    go_to(page, "Draw")
+    page.get_by_label("Name").fill("mine")
+    (folder / "site.yaml").write_text("lines: {theirs: [[0.5, 0], [0.5, 1]]}")
+    for _ in range(2):
+        page.locator("#save").click()
+        expect(page.locator("#alert")).to_contain_text("Not saved")
+        expect(page.locator("#saved")).to_contain_text("Not saved")
+    page.get_by_role("button", name="Load that one").click()
+    expect(page.get_by_label("Name")).to_have_value("theirs")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_label("Name")).to_have_value("mine")
+    assert list(saved(page, folder / "site.yaml").lines) == ["mine"]
+    expect(page.locator("#alert")).to_be_hidden()
+
+
+def test_the_same_command_finds_its_drawing_and_its_finished_run(serve, street_video, tmp_path):
+    command = "--source", street_video, "--output", "run", "--duration", 3, "--no-video"
+    client = serve(*command)
+    client.put("/api/site", json=client.get("/api/site").json() | {"shapes": [LINE]}).raise_for_status()
+    wait_until(lambda: is_idle(client))
+    client.stop()
+
+    client = serve(*command)
+    assert [shape["name"] for shape in client.get("/api/site").json()["shapes"]] == ["a"]
+    assert list(client.get("/api/counts").json()["lines"]) == ["a"]
+    other = serve("--source", shutil.copy(street_video, tmp_path / "other.mp4"))
+    assert (other.get("/api/site").json()["shapes"], other.get("/api/state").json()["site_file"]) == ([], "site-2.yaml")
+
+
+def test_an_outline_is_undone_and_trimmed_on_a_picture_that_stays_in_place(serve, visit, street_video):
+    page = drawing_page(visit, serve("--source", street_video), viewport=PHONE["viewport"])
+    place = page.locator("#canvas").bounding_box()
+    page.keyboard.press("l")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Zone", exact=True).click()
+    for corner in [(0.1, 0.1), (0.5, 0.1), (0.9, 0.1), (0.9, 0.9), (0.6, 0.7)]:
+        page.mouse.click(*at(page, *corner))
+        assert page.locator("#canvas").bounding_box() == place
+    page.get_by_role("button", name="Undo").click()
+    page.mouse.click(*at(page, 0.1, 0.9))
+    page.locator("#frame-time").click()
+    page.keyboard.press("Enter")
+    page.mouse.dblclick(*at(page, 0.5, 0.1))
+    page.mouse.click(*at(page, 0.9, 0.9))
+    page.get_by_role("button", name="Remove this corner").click()
+
+    page.locator("#frame-time").focus()
+    for key in ("Home", "ArrowRight", "ArrowRight"):
+        with page.expect_response("**/frame.jpg*"):
+            page.keyboard.press(key)
+    expect(page.locator("#frame-time")).to_be_focused()
+    site = saved(page, "site.yaml")
+    assert list(site.lines) == ["line"]
+    assert np.array(site.zones["zone"]) == near([[0.1, 0.1], [0.9, 0.1], [0.1, 0.9]])
+
+
+def test_the_ground_is_drawn_over_a_metre_grid_and_adds_speeds(serve, visit, tmp_path):
+    cars = [trip([100 + 500j, 900 + 500j], 10 * n, seconds) for n, seconds in enumerate([4, 4, 2])]
+    run = store_run(tmp_path / "run", cars, GATE)  # 50 pixels are a metre, so they drive at 14.4 and 28.8 km/h
+    page = visit(f"{serve(run).url}#draw")
+    expect(page.locator("#shapes output")).to_have_text("in 3 · out 0")
+    page.get_by_role("button", name="Ground").click()
+    for corner in [(0.2, 0.3), (0.2, 0.7), (0.8, 0.7), (0.8, 0.3)]:
+        page.mouse.click(*at(page, *corner))
+    expect(page.locator("#warnings")).to_contain_text("needs its width and its length")
+    for label, value in {"Width": "8", "Length": "12", "Speed limit": "10"}.items():
+        page.get_by_label(label).fill(value)
+    page.get_by_label("Units").select_option("mph")
+    expect(page.locator("#shapes .ground")).to_contain_text("1 m squares")
+    lines = re.findall(r"M([-\d.]+),[-\d.]+L([-\d.]+),", page.locator("#canvas .grid").get_attribute("d"))
+    upright = sorted(float(x) for x, other in lines if abs(float(x) - float(other)) < 5)
+    assert np.diff(upright) / page.locator("#canvas").bounding_box()["width"] == pytest.approx(0.05, abs=0.002)
+
+    site = saved(page, run / "site.yaml")
+    assert (site.ground.width_m, site.ground.length_m, site.units, site.speed_limit) == (8, 12, "mph", 10)
+    go_to(page, "Check")
+    page.get_by_role("button", name="Speeds").click()
+    cells = page.locator("#parts tbody tr").first.locator("td")
+    expect(cells.last).to_contain_text("33")  # over the limit
+    assert float(cells.nth(5).inner_text()) == pytest.approx(14.4 / 1.609, abs=0.15)

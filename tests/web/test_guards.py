@@ -88,8 +88,9 @@ def test_only_the_runs_own_files_are_served(serve, folder, tmp_path):
         (folder / name).symlink_to(tmp_path / "private.txt")
     client = serve(folder)
 
-    paths = "files/site.yaml files/run.sqlite files/..%2Fprivate.txt files/counts.csv static/..%2Fguard.py docs"
+    paths = "files/site.yaml files/run.sqlite files/..%2Fprivate.txt static/..%2Fguard.py docs"
     assert {client.get(path).status_code for path in [*paths.split(), "video.mp4"]} == {404}
+    assert "private" not in client.get("/files/counts.csv").raise_for_status().text
     assert client.get("/files/events.csv").content == (folder / "events.csv").read_bytes()
     assert client.get("/files/report.html").headers["content-security-policy"].startswith("sandbox")
 

@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 from counter.config import load_site
 from counter.report.outputs import write_outputs
 from tests.runs import CROSSROADS, store_run, turning
+from tests.web.actions import drag, drawing_page, saved
 
 
 def test_every_page_says_in_for_into_the_junction(serve, visit, tmp_path):
@@ -25,3 +26,26 @@ def test_the_proposed_lines_can_be_taken_as_a_start(serve, visit, tmp_path):
     page.locator("#save").click()
     expect(page.locator("#saved")).to_contain_text("Saved to")
     assert load_site(run / "site.yaml").lines == load_site(run / "proposed-site.yaml").lines
+
+
+def test_compass_points_and_names_follow_the_geometry_and_an_impossible_order_is_refused(serve, visit, street_video):
+    client = serve("--source", street_video)
+    page = drawing_page(visit, client)
+
+    def expect_names(*names):
+        for index, name in enumerate(names):
+            expect(page.get_by_label("Name").nth(index)).to_have_value(name)
+
+    # All in the picture's upper left, so that its centre is no guide.
+    for ends in ([0.2, 0.1], [0.4, 0.1]), ([0.2, 0.5], [0.4, 0.5]), ([0.1, 0.2], [0.1, 0.4]), ([0.5, 0.2], [0.5, 0.4]):
+        page.keyboard.press("j")
+        drag(page, *ends)
+    expect_names("north", "south", "west", "east")
+    page.get_by_label("Name").nth(1).fill("High Street")
+    page.get_by_label("Leg", exact=True).first.select_option("E")
+    expect_names("east", "High Street", "north", "south")
+    assert saved(page, "site.yaml").legs == {"east": "E", "High Street": "W", "north": "N", "south": "S"}
+
+    drawing = client.get("/api/site").json()
+    drawing["shapes"][2]["leg"], drawing["shapes"][3]["leg"] = "S", "N"
+    assert "impossible on the ground" in client.put("/api/site", json=drawing).json()["error"]

@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from counter.config import load_site
 from counter.config.writer import write_site
 from counter.store.reader import StoredRun
-from tests.footage import MIDDLE, traffic, wait_until
+from tests.footage import MIDDLE, traffic, wait_until, write_video
 from tests.streams import Camera
-from tests.web.test_check_page import wait_for_the_car_on_the_line
+from tests.web.actions import drag, saved, state, wait_for_the_car_on_the_line
 
 PASSWORD = "s3cret-word"
 NAME = 'a "gate" \\ <b>'
@@ -49,8 +50,13 @@ def test_a_camera_is_watched_tuned_lost_and_found(serve, visit, camera, tmp_path
 
     page.get_by_label("Scenario").select_option("precise")
     expect(page.locator("#conf-value")).to_have_text("0.70")
-    page.locator("#conf").fill("0.95")
-    expect(page.locator("#changes li")).to_have_count(2)
+    page.locator("#conf").fill("0.92")
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+    expect(page.locator("#changes")).to_contain_text("conf 0.95")
+    page.get_by_role("button", name="Save them to site.yaml").click()
+    expect(page.locator("#tuned")).to_be_hidden()
+    assert load_site("site.yaml").model_dump(include={"scenario", "conf"}) == {"scenario": "precise", "conf": 0.95}
     assert client.workspace.counting.run._controls.box_filter.conf.tolist() == [0.95] * 3
     assert client.post("/api/thresholds", json={"iou": 7}).status_code == 400
 
@@ -66,7 +72,7 @@ def test_a_camera_is_watched_tuned_lost_and_found(serve, visit, camera, tmp_path
     assert PASSWORD not in "".join([*said, page.content(), caplog.text, *capsys.readouterr()])
     with StoredRun(tmp_path / "run") as run:
         changes = [(change.scenario, change.conf, change.iou) for change in run.info.changes]
-        assert changes == [("precise", 0.7, 0.3), ("precise", 0.95, 0.3)]
+        assert [changes[0], changes[-1]] == [("precise", 0.7, 0.3), ("precise", 0.95, 0.3)]
         assert 1 < run.info.changes[0].time_s <= run.info.changes[1].time_s < run.info.length_s
     assert json.loads(Path("run/summary.json").read_text())["totals"]["truck"] == 1
 
@@ -85,13 +91,18 @@ def test_counting_waits_for_no_browser_and_draws_for_none_that_has_left(serve, c
     wait_until(lambda: not run.viewers)
 
 
-def test_new_lines_start_a_new_run_beside_the_old(serve, camera, tmp_path):
+def test_a_new_count_that_is_started_during_an_outage_waits_for_the_camera(serve, visit, camera, tmp_path):
     client = serve("--source", camera.url, "--output", "gate", "--no-video")
     shapes = [{"kind": "line", "name": "new", "points": [[0.5, 1], [0.5, 0]]}]
-    client.put("/api/site", json=client.get("/api/site").json() | {"shapes": shapes}).raise_for_status()
-    assert client.get("/api/counts").json()["lines"] == {}
+    client.post("/api/thresholds", json={"conf": 0.6}).raise_for_status()
+    camera.working.clear()
     with StoredRun(tmp_path / "gate"):  # as when a page is reading at the moment that the count ends
-        client.post("/api/count", json={}).raise_for_status()
+        client.put("/api/site?new_count=1", json=client.get("/api/site").json() | {"shapes": shapes}).raise_for_status()
+        page = visit(client.url)
+        expect(page.locator("#health")).to_contain_text("Waiting for the camera")
+        camera.working.set()
+        expect(page.locator("#health")).to_have_text("Counting")
+        expect(page.locator("#conf-value")).to_have_text("0.60")
         wait_until(lambda: "new" in client.get("/api/counts").json()["lines"])
 
     stale = client.post("/api/corrections", json={"run": "gate", "action": "drop", "track": 1})
@@ -100,3 +111,62 @@ def test_new_lines_start_a_new_run_beside_the_old(serve, camera, tmp_path):
     assert sorted(path.parent.name for path in tmp_path.glob("*/report.html")) == ["gate", "gate-2"]
     assert not list(tmp_path.glob("*/run.sqlite-*"))
     assert PASSWORD not in (tmp_path / "site.yaml").read_text()
+
+
+def test_a_camera_takes_up_a_saved_drawing_and_the_same_command_carries_on(serve, visit, camera, tmp_path):
+    def crossings():
+        return {name: ways["in"]["car"] for name, ways in client.get("/api/counts").json()["lines"].items()}
+
+    def a_car_passes(count):
+        wait_until(lambda: client.get("/api/counts").json()["health"] and client.get("/live.jpg").status_code == 200)
+        camera.blocks_at = traffic(passes_s := camera.time_s + 1.8)
+        wait_until(lambda: crossings() == {"line": count} and camera.time_s > passes_s + 2)
+
+    command = "--source", camera.url, "--output", "run", "--no-video"
+    client = serve(*command)
+    page = visit(f"{client.url}#draw")
+    page.wait_for_selector(".stage[style] #frame")
+    page.keyboard.press("l")
+    drag(page, (0.5, 0.95), (0.5, 0.05))
+    saved(page, "site.yaml")
+    expect(page.locator("#saved")).to_contain_text("The counts follow it")
+    a_car_passes(1)
+    client.stop()
+
+    camera.working.clear()  # and it is down when the service starts again
+    client = serve(*command)
+    wait_until(lambda: state(client)["waiting"])
+    assert crossings() == {"line": 1}
+    camera.working.set()
+    a_car_passes(2)
+    assert [path.name for path in tmp_path.glob("[rs]*")] in (["run", "site.yaml"], ["site.yaml", "run"])
+
+
+def test_a_file_count_shows_progress_stops_outlasts_a_lost_file_and_carries_on(serve, visit, blobs, middle_file):
+    parts = [write_video(Path(f"part{n}.mp4"), traffic(2, 9), seconds=6, fps=10, from_s=6 * n) for n in (0, 1)]
+    blobs.delay_s = 1.0
+    client = serve("--source", *parts, "--config", middle_file, "--output", "run")
+    page = visit(client.url)
+    expect(page.locator("#health-detail")).to_contain_text("of 0:00:12")
+    expect(page.locator("#progress")).to_be_visible()
+    page.get_by_role("button", name="Stop").dblclick()
+    expect(page.locator("#health")).to_contain_text("has stopped")
+
+    def remove_the_second_file(*given):
+        run = opener(*given)
+        parts[1].rename("away.mp4")
+        return run
+
+    worker, blobs.delay_s = client.workspace.worker, 0
+    opener, worker.opener = worker.opener, remove_the_second_file
+    page.get_by_role("button", name="Carry on").click()
+    expect(page.locator("#problem")).to_contain_text("part1.mp4")
+    worker.opener = opener
+    Path("away.mp4").rename(parts[1])
+    page.get_by_role("button", name="Carry on").click()
+    expect(page.locator("#health")).to_contain_text("has finished")
+    expect(page.locator("#problem")).to_be_hidden()
+
+    page.reload()
+    expect(page.locator("#live")).to_have_js_property("naturalWidth", 320)
+    expect(page.locator("#live-counts tr", has_text="middle in").locator("td").last).to_have_text("2")

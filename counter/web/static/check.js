@@ -2,13 +2,16 @@
 import * as events from "./events.js";
 import { showNumbers } from "./numbers.js";
 import { api, byId, directionWord, fill, html, named, options, paragraphs, setText } from "./page.js";
+import { showParts } from "./parts.js";
 import * as player from "./player.js";
 import * as spot from "./spot.js";
 import { change, following, state } from "./state.js";
 
+const COUNTS = ["sums", "intervals"]; // the other views are sections of the report
 const DAYS = { first_day: byId("first-day"), last_day: byId("last-day") };
 let table, folder, drawn;
 let page = -1;
+let view = COUNTS[0];
 
 const days = () => new URLSearchParams(Object.entries(DAYS).map(([key, { value }]) => [key, value]).filter(([, day]) => day));
 // A run that is counting is read again every so often.
@@ -36,7 +39,7 @@ export async function update() {
     : `These counts were made with other settings than ${state.site_file} now holds.${recounting ? " They are recounted when the count ends." : ""}`);
   await Promise.all([followTable(), events.update()]);
   followAdvice();
-  followCharts();
+  followSection();
 }
 
 export function leave() {
@@ -46,10 +49,12 @@ export function leave() {
 
 const followTable = following(() => [asOf(5), page], async () => {
   table = await api(`table?page=${page}&${days()}`);
-  if (drawn !== (drawn = JSON.stringify(table.shapes))) offerFlows();
+  if (drawn !== JSON.stringify(table.shapes)) offerFlows();
+  byId("numbers").classList.remove("loading");
   byId("dates").hidden = !table.dates;
   for (const field of Object.values(DAYS)) [field.min, field.max] = table.dates ?? [];
   showTable();
+  showView(view);
   fill(byId("statements"), paragraphs(table.statements));
   const link = (name) => html("a", { href: `files/${name}${days().size ? `?${days()}` : ""}`, target: "_blank" }, name);
   fill(byId("files"), table.files.map(link));
@@ -67,15 +72,22 @@ const followAdvice = following(() => asOf(60), async () => {
   fill(byId("advice-text"), paragraphs(advice));
 });
 
-const followCharts = following(() => byId("charts").open && asOf(60), async () => {
-  if (!byId("charts").open) return;
-  const charts = await api(`charts?${days()}`);
-  for (const { src } of byId("chart-list").children) URL.revokeObjectURL(src);
-  byId("chart-list").replaceChildren(...charts.map(({ title, svg }) =>
-    html("img", { alt: title, src: URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" })) })));
+const followSection = following(() => [view, asOf(60)], async () => {
+  if (!COUNTS.includes(view)) showParts(await api(`section?name=${view}&${days()}`));
 });
 
-const showTable = () => showNumbers(table, events.opened, open, (day) => chooseDays(day, day));
+function showView(wanted) {
+  const offered = [...COUNTS, ...table.sections];
+  if (wanted !== view) showParts([]);
+  view = offered.includes(wanted) ? wanted : COUNTS[0];
+  for (const button of document.querySelectorAll("[data-view]")) {
+    [button.hidden, button.ariaPressed] = [!offered.includes(button.dataset.view), button.dataset.view === view];
+  }
+  for (const name of COUNTS) byId(`view-${name}`).hidden = name !== view;
+  [byId("counts").hidden, byId("parts").hidden] = [!COUNTS.includes(view), COUNTS.includes(view)];
+}
+
+const showTable = () => showNumbers(table, events.opened, open);
 
 async function open(query) {
   const listed = events.open(query, table.shapes);
@@ -92,6 +104,7 @@ function chooseDays(first, last) {
 
 // The lines and zones have changed, so an opened number may be gone.
 function offerFlows() {
+  drawn = JSON.stringify(table.shapes);
   const flows = table.shapes.flatMap(({ kind, name }) =>
     ({ line: ["in", "out"], zone: ["in"] })[kind]?.map((direction) => ({ kind, name, direction })) ?? []);
   byId("add-flow").replaceChildren(...flows.map((flow) =>
@@ -117,7 +130,12 @@ byId("later").onclick = turnPage(1);
 // A year that is half typed is a valid date, but not one of the run's.
 for (const field of Object.values(DAYS)) field.onchange = () => field.validity.valid && chooseDays(DAYS.first_day.value, DAYS.last_day.value);
 byId("all-days").onclick = () => chooseDays("", "");
-byId("charts").ontoggle = followCharts;
+for (const button of document.querySelectorAll("[data-view]")) {
+  button.onclick = () => {
+    showView(button.dataset.view);
+    followSection();
+  };
+}
 byId("recount").onclick = () => change("The run was not recounted", "follow", {});
 byId("add-flow").onchange = () => (byId("add-stay-row").hidden = JSON.parse(byId("add-flow").value).kind !== "zone");
 byId("add").onsubmit = async (event) => {
@@ -127,6 +145,7 @@ byId("add").onsubmit = async (event) => {
   const fix = { action: "add", name, direction, time_s, track, class_name: byId("add-class").value, stay_s: kind === "zone" ? stay_s : 0 };
   if (!(await events.correct(fix))) return;
   byId("add-track").value = "";
+  if (!COUNTS.includes(view)) showView(COUNTS[0]);
   events.open(JSON.stringify({ kind, name, direction, from_s: table.from_s, to_s: table.to_s }), table.shapes);
   showTable();
 };

@@ -31,10 +31,8 @@ export const update = following(() => [opened, wanted, state.run.folder, state.r
   loadThumbnails();
 });
 
-export async function correct(fix) {
-  const done = await change("The correction was not made", "corrections", { run: state.run.folder, ...fix });
-  if (!done) await update.afresh(); // a class that was picked goes back
-  return done;
+export function correct(fix) {
+  return change("The correction was not made", "corrections", { run: state.run.folder, ...fix });
 }
 
 // One at a time: a browser has only six connections, and a click must not wait behind two dozen pictures.
@@ -58,7 +56,9 @@ function card(event) {
   };
   const source = `thumbnail.jpg?${new URLSearchParams({ time_s, track, v: pictures })}`;
   const button = (text, fix) => html("button", { "data-once": "", onclick: () => correct(fix) }, text);
-  const reclass = ({ target }) => correct({ action: "reclass", track, class_name: target.value });
+  const reclass = async ({ target }) => {
+    if (!(await correct({ action: "reclass", track, class_name: target.value }))) target.value = event.class_name;
+  };
   const item = html("li", {},
     html("button", { class: "thumb", "aria-label": `Show the video at ${event.when}`, onclick },
       html("img", { "data-source": source, alt: "" })),

@@ -1,5 +1,5 @@
 // The Check page's tables, for the chosen days. Each count is a button that opens its events.
-import { byId, directionWord, fill, fillTable, html, named, paragraphs, setText } from "./page.js";
+import { byId, directionWord, fill, fillTable, html, named } from "./page.js";
 import { state } from "./state.js";
 
 const GROUPS = {
@@ -16,18 +16,16 @@ export function heading({ kind, name, direction }) {
   return named(name, kind === "zone" ? { in: "entered", out: "left" }[direction] : directionWord(state.run, name, direction));
 }
 
-// `opened` is the query of the number whose events are shown. A click gives one to `open`, or a date to `chooseDay`.
-export function showNumbers(table, opened, open, chooseDay) {
+// `opened` is the query of the number whose events are shown. A click gives one to `open`.
+export function showNumbers(table, opened, open) {
   function number(count, { kind, name, direction }, narrowed) {
     const value = JSON.stringify({ kind, name, direction, from_s: table.from_s, to_s: table.to_s, ...narrowed });
     return html("button", { value, class: !count && "zero", "aria-pressed": value === opened ? "true" : null, onclick: () => open(value) }, grouped(count));
   }
-  fill(byId("headline"), table.headline.map(({ name, count, counts }) =>
-    html("li", {}, html("strong", {}, grouped(count)), html("span", {}, name), html("span", { class: "quiet" }, counts))));
-  setText(byId("peaks"), table.peaks.join(" "));
+  fill(byId("headline"), table.headline.map(([name, value, counts]) =>
+    html("li", {}, html("strong", {}, value), html("span", {}, name), html("span", { class: "quiet" }, counts))));
+  fill(byId("facts"), table.facts.map(([label, text]) => html("p", {}, html("b", {}, `${label}: `), text)));
   showSums(table, number);
-  showSpeeds(table.speeds);
-  showDays(table, chooseDay);
   fillTable(byId("intervals"), ["From", "observed", ...table.flows.map(heading)], table.intervals.map((row) => [
     row.start,
     `${Math.floor(row.coverage * 100)}%`,
@@ -49,28 +47,4 @@ function showSums({ classes, sums }, number) {
     const rows = sums.filter((flow) => flow.group === group).map(row);
     return rows.length ? [title, ...rows] : [];
   }));
-}
-
-function showSpeeds(speeds) {
-  byId("speeds").hidden = !speeds;
-  if (!speeds) return;
-  const { units, limit, rows } = speeds;
-  const tenths = (value) => value?.toFixed(1) ?? "";
-  setText(byId("speeds-title"), `Speeds of ${speeds.of}, ${units}`);
-  fillTable(byId("speed-table"), ["", "measured", "no speed", "mean", "median", "85th percentile", ...(limit ? [`over ${limit}`] : [])],
-    rows.map((row) => [
-      heading(row), grouped(row.measured), grouped(row.unmeasured), tenths(row.mean), tenths(row.median), tenths(row.p85),
-      ...(limit ? [row.over_limit ?? ""] : []),
-    ]));
-}
-
-function showDays({ daily, headline }, chooseDay) {
-  byId("daily").hidden = !daily;
-  if (!daily) return;
-  fill(byId("daily-notes"), paragraphs(daily.notes));
-  fillTable(byId("days"), ["Day", "observed", ...headline.map(({ name }) => name)], daily.days.map(({ day, label, observed, counts }) => [
-    html("button", { value: day, onclick: () => chooseDay(day) }, label),
-    observed,
-    ...counts.map((count) => (count === null ? "" : grouped(count))),
-  ]));
 }
