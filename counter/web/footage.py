@@ -58,9 +58,10 @@ class Footage:
             return next((image for image, _ in pictures), None)
 
     def last_annotated(self) -> Image | None:
-        """A picture from the last second of the run's own video."""
+        """A picture from the end of the run's own video."""
         own = Footage(self._run, None, self._blur) if self.recording else self
-        return own.picture(max(0, self._run.info.length_s - 1), LONGEST_SIDE)
+        info = self._run.info
+        return own.picture(max(0, info.length_s - 2 * (info.frame_s or 0.5)), LONGEST_SIDE)
 
     def still(self) -> bytes | None:
         """The frame that the run keeps, as JPEG."""
