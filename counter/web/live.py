@@ -72,11 +72,11 @@ def last_hour(workspace: InWorkspace) -> dict[str, Any]:
     with workspace.run() as run:
         info = run.info
         from_s = max(0.0, info.length_s - 3660)
-        timeline = Timeline(info.clock, info.length_s, run.coverage())
+        timeline = Timeline(info.clock, info.length_s, run.coverage(from_s))
         start = info.clock.at(0)
         late_s = start.second + start.microsecond / 1e6 if start else 0.0
         if info.site.lines:
-            found = [(event.time_s, event.class_name) for event in run.events(from_s) if event.kind == "line"]
+            found = [(event.time_s, event.class_name) for event in run.crossings(from_s) if event.kind == "line"]
         else:
             found = [(user.first_s, user.name) for user in run.road_users(from_s)]
     tallies: dict[int, Counter[str]] = {}

@@ -8,13 +8,14 @@ from fastapi import APIRouter, Query
 from counter.analysis import words
 from counter.analysis.findings import Findings
 from counter.analysis.speed_tables import has_speeds
-from counter.analysis.study import FIRST_SEEN, Flow, Study
+from counter.analysis.study import Study
 from counter.core.clock import Clock
-from counter.counting.movements import CROSSING
+from counter.counting.crosswalks import CROSSING, CROSSWALK
 from counter.report.content import days, front, speeds
 from counter.report.diagrams import junction
 from counter.report.document import Chart
 from counter.store.spotcheck import stretches
+from counter.store.tallies import FIRST_SEEN, Flow
 from counter.web.downloads import InDates, offered_files
 from counter.web.shapes import shapes_of
 from counter.web.workspace import InWorkspace
@@ -82,8 +83,8 @@ def _end_s(study: Study) -> float:
 
 
 def _sums(study: Study, flow: Flow) -> dict[str, Any]:
-    counts = study.totals if flow == FIRST_SEEN else study.by_class(flow)
-    group = "crosswalk" if flow.direction == CROSSING else flow.kind
+    counts = study.by_class(flow)
+    group = CROSSWALK if flow.direction == CROSSING else flow.kind
     return {**flow._asdict(), "group": group, "counts": [counts.get(name) for name in study.classes]}
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from functools import lru_cache
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -27,8 +26,7 @@ class Paths:
         more, _ = next(batches, (np.empty(0, POINT), []))
         self.from_s = float(self._points["time_s"].min()) if len(self._points) else 0.0
         self.until_s = float(self._points["time_s"].max()) if len(more) else None
-        last_id = int(self._points["track"].max(initial=0))
-        self._classes = {user.id: user.name for user in takewhile(lambda user: user.id <= last_id, run.tracks())}
+        self._classes = {user.id: user.name for user in run.tracks_among(np.unique(self._points["track"]).tolist())}
         self.count = lru_cache(maxsize=256)(self._count)
 
     def drawn(self) -> list[dict[str, Any]]:

@@ -12,13 +12,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from counter.config import Site
+from counter.core.commands import command_line
 from counter.core.errors import InputError, RunError
 from counter.core.passwords import scrubbed
+from counter.recount import recount_in_place
 from counter.runs.job import Job
 from counter.runs.opening import open_footage, open_run
 from counter.runs.run import Run
 from counter.store.folder import new_folder
-from counter.store.format import DATABASE
+from counter.store.format import DATABASE, drawn_alike
 from counter.video.frame import Source
 from counter.video.recording import Recording
 from counter.video.sources import is_live
@@ -218,15 +220,16 @@ class Worker:
         workspace.release_run()
         with workspace.run() as run:
             held = run.info.site
-        if (site := redrawn(held, workspace.site())) != held:
+        site = redrawn(held, workspace.site())
+        earlier = (old.site for old in run.info.redraws if old.site.lines or old.site.zones)
+        if not drawn_alike(held, site) and any(not drawn_alike(held, old) for old in earlier):
+            command = command_line("recount", run.folder, "--config", workspace.site_file.path)
+            raise InputError(f"it had other drawings earlier on, which would be lost; `{command}` recounts a copy")
+        if site != held:
             with workspace.files.changing(run.folder):
-                errand(partial(_not_yet, run.folder, site), give_up=lambda: self.stopping)
+                errand(partial(recount_in_place, run.folder, site), give_up=lambda: self.stopping)
 
 
 def _taken_up(counting: Site, saved: Site) -> Site:
     """A camera's run takes up only what is drawn. With another model in the site file, say, it would not go on."""
     return redrawn(counting, saved).model_copy(update={"ignore": saved.ignore})
-
-
-def _not_yet(folder: Path, site: Site) -> None:
-    raise InputError("a run cannot be recounted in its own folder yet")

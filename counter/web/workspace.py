@@ -20,10 +20,12 @@ from counter.counting.directions import reversed_lines
 from counter.runs.job import Job
 from counter.runs.opening import open_footage
 from counter.runs.picture import read_picture
-from counter.store.corrector import Corrector, fold_log
+from counter.store.carrying import SET_ASIDE
+from counter.store.corrector import Corrector
+from counter.store.database import fold_log
 from counter.store.format import DATABASE
 from counter.store.reader import StoredRun
-from counter.store.spotcheck import stretches
+from counter.store.upkeep import bring_up_to_date
 from counter.video.recording import Recording
 from counter.video.sources import is_live, is_picture, video_files
 from counter.web.counting import Counting
@@ -151,8 +153,9 @@ class Workspace:
                 info = run.info
                 state["run"] = {
                     "folder": str(run.folder),
-                    "revision": f"{hash(repr([run.corrections.made, stretches(run)]))} {version_of(info.site)}",
+                    "revision": f"{run.revision} {version_of(info.site)}",
                     "title": info.site.title,
+                    "set_aside": next((note for note in info.notes if note.startswith(SET_ASIDE)), ""),
                     "reversed_lines": reversed_lines(info.site),
                     "other_drawing": bool(site and redrawn(info.site, site) != info.site),
                     "other_ignored_areas": bool(site and site.ignore != info.site.ignore),
@@ -163,6 +166,7 @@ class Workspace:
     def show(self, folder: Path, counting: Counting | None = None) -> None:
         """Turn the pages to this run."""
         if counting is None:
+            bring_up_to_date(folder)
             self.files.catch_up(folder)
         with StoredRun(folder) as run:
             info = run.info

@@ -66,7 +66,7 @@ def test_events_are_opened_seen_and_corrected_into_every_table(serve, visit, fol
         assert [float(row["time_s"]) for row in events if row["direction"] == "out"] == pytest.approx([10], abs=0.1)
         rows = read_table(run / "counts.csv")
         assert {(row["direction"], row["class"]): int(row["count"]) for row in rows if row["count"] != "0"} == expected
-        assert "1 correction made by eye" in (run / "report.html").read_text()
+        assert "3 corrections made by eye" in (run / "report.html").read_text()
     assert sorted(path.name for path in folder.glob("run.sqlite*")) == ["run.sqlite"]
 
 

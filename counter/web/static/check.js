@@ -1,7 +1,7 @@
 // The Check page: the run's numbers for a range of days, its corrections, advice and files.
 import * as events from "./events.js";
 import { showNumbers } from "./numbers.js";
-import { api, byId, directionWord, fill, html, named, options, paragraphs, setText } from "./page.js";
+import { api, byId, directionWord, fill, html, named, options, paragraphs, setAside, setText } from "./page.js";
 import { showParts } from "./parts.js";
 import * as player from "./player.js";
 import * as spot from "./spot.js";
@@ -55,7 +55,7 @@ const followTable = following(() => [asOf(5), page], async () => {
   for (const field of Object.values(DAYS)) [field.min, field.max] = table.dates ?? [];
   showTable();
   showView(view);
-  fill(byId("statements"), paragraphs(table.statements));
+  fill(byId("statements"), paragraphs([...table.statements, setAside(state.run)].filter(Boolean)));
   const link = (name) => html("a", { href: `files/${name}${days().size ? `?${days()}` : ""}`, target: "_blank" }, name);
   fill(byId("files"), table.files.map(link));
   setText(byId("corrections-title"), `Corrections (${table.corrected})`);

@@ -1,7 +1,7 @@
 // The Draw page: its tools, the shapes' counts over the stored paths, and saving.
 import { Canvas } from "./canvas.js";
 import { Drawing } from "./drawing.js";
-import { api, byId, colourOf, complain, elapsed, fill, paragraphs, setText, showPicture } from "./page.js";
+import { api, byId, colourOf, complain, elapsed, fill, paragraphs, setAside, setText, showPicture } from "./page.js";
 import { ShapeList } from "./shape-list.js";
 import { change, following, state } from "./state.js";
 
@@ -166,7 +166,7 @@ function howTheRunStands(live) {
   if (recounting) return counting ? "The run is recounted when its count ends." : "Recounting…";
   if (live && starting) return "The count is taking it up…";
   if (run.other_drawing || (live && run.other_ignored_areas)) return "The run was counted with another drawing.";
-  return `The counts follow it${run.other_ignored_areas ? ", but ignored areas act on a new count only" : ""}.`;
+  return `The counts follow it${run.other_ignored_areas ? ", but ignored areas act on a new count only" : ""}. ${setAside(run)}`;
 }
 
 async function save(newCount) {

@@ -22,6 +22,7 @@ export const named = (name, rest) => [html("bdi", {}, name), ` ${rest}`];
 // On a junction's leg, people read "in" for into the junction, however its line was drawn.
 export const directionWord = (run, name, direction) =>
   (run.reversed_lines.includes(name) && { in: "out", out: "in" }[direction]) || direction;
+export const setAside = (run) => run.set_aside && `${run.set_aside} They come back if their line or zone does.`;
 
 // These two leave alone what would not change, as it may hold the focus, or be being pressed or read aloud.
 export const setText = (node, text) => node.textContent === text || (node.textContent = text);
