@@ -9,6 +9,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from counter.config.compass import CompassPoint, check_order
+from counter.config.logo import found_logo
 from counter.config.shapes import Ground, Line, Polygon
 from counter.config.typed import Name, Settings, keyword, validated
 from counter.config.units import KMH_PER, Units, with_units_apart
@@ -30,6 +31,7 @@ def _threshold(value: float) -> float:
 
 
 ClassName = Annotated[Name, AfterValidator(lambda name: name.strip().lower())]
+NameOrNumber = Annotated[Name, BeforeValidator(lambda typed: str(typed) if isinstance(typed, int) else typed)]
 Threshold = Annotated[float, AfterValidator(_threshold)]
 
 
@@ -55,9 +57,9 @@ class Site(Settings):
 
     title: Name | None = None
     client: Name | None = None
-    job_number: Name | None = Field(None, coerce_numbers_to_str=True)
+    job_number: NameOrNumber | None = None
     author: Name | None = None
-    logo: str | None = None  # a picture's path
+    logo: str | None = None  # a picture's path, which `load_site` makes absolute
     source: str | None = Field(None, exclude=True, repr=False)  # may hold a password, so it is never stored
     mqtt: str | None = Field(None, exclude=True, repr=False)  # a broker's address; likewise
     certificate: str | None = Field(None, exclude=True)  # a camera's SHA-256; a run carries on when it is renewed
@@ -199,5 +201,7 @@ def load_site(config: str | Path | Mapping[str, Any] | Site | None) -> Site:
     if isinstance(config, Site):
         return config
     if config is None or isinstance(config, Mapping):
-        return validated(Site, config or {})
-    return validated(Site, read_yaml(Path(config)), f"{config}: ")
+        site, folder = validated(Site, config or {}), Path()
+    else:
+        site, folder = validated(Site, read_yaml(Path(config)), f"{config}: "), Path(config).parent
+    return site.model_copy(update={"logo": found_logo(site.logo, folder)}) if site.logo else site

@@ -12,11 +12,11 @@ SPELLINGS = {  # of the letters alone
 }
 
 
-def _units(typed: Any) -> str:
+def _units(typed: Any, key: str = "") -> str:
     for units, spellings in SPELLINGS.items():
         if re.fullmatch(spellings, re.sub(r"[\s./]", "", str(typed).lower())):
             return units
-    raise ValueError(f"speeds are in km/h or mph, not {typed!r}")
+    raise ValueError(f"{key}speeds are in km/h or mph, not {typed!r}")
 
 
 Units = Annotated[Literal["km/h", "mph"], BeforeValidator(_units)]
@@ -26,7 +26,7 @@ def with_units_apart(settings: dict[str, Any]) -> dict[str, Any]:
     """`speed_limit: 30 mph` is a limit of 30, and units of mph."""
     if not (typed := re.fullmatch(r"\s*([\d.]+)\s*([a-zA-Z][a-zA-Z\s./]*)", str(settings.get("speed_limit")))):
         return settings
-    units = _units(typed[2])
-    if units != (stated := _units(settings.get("units", units))):
+    units = _units(typed[2], "speed_limit: ")
+    if units != (stated := _units(settings.get("units", units), "units: ")):
         raise ValueError(f"speed_limit: is in {units}, but `units` is {stated}")
     return settings | {"speed_limit": typed[1], "units": units}

@@ -30,6 +30,8 @@ def write_site(path: Path, changes: Mapping[str, Any], based_on: Path | None = N
     text = data.decode(yaml.reader.Reader(data).encoding or "utf-8").removeprefix("\ufeff")
     text = text.replace("\N{NO-BREAK SPACE}", " ")  # as read_yaml took it
     spelling = {key.strip().lower().replace("-", "_").replace(" ", "_"): key for key in old}
+    if based_on and (logo := old.get(spelling.get("logo", ""))) and path.resolve().parent != base.resolve().parent:
+        changes = {"logo": str(base.absolute().parent / Path(logo).expanduser()), **changes}  # it stays where it is
     changed = {spelling.get(key, key): value for key, value in changes.items()}
     new = {key: value for key, value in (old | changed).items() if value is not None or key not in changed}
     validated(Site, new)
@@ -73,19 +75,25 @@ def _edited(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
 
 def _edits(text: str, node: yaml.Node, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Edit]:
     line_end = indent = 0
+    added = {name: value for name, value in new.items() if name not in old}
     for key, value in node.value:
         name, start, indent = key.value, key.start_mark.index, key.start_mark.column
         end = len(text[: _last(value).end_mark.index].rstrip("\n"))
         line_end = text.index("\n", end) + 1
         if name not in new:
-            yield start - indent, line_end, ""
+            renamed = next((other for other in added if indent and _plain(added[other]) == _plain(old[name])), None)
+            if renamed is None:
+                yield start - indent, line_end, ""
+            else:  # it keeps its place and its comment
+                del added[renamed]
+                yield start, key.end_mark.index, _flow(renamed)
         elif _plain(old[name]) == _plain(new[name]):
             continue
         elif isinstance(value, yaml.MappingNode) and not value.flow_style and isinstance(new[name], dict) and new[name]:
             yield from _edits(text, value, old[name], new[name])
         else:
             yield start, end, _block({name: new[name]}, indent).strip()
-    yield line_end, line_end, _block({name: value for name, value in new.items() if name not in old}, indent)
+    yield line_end, line_end, _block(added, indent)
 
 
 def _last(node: yaml.Node) -> yaml.Node:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.config import Site
-from counter.core.boxes import Array, Size
-from counter.counting.paths import places
+from counter.core.boxes import Size
 
 CLOCKWISE = "NESW"
 POINTS = {"N": "north", "E": "east", "S": "south", "W": "west"}
@@ -44,26 +43,11 @@ def possible_movements(site: Site) -> list[Movement]:
 
 
 class Leg:
-    """One leg's line. Which of its sides is the junction follows from where the other legs are."""
+    """One leg's line, as x + yj in pixels. Which of its sides is the junction follows from where the other legs are."""
 
     def __init__(self, name: str, site: Site, size: Size) -> None:
         self.name, self.point = name, site.legs[name]
         ends = {leg: np.multiply(site.lines[leg], size) @ np.array([1, 1j]) for leg in site.legs}
-        self._start, self._along = ends[name][0], ends[name][1] - ends[name][0]
-        self.middle, self.along = complex(ends[name].mean()), complex(self._along)
-        to_centre = float(self._local(np.mean(list(ends.values()))).imag)
-        self.inward = "in" if to_centre > -1e-6 else "out"
-        self._reach = min(max(abs(to_centre) / 2, 0.15), 0.5)  # of a crosswalk from the line, in the line's lengths
-
-    def walked_across(self, points: Array) -> int | None:
-        """The row at which a track goes along the line from one kerb to the other, as on a crosswalk."""
-        local = self._local(places(points["xyxy"]))
-        near, along = abs(local.imag) <= self._reach, local.real
-        past_middle = np.flatnonzero(near[1:] & (np.diff(along > 0.5)))
-        if len(past_middle) and along[near].min() < 0.35 and along[near].max() > 0.65:
-            return int(past_middle[0]) + 1
-        return None
-
-    def _local(self, place: Array) -> Array:
-        """The real part runs from 0 to 1 along the line; the imaginary part is positive on its `in` side."""
-        return (place - self._start) / self._along
+        self.middle, self.along = complex(ends[name].mean()), complex(ends[name][1] - ends[name][0])
+        to_centre = (np.mean(list(ends.values())) - self.middle) / self.along  # positive imaginary on the `in` side
+        self.inward = "in" if to_centre.imag > -1e-6 else "out"

@@ -5,11 +5,14 @@ import json
 import numpy as np
 import pytest
 
+from counter.analysis.proposal import propose
+from counter.analysis.sketches import sketches
 from counter.cli import main
 from counter.cli.results import print_results
 from counter.config import load_site
 from counter.recount import recount
 from counter.report.outputs import write_outputs
+from counter.store.reader import StoredRun
 from tests.runs import GATE, passing, store_run, trip, turning
 
 
@@ -118,3 +121,11 @@ def test_the_file_is_renewed_until_it_is_edited(tmp_path):
     assert not write_outputs(run)["proposal"]["file_edited"] and path.read_text() == own
     path.write_text(edited := own.replace("  road:", "  High Street:"))
     assert write_outputs(run)["proposal"]["file_edited"] and path.read_text() == edited
+
+
+def test_a_long_run_is_counted_for_a_week_and_says_so(tmp_path):
+    later = stream([100 + 520j, 900 + 520j], 5, 20j, from_s=8 * 86_400)
+    with StoredRun(store_run(tmp_path / "run", EAST + WEST + later)) as run:
+        proposal = propose(run, sketches(run))
+    assert [ways["car"] for ways in proposal.counts["road"].values()] == [8, 6]
+    assert "from 0:00:00 to 168:00:00 only" in proposal.note

@@ -1,9 +1,10 @@
 import pytest
+from PIL import Image
 
 from counter import InputError
 from counter.config import SCENARIOS, load_site
 from counter.runs.job import make_job
-from tests.footage import ROOT
+from tests.config import EXAMPLE_SITES
 
 CLEAN = "scenario: rush-hour\nlines:\n  Straße: [[0.1, 0.35], [0.6, 0.35]]\n"
 
@@ -17,7 +18,7 @@ def site_file(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", EXAMPLE_SITES, ids=lambda path: path.name)
 def test_the_examples_load(path):
     assert load_site(path).lines
 
@@ -46,6 +47,56 @@ def test_names_stay_as_typed(site_file):
     assert list(load_site(site_file(text)).lines) == names
 
 
+def ground(corners="[[0.4, 0.3], [0.6, 0.3], [1.2, 0.9], [-0.2, 0.9]]"):
+    return f"ground: {{corners: {corners}, width_m: 7, length_m: 20 m}}"
+
+
+def test_the_ground_may_reach_beyond_the_frame(site_file):
+    found = load_site(site_file(ground())).ground
+    assert (found.corners[3], found.width_m, found.length_m) == ((-0.2, 0.9), 7, 20)
+
+
+@pytest.mark.parametrize(
+    ("text", "units"),
+    [
+        ("speed_limit: 30", "km/h"),
+        *((f"units: {typed}\nspeed_limit: 30", "km/h") for typed in ("KM/H", "kph", "kmh", "kilometres per hour")),
+        *((f"units: {typed}\nspeed_limit: 30", "mph") for typed in ("MPH", "m.p.h.", "mi/h", "miles per hour")),
+        ("Speed limit: 30mph", "mph"),
+        ("units: kph\nspeed_limit: 30 km/h", "km/h"),
+    ],
+)
+def test_units_as_people_type_them(site_file, text, units):
+    site = load_site(site_file(text)).with_flags(conf=0.3)
+    assert (site.units, site.speed_limit) == (units, 30)
+
+
+def test_a_job_number_is_text(site_file):
+    assert load_site(site_file("job_number: 0042")).with_flags(conf=0.3).job_number == "0042"
+    assert load_site({"job_number": 42}).job_number == "42"
+
+
+def test_the_brokers_address_is_kept_but_never_shown():
+    site = load_site({"mqtt": "mqtt://me:secret@broker"}).with_flags(conf=0.3).settled()
+    assert site.mqtt == "mqtt://me:secret@broker" and "secret" not in f"{site!r} {site} {site.model_dump_json()}"
+
+
+def test_a_logo_is_found_beside_the_site_file_and_checked(site_file, tmp_path):
+    path, logo = site_file("logo: logo.png"), tmp_path / "logo.png"
+    with pytest.raises(InputError, match="no such file"):
+        load_site(path)
+    Image.effect_noise((64, 64), 50).save(logo)
+    assert load_site(path).logo == str(logo)
+    for content, message in (
+        (logo.read_bytes()[:500], "PNG or JPEG"),
+        (b"<svg/>", "PNG or JPEG"),
+        (bytes(3 << 20), "2 MB"),
+    ):
+        logo.write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            load_site(path)
+
+
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 8}]\n" for n in range(1, 10))
 
 
@@ -70,6 +121,20 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1
         ("zones: {z: [[0, 0], [1, 1], [1, 0], [0, 1]]}", "zones.z: the outline crosses itself"),
         ("zones: {z: [[0, 0], [0.5, 0.5], [1, 1]]}", "enclose nothing"),
         ("lines: {north: [[0, 0], [1, 1]]}\nlegs: {nort: N}", "no line 'nort'; did you mean 'north'"),
+        ("ground: {corners: [[0, 0], [1, 0], [1, 1]], width_m: 7, length_m: 9}", "ground.corners: .* four corners"),
+        (ground("[[0, 0], [1, 1], [1, 0], [0, 1]]"), "list the corners in order"),
+        (ground("[[0, 0], [1, 0], [0.3, 0.3], [0, 1]]"), "one corner points inward"),
+        (ground("[[0, 0], [0.5, 0], [1, 0], [0, 1]]"), "three corners lie on one line"),
+        (ground("[[0, 0], [1, 0], [1, 1], [-0.7, 1]]"), "far outside the frame"),
+        (ground("[[100, 50], [300, 50], [400, 200], [0, 200]]"), "looks like pixels"),
+        (ground().replace("7", "23 ft"), "ground.width_m: should be a valid number, not '23 ft'"),
+        (ground().replace("7", "0"), "ground.width_m: should be greater than"),
+        (ground().replace(", width_m: 7", ""), "ground.width_m: is missing"),
+        (ground().replace("width_m", "width"), "did you mean 'width_m'"),
+        ("units: knots", "units: speeds are in km/h or mph, not 'knots'"),
+        ("speed_limit: 30 knots", "speed_limit: speeds are in km/h or mph"),
+        ("speed_limit: 30 mph\nunits: km/h", "speed_limit: is in mph, but `units` is km/h"),
+        ("mqtt: {host: broker, password: secret}", "mqtt: give the broker's address on this one line"),
         ("timezone: Mars", "unknown time zone"),
         ("interval_minutes: 7", "divide an hour"),
         ("lines:\n\ta: []", "line 2 .* spaces, not tabs"),

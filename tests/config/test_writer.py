@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from PIL import Image
 
 from counter.config import load_site
 from counter.config.writer import write_site
@@ -60,3 +61,27 @@ def test_a_bad_change_leaves_the_file_alone(tmp_path):
     with pytest.raises(InputError, match="no length"):
         write_site(path, {"lines": {"dot": [[0.5, 0.5], [0.5, 0.5]]}})
     assert path.read_text() == "conf: 0.4\n"
+
+
+def test_comments_stay_when_a_line_is_renamed_and_the_ground_changes(tmp_path):
+    path = shutil.copy(ROOT / "configs/crossroads.yaml", tmp_path / "site.yaml")
+    path.write_text(before := path.read_text().replace("  east: E", "  east: E  # to the mill"))
+    settings = load_site(path).model_dump(mode="json")
+    renamed = {
+        key: {name.replace("east", "no"): value for name, value in settings[key].items()} for key in ("lines", "legs")
+    }
+    write_site(path, renamed | {"ground": settings["ground"] | {"width_m": 9.5}})
+    assert path.read_text() == before.replace("east:", "'no':").replace("width_m: 8", "width_m: 9.5")
+
+    write_site(path, {"ground": None, "thresholds": {"bus": {"conf": 0.4}}})
+    site = load_site(path)
+    assert (site.ground, site.thresholds_for("bus").conf, site.job_number) == (None, 0.4, "0042")
+    write_site(path, {"ground": settings["ground"]})
+    assert load_site(path).ground.width_m == 8 and "# to the mill" in path.read_text()
+
+
+def test_a_copy_in_another_folder_keeps_its_logo(tmp_path):
+    Image.new("RGB", (8, 8)).save(tmp_path / "logo.jpg")
+    (tmp_path / "site.yaml").write_text("Logo: logo.jpg\n")
+    write_site(tmp_path / "tuned/site.yaml", {"conf": 0.3}, based_on=tmp_path / "site.yaml")
+    assert load_site(tmp_path / "tuned/site.yaml").logo == str(tmp_path / "logo.jpg")

@@ -12,7 +12,8 @@ from counter.config import Site, load_site
 from counter.recount import recount
 from counter.store.folder import run_to_resume
 from counter.store.settings import StoredSite, stored_site
-from tests.footage import ROOT, record_of, stored
+from tests.config import EXAMPLE_SITES
+from tests.footage import record_of, stored
 from tests.runs import GATE, passing, store_run, trip
 
 
@@ -32,7 +33,7 @@ def test_every_key_that_is_stored_is_read_back():
     assert StoredSite.model_fields.keys() == Site().model_dump().keys()
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", EXAMPLE_SITES, ids=lambda path: path.stem)
 def test_a_site_comes_back_as_it_was_stored(path):
     site = load_site(path).settled()
     assert stored_site(json.loads(site.model_dump_json())).model_dump() == site.model_dump()

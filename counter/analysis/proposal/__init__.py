@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -12,12 +13,14 @@ from counter.analysis.proposal.transects import Stretch, transects
 from counter.analysis.sketches import Sketch
 from counter.config import Site
 from counter.core.boxes import Size
+from counter.core.clock import elapsed_text
 from counter.counting.junction import POINTS
 from counter.counting.stored_tracks import recounted_events
 from counter.store.reader import StoredRun
 
 NEARING = 1.2  # how much a box grows along its path, if it comes towards the camera and not just down the picture
 SIDEWAYS = 2.0  # a heading this much more across the picture than down it reads as left or right, nearing or not
+MOST_DAYS = 7  # of paths that are counted at proposed lines, as that is done anew for each report
 TOO_LITTLE = f"No line is proposed: there is too little traffic to tell. It takes {FEWEST} road users on one road."
 
 
@@ -28,6 +31,7 @@ class Proposal:
     site: Site  # the run's, with the lines and legs
     directions: dict[str, dict[str, str]] = field(default_factory=dict)  # by line: `in` and `out` in plain words
     counts: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)  # by line, direction and class
+    counted_s: tuple[float, float] | None = None  # the time that those are of, if not the whole run
 
     @property
     def note(self) -> str:
@@ -35,18 +39,20 @@ class Proposal:
         if not self.site.lines:
             return TOO_LITTLE
         north = " Up in the picture is taken as north." * bool(self.site.legs)
-        return f"No line was given, so these are proposed from the paths that road users took.{north}"
+        span = " to ".join(map(elapsed_text, self.counted_s or ()))
+        part = f" Their counts are of the time from {span} only." * bool(span)
+        return f"No line was given, so these are proposed from the paths that road users took.{north}{part}"
 
 
 def propose(run: StoredRun, tracks: list[Sketch]) -> Proposal | None:
     """None for a picture, and where the site says where to count.
 
-    The lines come from the sample `tracks`. Counting at them reads every stored point once, as a recount does.
+    The lines come from the sample `tracks`. Counting at them reads the stored points once, as a recount does.
     """
     if run.info.site.lines or run.info.site.zones or not run.info.length_s:
         return None
     proposal = proposed_lines(run.info.site, run.info.size, tracks)
-    return replace(proposal, counts=_counts(run, proposal.site)) if proposal.site.lines else proposal
+    return _counted(run, proposal) if proposal.site.lines else proposal
 
 
 def proposed_lines(site: Site, size: Size, tracks: list[Sketch]) -> Proposal:
@@ -89,11 +95,16 @@ def _fractions(place: complex, size: Size) -> tuple[float, float]:
     return x, y
 
 
-def _counts(run: StoredRun, site: Site) -> dict[str, dict[str, dict[str, int]]]:
-    classes = {user.id: user.name for user in run.road_users()}  # corrected, so some tracks are not among them
-    events = recounted_events(site, run.info.size, run.batches())
+def _counted(run: StoredRun, proposal: Proposal) -> Proposal:
+    site, from_s = proposal.site, run.paths_from_s
+    to_s = min(from_s + MOST_DAYS * 86_400, run.info.length_s)
+    whole = (from_s, to_s) == (0, run.info.length_s)
+    classes = {user.id: user.name for user in run.road_users(from_s, to_s + 1)}  # corrected, so some are not among them
+    batches = takewhile(lambda batch: not (batch[0]["time_s"][:1] > to_s).any(), run.batches())
+    events = (event for event in recounted_events(site, run.info.size, batches) if whole or event.time_s < to_s)
     found = Counter((event.name, event.direction, classes.get(event.track)) for event in events)
     names = list(run.totals())
-    return {
+    counts = {
         line: {way: {name: found[line, way, name] for name in names} for way in ("in", "out")} for line in site.lines
     }
+    return replace(proposal, counts=counts, counted_s=None if whole else (from_s, to_s))
