@@ -5,6 +5,7 @@ Distances are in box sizes, the root of the box's area, so that nothing depends 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -28,6 +29,7 @@ DRIFT_SETTLES_S = 0.5
 BELIEF_SETTLES_S = 0.7
 NESTED_SETTLES_S = 1.5
 HIDDEN_BELOW = 0.75  # a box this much shorter or narrower than usual is taken to be partly hidden
+AS_SEEN = 0.03  # box sizes travelled since its last sighting, from which a vehicle's box is reported unsmoothed
 JUMP = 0.2  # box sizes: a step that its speed does not explain may be one bad box
 PARKED_AFTER_S = 2.0
 PARKED_WITHIN = 0.3  # box sizes
@@ -94,7 +96,7 @@ class Track:
             0 * seen.votes,
             (centre, time_s),
         )
-        track._note(time_s, seen)
+        track._note(time_s, seen, track.xyxy)
         track.born_cut = any(seen.cut)
         return track
 
@@ -172,6 +174,8 @@ class Track:
             self.width + (width - self.width) * share,
             self.height + (height - self.height) * share,
         )
+        # Smoothing hides the jitter of what stands, but lags behind a moving vehicle, which would falsify its speed.
+        as_seen = 0 if self.walks else min(1, abs(self.carried) / self.size / AS_SEEN)
         self.carried = 0j
         self.drift += (self.velocity - self.drift) * self._share(DRIFT_SETTLES_S, self.hits)
         if not any(seen.cut):
@@ -186,7 +190,8 @@ class Track:
             self.origin, self.path = self.rest[0], 0.0
         if self.belief < FADED_SCORE and (self.origin - self.centre).imag > FADED_RISE * self.size and not self.walks:
             self.faded_at_y = min(self.faded_at_y or math.inf, self.centre.imag)
-        self._note(time_s, seen)
+        whole = x - width / 2, y - height / 2, x + width / 2, y + height / 2
+        self._note(time_s, seen, [smooth + (side - smooth) * as_seen for smooth, side in zip(self.xyxy, whole)])
 
     def start_again(self, number: int) -> None:
         """As another road user, from the last point, so that no step is lost between the two."""
@@ -247,7 +252,7 @@ class Track:
             lacking *= 1 - SIZE_SETTLES_S / SHAPE_SETTLES_S
         return middle + max(-lacking / 2, min(lacking / 2, expected - middle)), length + lacking
 
-    def _note(self, time_s: float, seen: Sighting) -> None:
+    def _note(self, time_s: float, seen: Sighting, xyxy: Sequence[float]) -> None:
         if seen.score >= self.belief:
             self.well_seen = self.width, self.height
         self.belief += (seen.score - self.belief) * self._share(BELIEF_SETTLES_S)
@@ -258,7 +263,7 @@ class Track:
         self.score_sum += seen.score
         self.travellers_sum += math.log1p(seen.travellers)
         self.votes = self.votes + seen.votes
-        left, top, right, bottom = self.xyxy
+        left, top, right, bottom = xyxy
         if self.cut[3]:  # its feet are out of the frame, and smoothing must not bring them in
             bottom = max(bottom, seen.xyxy[3])
         self.unreported.append((time_s, (left, top, right, bottom)))
