@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import counter
+from benchmarks.scenes import CAMERAS, drive
 from counter.config import ROAD_USERS, load_site
 from counter.counting.crossings import Event
 from counter.counting.directions import direction_word
@@ -17,7 +18,6 @@ from counter.runs.job import make_job
 from counter.runs.opening import open_run
 from counter.runs.viewers import Drawing
 from counter.track.tracker import RoadUser, Tracked
-from tests.blocks import CAMERAS, drive
 from tests.footage import MIDDLE, read_video, stored, street, traffic, write_video
 from tests.runs import CROSSROADS
 

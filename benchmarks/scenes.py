@@ -3,15 +3,14 @@
 import math
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
-import cv2
 import numpy as np
 
-from counter.core.boxes import POINT
-from tests.footage import COLOURS, street
+from counter.core.boxes import POINT, Array
 
 # The blocks of each kind, in metres: from and to along it, its width, from and to above the ground.
-SHAPES = {
+SHAPES: dict[str, list[tuple[float, ...]]] = {
     "car": [(-2.2, 2.2, 1.8, 0, 0.85), (-1.4, 0.6, 1.4, 0.85, 1.45)],
     "van": [(-2.7, 2.7, 2.0, 0, 1.1), (-2.7, 1.7, 1.9, 1.1, 2.4)],
     "bus": [(-6, 6, 2.55, 0, 3.2)],
@@ -30,7 +29,7 @@ class Camera:
     roll_degrees: float = 0
     size: tuple[int, int] = (1280, 720)
 
-    def pixels(self, places, heights=0.0):
+    def pixels(self, places: Array, heights: Array | float = 0.0) -> Array:
         pitch = math.atan2(self.height_m, self.distance_m)
         north, down = np.imag(places) + self.distance_m, self.height_m - heights
         depth = north * math.cos(pitch) + down * math.sin(pitch)
@@ -39,19 +38,19 @@ class Camera:
         seen = seen * focal * np.exp(1j * math.radians(self.roll_degrees)) + complex(*self.size) / 2
         return np.stack([seen.real, seen.imag], axis=-1)
 
-    def ground(self, degrees=90, width_m=7, length_m=10):
+    def ground(self, degrees: float = 90, width_m: float = 7, length_m: float = 10) -> dict[str, Any]:
         """The site file's `ground`, for a road through the origin at this angle from east."""
         heading = np.exp(1j * math.radians(degrees))
         corners = (np.array([-1, -1, 1, 1]) * length_m + 1j * np.array([-1, 1, 1, -1]) * width_m) / 2 * heading
         return {"corners": (self.pixels(corners) / self.size).tolist(), "width_m": width_m, "length_m": length_m}
 
-    def corners(self, places, headings, name):
+    def corners(self, places: Array, headings: Array, name: str) -> Array:
         """In pixels: for each place, the eight corners of each of its blocks."""
         blocks = (product(block[:2], (-block[2] / 2, block[2] / 2), block[3:]) for block in SHAPES[name])
         along, across, up = np.transpose([corner for block in blocks for corner in block])
         return self.pixels(places[:, None] + (along + 1j * across) * headings[:, None], up)
 
-    def points(self, times_s, places, name="car", track=1):
+    def points(self, times_s: Array, places: Array, name: str = "car", track: int = 1) -> Array:
         """As a perfect tracker would store them, cut by the frame."""
         corners = self.corners(places, np.exp(1j * np.angle(np.gradient(places))), name)
         points = np.zeros(len(places), POINT)
@@ -71,24 +70,10 @@ CAMERAS = {
 }
 
 
-def drive(times_s, kmh, degrees=90, lane_m=0.0, radius_m=None, acceleration=0.0):
+def drive(
+    times_s: Array, kmh: float, degrees: float = 90, lane_m: float = 0, radius_m: float = 0, acceleration: float = 0
+) -> Array:
     """Places on a way that passes the origin at time 0, at this speed and heading, and this far to its left."""
     gone = kmh / 3.6 * times_s + acceleration * times_s**2 / 2
     way = radius_m * (np.exp(1j * gone / radius_m) - 1) / 1j if radius_m else gone
     return (way + 1j * lane_m) * np.exp(1j * math.radians(degrees))
-
-
-def rendered(camera):
-    """A `picture` for `write_video`, of trips: kind, km/h, degrees, lane and the time at which it passes the origin."""
-
-    def picture(time_s, trips):
-        image = street(time_s, size=camera.size)
-        for name, kmh, degrees, lane_m, at_s in trips:
-            place = drive(np.array([time_s - at_s]), kmh, degrees, lane_m)
-            if -0.6 * camera.distance_m < place[0].imag < 60:
-                for block in camera.corners(place, np.exp(1j * np.radians([degrees])), name).reshape(-1, 8, 2):
-                    outline = cv2.convexHull(np.round((block - 0.5) * 16).astype(np.int32))
-                    cv2.fillConvexPoly(image, outline, COLOURS["car"], cv2.LINE_AA, 4)
-        return image
-
-    return picture
