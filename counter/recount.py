@@ -52,7 +52,8 @@ def recounted_folder(
         info.status = "finished"  # nothing can carry on in it
         if run.info.status != "finished":
             info.note(f"Recounted from a run that had reached {elapsed_text(info.length_s)} and was not finished.")
-        anew = _needs_paths(run, info) or not (run.paths_from_s or (info.redraws and site is None))
+        # A site file holds for all of a run that was redrawn on the way, if its paths allow.
+        anew = _needs_paths(run, info) or bool(site and info.redraws and not run.paths_from_s)
         run.check_pages()  # the copy would take damage with it
         if output:
             require_unused(output)

@@ -1,6 +1,7 @@
 """The tallies of a run's settled hours over a stretch of time, each read when it is first asked for."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from counter.core.boxes import Array
 from counter.store.reader import StoredRun
 from counter.store.tallies import Cell, Grid
 
-HOURS_AT_ONCE = 24 * 7  # so that a year's speeds are in memory only once
+HOURS_AT_ONCE = 24 * 7  # it bounds the memory
 
 
 class Bins:
@@ -38,22 +39,28 @@ class Bins:
     def by_cell(self, tally: str) -> dict[Cell, Array]:
         if tally not in self._by_cell:
             parts: dict[Cell, list[Array]] = {}
-            for rows in self._read(tally):
-                rows = rows.take(np.argsort(rows["cell"], kind="stable"))
-                ids, firsts = np.unique(rows["cell"], return_index=True)
-                for cell, part in zip(ids.tolist(), np.split(rows, firsts[1:])):
-                    parts.setdefault(self.cells[cell], []).append(part.copy())
+            for cell, rows in self.parts(tally):
+                parts.setdefault(cell, []).append(rows)
             self._by_cell[tally] = {cell: np.concatenate(parts.pop(cell)) for cell in sorted(parts)}
         return self._by_cell[tally]
+
+    def parts(self, tally: str) -> Iterator[tuple[Cell, Array]]:
+        """Each cell's rows, a few days at a time. None are kept."""
+        for rows in self._read(tally):
+            order = np.argsort(rows["cell"], kind="stable")
+            counts = np.bincount(rows["cell"])
+            for cell, own in enumerate(np.split(order, counts.cumsum()[:-1])):
+                if len(own):
+                    yield self.cells[cell], rows.take(own)
 
     def middles_s(self, rows: Array) -> Array:
         return self.grid.starts_s(rows["bin"] + 0.5)
 
-    def places(self, rows: Array, intervals: Intervals) -> tuple[Array, Array]:
-        """Which rows lie in these intervals, and the interval of each that does."""
-        places = np.searchsorted(intervals.edges_s, self.middles_s(rows)) - 1
-        inside = (places >= 0) & (places < len(intervals))
-        return inside, places[inside]
+    def places(self, rows: Array, intervals: Intervals) -> tuple[slice, Array]:
+        """Which of these rows, in time order, lie in the intervals; and the interval of each that does."""
+        edges = np.round((intervals.edges_s + self.grid.late_s) / self.grid.step_s).astype(int)
+        inside = slice(bisect_left(rows["bin"], edges[0]), bisect_left(rows["bin"], edges[-1]))
+        return inside, np.searchsorted(edges, rows["bin"][inside], "right") - 1
 
     @cached_property
     def inside_before(self) -> Counter[str]:

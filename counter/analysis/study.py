@@ -48,7 +48,8 @@ class Study:
         self.timeline = Timeline(info.clock, to_s, run.coverage(from_s, to_s), from_s)
         self.intervals = self.timeline.intervals(site.interval_minutes * 60)
         self._run, self._bins = run, Bins(run, run.hours.grid, from_s, to_s)
-        self._finer: dict[float, Bins] = {}
+        self._by_grid = {run.hours.grid: self._bins}
+        self._speeds: dict[bytes, dict[Cell, dict[int, bytes]]] = {}  # by the edges of some intervals
         self._sums = {cell: int(rows["count"].sum()) for cell, rows in self._bins.by_cell("counts").items()}
         self.visits = {name: Visits(name, self._bins, self._bins_for) for name in site.zones}
 
@@ -166,28 +167,28 @@ class Study:
 
     def speeds(self, flows: Iterable[Flow], classes: Classes = None) -> SpeedRecord:
         """Of the crossings in these flows of lines."""
-        tallies = self._bins.by_cell("speeds")
-        records = (_record(cell, tallies[cell]) for cell in _chosen(tallies, flows, classes))
-        return SpeedRecord.merged(records)
+        edges_s = self.intervals.edges_s[[0, -1]]
+        return self.speeds_by(flows, classes, Intervals(self.info.clock, self.intervals.step_s, edges_s, np.ones(1)))[0]
 
     def speeds_by(
         self, flows: Iterable[Flow], classes: Classes = None, intervals: Intervals | None = None
     ) -> list[SpeedRecord]:
         """Likewise, in each interval."""
-        bins = self._bins_for(intervals := intervals or self.intervals)
-        tallies, records = bins.by_cell("speeds"), [b""] * len(intervals)
-        for cell in _chosen(tallies, flows, classes):
-            inside, places = bins.places(tallies[cell], intervals)
-            found, firsts = np.unique(places, return_index=True)
-            for place, rows in zip(found.tolist(), np.split(tallies[cell][inside], firsts[1:])):
-                records[place] += _record(cell, rows)
-        return list(map(SpeedRecord, records))
+        intervals = intervals or self.intervals
+        if (key := intervals.edges_s.tobytes()) not in self._speeds:
+            bins = Bins(self._run, self._grid_for(intervals), max(self.from_s, intervals.edges_s[0]), self.to_s)
+            self._speeds[key] = _speed_records(bins, intervals)
+        chosen = [self._speeds[key][cell] for cell in _chosen(self._speeds[key], flows, classes)]
+        return [SpeedRecord(b"".join(own.get(place, b"") for own in chosen)) for place in range(len(intervals))]
+
+    def _grid_for(self, intervals: Intervals) -> Grid:
+        """Steps that the stored bins do not make up are cut from the events, which suits a short run only."""
+        stored = self._bins.grid
+        return Grid.on(self.info.clock, intervals.step_s) if intervals.step_s % stored.step_s else stored
 
     def _bins_for(self, intervals: Intervals) -> Bins:
-        """Steps that the stored bins do not make up are cut from the events, which suits a short run only."""
-        if (step_s := intervals.step_s) % self._bins.grid.step_s == 0:
-            return self._bins
-        return self._finer.setdefault(step_s, Bins(self._run, Grid.on(self.info.clock, step_s), self.from_s, self.to_s))
+        grid = self._grid_for(intervals)
+        return self._by_grid.setdefault(grid, Bins(self._run, grid, self.from_s, self.to_s))
 
     def _volume(self) -> tuple[list[Flow], str]:
         if self.turns:
@@ -222,6 +223,14 @@ def _chosen(cells: Iterable[Cell], flows: Iterable[Flow], classes: Classes, movi
     return [cell for cell in of_flows if classes is None or cell.class_name in classes]
 
 
-def _record(cell: Cell, rows: Array) -> bytes:
-    headways_s = None if cell.class_name in PEOPLE else rows["since_s"].astype(float).round(3)
-    return SpeedRecord.of(rows["speed_kmh"], headways_s).rows
+def _speed_records(bins: Bins, intervals: Intervals) -> dict[Cell, dict[int, bytes]]:
+    """The rows of a SpeedRecord, for each cell and each interval in which it has a crossing."""
+    records: dict[Cell, dict[int, bytes]] = {}
+    for cell, rows in bins.parts("speeds"):
+        inside, places = bins.places(rows, intervals)
+        own, (found, firsts) = records.setdefault(cell, {}), np.unique(places, return_index=True)
+        for place, part in zip(found.tolist(), np.split(rows[inside], firsts[1:])):
+            headways_s = None if cell.class_name in PEOPLE else part["since_s"].astype(float).round(3)
+            record = SpeedRecord.of(part["speed_kmh"], headways_s)
+            own[place] = (SpeedRecord.merged([own[place], record.rows]) if place in own else record).rows
+    return records

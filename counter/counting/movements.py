@@ -31,7 +31,7 @@ class Movements:
         self._legs = {name: Leg(name, site, size) for name in site.legs}
         self._crosswalks = Crosswalks(site, size)
         self._group_of = {name: index for index, group in enumerate(site.groups) for name in group}
-        self._pieces: list[Piece] = []
+        self._pieces: list[tuple[Event, str, bool, str, Array]] = []  # measured only in `finish`
         self._events: list[tuple[Event, str]] = []
 
     def add(self, track: int, name: str, crossings: list[Event], points: Array) -> None:
@@ -49,14 +49,14 @@ class Movements:
                 self._count(crossing, name, movement.code, movement.turn, "whole")
             elif self._enters(crossing):
                 inside = (times_s >= crossing.time_s) & (times_s < (after.time_s if after else np.inf))
-                self._pieces.append(Piece(crossing, leg, True, name, points[inside]))
+                self._pieces.append((crossing, leg, True, name, points[inside]))
             elif not (before and self._enters(before)):
                 inside = (times_s <= crossing.time_s) & (times_s > (before.time_s if before else -np.inf))
-                self._pieces.append(Piece(crossing, leg, False, name, points[inside]))
+                self._pieces.append((crossing, leg, False, name, points[inside]))
 
     def finish(self) -> list[tuple[Event, str]]:
         """Every event with its class, in time order."""
-        for piece, movement, how in resolve(self._pieces, self.routes, self._group_of):
+        for piece, movement, how in resolve([Piece(*one) for one in self._pieces], self.routes, self._group_of):
             known = f"{'from' if piece.is_head else 'to'} {POINTS[piece.leg]}"
             label, direction = (movement.code, movement.turn) if movement else (UNASSIGNED, known)
             self._count(piece.crossing, piece.name, label, direction, how)

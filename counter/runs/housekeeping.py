@@ -4,6 +4,7 @@ It is done by a process of its own, which takes no time from the frame loop and 
 """
 
 import logging
+import signal
 import sys
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,7 @@ def keep_house(folder: Path, tables: bool) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager sends it here too, and the count waits for this
     try:
         keep_house(Path(sys.argv[1]), "--tables" in sys.argv[2:])
     except (InputError, RunError, OSError) as error:

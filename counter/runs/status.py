@@ -23,17 +23,6 @@ class Sums(NamedTuple):
     occupancy: Counter[str]
 
 
-def _corrections_in(run: StoredRun) -> Sums:
-    """What corrections add to the sums. Reads only the events of the road users that they name."""
-    fixes = run.corrections
-    changes = Sums(fixes.change_in_totals, Counter(), Counter())
-    originals = [event for track in fixes.classes for event in run.events_of(track)]
-    for sign, events in ((-1, originals), (1, fixes.events(iter(originals), 0, float("inf")))):
-        for event in events:
-            changes.crossings[event.name, event.direction, event.class_name] += sign
-    return changes
-
-
 class Status(Sink):
     """The counting thread leaves its sums here after each look, and never waits for a reader."""
 
@@ -57,7 +46,7 @@ class Status(Sink):
     def read_corrections(self, run: StoredRun) -> None:
         """From the run, as another process may have made them."""
         if (now := (run.revision, time.monotonic() // REREAD_S)) != self._corrections_of:
-            self._corrections, self._corrections_of = _corrections_in(run), now
+            self._corrections, self._corrections_of = Sums(*run.change_in_sums(), Counter()), now
 
     @property
     def silent_s(self) -> float:

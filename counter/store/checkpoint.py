@@ -6,13 +6,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
 from counter.config import Site
-from counter.core.boxes import POINT
 from counter.core.clock import elapsed_text
-from counter.counting.crossings import Crossings
+from counter.counting.redrawing import redraw
 from counter.pipeline.scene import SceneState
 from counter.store.format import REDRAWN_KEYS, Redraw, RunInfo, drawn_alike
 from counter.store.reader import StoredRun
@@ -74,12 +72,9 @@ def _changed_keys(held: Site, asked: Site) -> list[str]:
 
 
 def _carry_on_with_changes(state: SceneState, writer: RunWriter, held: RunInfo, keys: list[str]) -> None:
-    """Road users stay who they are, but leave the old lines and zones, and meet the new ones as if just seen."""
-    if not drawn_alike(held.site, writer.info.site, ("lines", "zones")):
-        before = Crossings(held.site, held.size, state.crossings)
-        events = before.update(np.empty(0, POINT), ended=list(state.crossings))
-        state.tally.update((), events, ())
-        writer.add(Tracked(), events)
+    events = redraw(held.site, writer.info.site, held.size, state.crossings)
+    state.tally.update((), events, ())
+    writer.add(Tracked(), events)
     moment = held.clock.at(held.length_s)
     when = f"{moment:%Y-%m-%d %H:%M:%S}" if moment else elapsed_text(held.length_s)
     note = f"{REDRAWN} {when}: {', '.join(keys)}. What was counted until then is as it was."

@@ -9,8 +9,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from counter.core.errors import InputError
+from counter.core.files import delete_drafts
 from counter.core.passwords import is_address
-from counter.core.run_files import PICTURE, TABLES, VIDEO, WORKBOOK
+from counter.core.run_files import COUNTS, EVENTS, PICTURE, TABLES, VIDEO, WORKBOOK
 from counter.store.database import writable
 from counter.store.format import DATABASE, PRESENTED_KEYS, REDRAWN_KEYS, RunInfo
 from counter.store.reader import StoredRun
@@ -79,6 +80,8 @@ def run_to_resume(folder: Path, asked: RunInfo) -> RunInfo | None:
     if held.status == "finished" and (folder / LAST_WRITTEN).exists():
         raise InputError(f"{folder}: holds a finished run, which is never overwritten; give another --output")
     require_same_job(folder, held, asked)
+    for name in (EVENTS, COUNTS):  # those of a long run are large
+        delete_drafts(folder / name)
     bring_up_to_date(folder)
     if held.live and (days := asked.site.keep_paths_days):
         with writable(folder) as db:

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -203,11 +204,14 @@ class Hours:
 
     @cached_property
     def _unsettled(self) -> list[int]:
-        return [hour for hour in self.missing(self.all) if not self._stored(hour)]
+        if not (missing := self.missing(self.all)) or self._run.version == 1:
+            return missing
+        others = self._run.db.execute("SELECT id FROM hours WHERE grid < ?1 OR grid > ?1", (str(self.grid),))
+        return sorted(set(missing).difference(row["id"] for row in others))
 
     def _settle(self, hour: int) -> Array:
         if any(site.legs for _, _, site in self._run.info.sites(-math.inf, math.inf)):  # routes are learned in order
-            for earlier in (one for one in self._unsettled if one < hour and one not in self._unstored.hours):
+            for earlier in takewhile(lambda one: one < hour, self._unsettled):
                 self.hour(earlier)
         settling, ids = Settling(self._run, hour, lambda since_s: self._routes(hour, since_s)), self._unstored.cells
         events = settling.events(lambda cell: ids.setdefault(cell, len(ids)))

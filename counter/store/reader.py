@@ -86,13 +86,8 @@ class StoredRun(RunRows):
 
     def original_sums(self) -> tuple[Counter[str], Counter[tuple[str, str, str]]]:
         """Likewise, as they were counted."""
-        (totals, crossings), fixes = self.sums(), self.corrections
-        totals.subtract(fixes.change_in_totals)
-        originals = [event for track in fixes.classes for event in self.events_of(track)]
-        crossings.update((event.name, event.direction, event.class_name) for event in originals)
-        corrected = fixes.events(iter(originals), 0, math.inf)
-        crossings.subtract((event.name, event.direction, event.class_name) for event in corrected)
-        return +totals, +crossings
+        (totals, crossings), (more_totals, more_crossings) = self.sums(), self.change_in_sums()
+        return totals - more_totals, crossings - more_crossings
 
     def original_totals(self) -> Counter[str]:
         rows = self.db.execute("SELECT class, count(*) AS count FROM tracks GROUP BY class")

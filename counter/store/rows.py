@@ -3,6 +3,7 @@
 import json
 import math
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -94,6 +95,14 @@ class RunRows:
             return []
         # The times serve format 1, which has no index by track.
         return list(self._events("track = ? AND time_s BETWEEN ? AND ?", track, user.first_s - 1, user.last_s + 1))
+
+    def change_in_sums(self) -> tuple[Counter[str], Counter[tuple[str, str, str]]]:
+        """What corrections add to `StoredRun.sums`, or take away. It reads only the road users that they name."""
+        fixes = self.corrections
+        originals = [event for track in fixes.classes for event in self.events_of(track)]
+        crossings = Counter((e.name, e.direction, e.class_name) for e in fixes.events(iter(originals), 0, math.inf))
+        crossings.subtract((e.name, e.direction, e.class_name) for e in originals)
+        return fixes.change_in_totals, crossings
 
     def _events(self, where: str, *values: float) -> Iterator[StoredEvent]:
         rows = self.db.execute(

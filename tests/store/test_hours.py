@@ -1,6 +1,7 @@
 """Settled hours equal what a pass over the whole run gives, however the run came to be as it is."""
 
 import random
+import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
@@ -13,7 +14,7 @@ import counter
 from counter.analysis.study import FIRST_SEEN, Flow, Study
 from counter.config import load_site
 from counter.counting.crossings import Crossings
-from counter.recount import recount, recount_in_place, recounted_folder
+from counter.recount import recount, recount_in_place
 from counter.report.events import all_events
 from counter.runs.housekeeping import keep_house
 from counter.store import upkeep
@@ -40,8 +41,10 @@ def stamps(folder):
     return stored(folder, lambda run: dict(run.db.execute("SELECT id, stamp FROM hours").fetchall()))
 
 
-def recounted(folder):
-    return recounted_folder(folder, output=folder.with_name("again"))
+def afresh(folder):
+    """A copy, with every hour settled afresh."""
+    upkeep.bring_up_to_date(again := as_format_1(shutil.copytree(folder, folder.with_name("again"))))
+    return again
 
 
 @pytest.fixture
@@ -91,7 +94,7 @@ def test_reading_settles_nothing_and_a_correction_only_its_own_hour(junction, se
     assert stored(junction, StoredRun.totals)["car"] == 17
 
 
-def test_any_corrections_and_undoings_leave_what_a_recount_gives(junction):
+def test_any_corrections_and_undoings_leave_what_settling_afresh_gives(junction):
     chance = random.Random(2)
     with closing(Corrector(junction)) as corrector:
         for crossing in chance.sample([event for event in events(junction) if event.kind == "line"], 5):
@@ -100,7 +103,7 @@ def test_any_corrections_and_undoings_leave_what_a_recount_gives(junction):
         corrector.reclass(6, "bicycle")
         corrector.add(HOUR - 0.5, "west", "out", "bus")
         corrector.undo(2)
-    again = recounted(junction)
+    again = afresh(junction)
     assert events(again) == events(junction)
     assert stored(again, StoredRun.sums) == stored(junction, StoredRun.sums)
     lines = Counter((e.name, e.direction, e.class_name) for e in events(junction) if e.kind == "line")
@@ -128,7 +131,7 @@ def test_a_car_parked_for_days_has_its_last_class_and_moves_only_when_it_leaves(
         assert sees(trip([IN_BAY, IN_BAY + 1], DAY + 60), "truck")[:2] == ({"truck": 1}, {"truck": 1})
         entries, parked, visits = sees(trip([IN_BAY, IN_BAY + 200], 2 * DAY), "truck", [2])
     assert (entries, parked, visits.at_end, round(visits.dwells_s["truck"][0])) == ({"truck": 1}, {}, 0, 2 * DAY - 18)
-    assert events(recounted(folder)) == events(folder)
+    assert events(afresh(folder)) == events(folder)
 
 
 def test_a_corrected_clock_moves_counts_to_their_intervals_with_no_settling(tmp_path, settlings):

@@ -37,9 +37,14 @@ def count(clip, site, output, until_s=99):
     return +run.scene.tally.crossings
 
 
-def test_a_camera_carries_on_after_a_redraw_with_its_earlier_counts(blobs, clip, tmp_path, monkeypatch):
-    describe, folder = opening.describe, tmp_path / "run"
+@pytest.fixture
+def as_camera(monkeypatch):
+    describe = opening.describe
     monkeypatch.setattr(opening, "describe", lambda *given: describe(*given).model_copy(update={"live": True}))
+
+
+def test_a_camera_carries_on_after_a_redraw_with_its_earlier_counts(blobs, clip, tmp_path, as_camera):
+    folder = tmp_path / "run"
     count(clip, MIDDLE | BAY, folder, until_s=4)
     tally = count(clip, RIGHT | {"conf": 0.3}, folder)
 
@@ -60,6 +65,12 @@ def test_a_camera_carries_on_after_a_redraw_with_its_earlier_counts(blobs, clip,
     assert stored(recounted_folder(folder, output=tmp_path / "copy"), StoredRun.sums)[1] == expected
     whole = stored(recounted_folder(folder, load_site(RIGHT), tmp_path / "whole"), Study)
     assert (whole.total(whole.lines), whole.info.redraws, whole.info.notes) == (4, [], [])
+
+
+def test_who_stands_in_a_zone_enters_only_one_that_is_new(blobs, clip, tmp_path, as_camera):
+    count(clip, MIDDLE | BAY, tmp_path / "run", until_s=4)
+    tally = count(clip, {"zones": {"new": BAY["zones"]["bay"]} | BAY["zones"]}, tmp_path / "run")
+    assert tally == {("middle", "in", "car"): 2, ("bay", "in", "truck"): 1, ("new", "in", "truck"): 1}
 
 
 def test_a_stopped_run_that_is_recounted_in_place_carries_on_to_a_fresh_runs_result(blobs, clip, tmp_path):
