@@ -61,8 +61,6 @@ def make_job(
     folder = Path(config).parent if isinstance(config, str | Path) else Path()
     if (folder / site.model).exists() and folder != Path():  # paths in a site file start at its folder
         site = site.with_flags(model=str((folder / site.model).resolve()))
-    if site.logo:
-        site = site.with_flags(logo=str((folder / Path(site.logo).expanduser()).resolve()))
     site = site.with_flags(**flags)
     if source is None:
         source = source_in_site(site.source, folder) if site.source else ()

@@ -111,6 +111,7 @@ def describe(job: Job, source: Source) -> RunInfo:
         size=source.size,
         start=in_zone(start, site.timezone) if start else None,
         start_from="--start" if job.start else source.start_from,
+        start_is_moment=job.start.tzinfo is not None if job.start else source.start_is_moment,
         site=site,
         device=job.device,
         video=job.video,

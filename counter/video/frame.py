@@ -113,6 +113,7 @@ class Source(Protocol):
     length_s: float | None  # as declared
     start: datetime | None
     start_from: str  # where `start` came from, in words
+    start_is_moment: bool  # it holds in any time zone, unlike a reading of the site's clock
     notes: list[str]
     reached_s: float  # how far a live run has come, with or without frames
     dropped: int  # frames that a live source passed over to stay current

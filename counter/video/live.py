@@ -45,6 +45,7 @@ class LiveSource:
     live = True
     length_s: float | None = None
     start_from = "this computer's clock"
+    start_is_moment = True
 
     def __init__(
         self,

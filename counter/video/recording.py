@@ -44,6 +44,7 @@ class Recording:
         self.identity = hashlib.sha256("".join(file.fingerprint for file in self.files).encode()).hexdigest()
         self.size = first.size
         self.start, self.start_from = starts.clips[0].start if starts.evidence else None, starts.evidence
+        self.start_is_moment = starts.clips[0].in_utc
         ends_s = (offset_s + (file.length_s or 0) for offset_s, file in zip(self.offsets_s, self.files))
         self.length_s = None if self.files[-1].length_s is None else max(ends_s)
         self.notes = [*placing.notes(), *starts.notes, *about_rate]

@@ -17,11 +17,15 @@ MAX_CONNECTIONS = 200  # a browser opens six; a flood must not use up the count'
 def listen(host: str, port: int) -> socket.socket:
     if not 0 <= port <= 65535:
         raise InputError(f"--port: must be from 0 to 65535, not {port}")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host.strip("[]"), port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host.strip("[]"), port), family=family)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise InputError(f"cannot listen on {host}, port {port}: {cause}; give another --host or --port") from None
+    # Connections inherit this, which asyncio sets only on sockets of its own making. Each answer would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @contextmanager
