@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import date
 from functools import cached_property
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -82,12 +81,6 @@ class Study:
         motorised = self.total(self.volume, self.motor_vehicles, moving=True) > 0
         self.peak_classes = self.motor_vehicles if motorised else self.classes
         self.peak_name = f"{self.volume_name} by motor vehicles" if motorised else self.volume_name
-
-    @property
-    def movements(self) -> SimpleNamespace:
-        """Until web/check.py uses `run.events_in`."""
-        with StoredRun(self._run.folder) as run:
-            return SimpleNamespace(events=list(run.settled_events(lambda cell: cell.kind == "movement", 0, 1e12)))
 
     @property
     def is_picture(self) -> bool:

@@ -11,7 +11,6 @@ import numpy as np
 from counter.config import PEOPLE, Site
 from counter.core.boxes import Array, Size
 from counter.counting.crossings import Event
-from counter.counting.crosswalks import CROSSING as CROSSING
 from counter.counting.crosswalks import Crosswalks
 from counter.counting.junction import POINTS, Leg, Movement
 from counter.counting.paths import box_sizes, places

@@ -89,18 +89,6 @@ class StoredRun(RunRows):
         (totals, crossings), (more_totals, more_crossings) = self.sums(), self.change_in_sums()
         return totals - more_totals, crossings - more_crossings
 
-    def original_totals(self) -> Counter[str]:
-        rows = self.db.execute("SELECT class, count(*) AS count FROM tracks GROUP BY class")
-        return Counter(dict.fromkeys(self.info.classes, 0) | {row["class"]: row["count"] for row in rows})
-
-    def original_counts(self) -> Counter[tuple[str, str, str]]:
-        """Events as they were counted, by line or zone, direction and class."""
-        rows = self.db.execute(
-            "SELECT name, direction, class, count(*) AS count FROM events JOIN tracks ON tracks.id = track"
-            " GROUP BY name, direction, class"
-        )
-        return Counter({(row["name"], row["direction"], row["class"]): row["count"] for row in rows})
-
     def events(self, from_s: float = 0.0, to_s: float = math.inf) -> Iterator[StoredEvent]:
         """Line and zone events in time order, corrected."""
         return self.settled_events(lambda cell: cell.kind in BORDERS, from_s, to_s)
