@@ -13,6 +13,7 @@ from counter.evaluate.manual import read_manual
 from counter.evaluate.times import SHORTEST_INTERVAL_S, SLACK_S
 from counter.report.events import all_events
 from counter.store.reader import StoredRun
+from counter.store.upkeep import bring_up_to_date
 
 SKIPPED_FROM_S = 3600  # between two stretches that were counted: a run is read by the hour
 
@@ -30,11 +31,12 @@ class Check(NamedTuple):
 def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> Check:
     with StoredRun(folder) as run:
         info = run.info
-        if not info.length_s:
-            raise InputError(f"{folder}: holds no footage, so it has no crossings to check")
-        manual = read_manual(manual_file, info.site, info.classes, info.clock, info.length_s, period)
-        stretches = manual.stretches(SLACK_S)
-        read = manual.stretches(SKIPPED_FROM_S)
+    if not info.length_s:
+        raise InputError(f"{folder}: holds no footage, so it has no crossings to check")
+    manual = read_manual(manual_file, info.site, info.classes, info.clock, info.length_s, period)
+    stretches, read = manual.stretches(SLACK_S), manual.stretches(SKIPPED_FROM_S)
+    bring_up_to_date(folder)  # or the hours of an older run would be settled for this check, and again for its report
+    with StoredRun(folder) as run:
         events = (event for from_s, to_s in read for event in all_events(run, from_s=from_s, to_s=to_s))
         compared = compare(manual.cells, (as_counted(info.site, one, one.class_name) for one in events), info.classes)
         unseen_s = sum(max(0, min(b, d) - max(a, c)) for (a, b), (c, d) in product(run.gaps(), stretches))
