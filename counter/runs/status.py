@@ -28,7 +28,7 @@ class Status(Sink):
 
     def __init__(self, source: Source, scene: Scene) -> None:
         self.camera = source if isinstance(source, LiveSource) else None
-        self.has_looked = False
+        self.has_looked = self.has_seen = False
         self._scene = scene
         self._looked_at = time.monotonic()
         self._counted = self._summed(scene.occupancy())
@@ -65,6 +65,7 @@ class Status(Sink):
 
     def add(self, update: Update, frames: list[Frame]) -> None:
         self.end(update)
+        self.has_seen |= self._scene.state.camera.coverage.is_open
         self._looked_at, self.has_looked = time.monotonic(), True
 
     def end(self, update: Update) -> None:

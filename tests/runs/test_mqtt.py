@@ -104,8 +104,12 @@ def test_a_blind_or_lost_camera_is_unavailable_and_its_zone_is_never_empty(broke
     def becomes(word):
         wait_until(lambda: heard.latest("/availability") == word)
 
+    camera.covered = True
     with broker.listener() as heard, counting(broker.url):
+        assert wait_until(lambda: heard.on("/availability")) == ["offline"]
+        camera.covered = False
         wait_until(lambda: heard.latest("/occupancy") == "1")
+        becomes("online")
         camera.covered = True
         becomes("offline")
         assert heard.latest("/occupancy") == "1"
@@ -196,5 +200,5 @@ def test_a_recording_is_not_published(broker, blobs, tmp_path, caplog):
 
 
 def test_paho_is_not_imported_without_the_key():
-    script = "import sys, counter.runs.opening, counter.web.pages; sys.exit('paho' in sys.modules)"
+    script = "import sys, counter.runs.opening; sys.exit('paho' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -42,7 +42,7 @@ class Publisher(Sink):
     def __init__(self, broker: Broker, topics: Topics, status: Status, scene: Scene, folder: Path) -> None:
         self._broker, self._topics, self._status, self._folder = broker, topics, status, folder
         self._fault: str | None = None
-        self._classes = {user.id: user.name for user in scene.tracker.road_users()}
+        self._classes = {track: name for track, (name, _) in scene.tally.unended.items()}
         self._waiting: deque[tuple[Event, str]] = deque(maxlen=MOST_WAITING)
         self._corrections_due = self._repeat_due = 0.0
         self._discovery = topics.discovery()
@@ -86,7 +86,7 @@ class Publisher(Sink):
     def _work(self) -> None:
         self._client.loop_start()
         while not self._closing.wait(TICK_S):
-            self._publish(available=not self._status.fault())
+            self._publish(available=self._status.has_seen and not self._status.fault())
         self._publish(available=False)
         with suppress(RuntimeError, ValueError):  # not connected, or not answering
             # Its answer shows that all before it has arrived. A clean end sends no last will.
