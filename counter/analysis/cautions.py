@@ -51,9 +51,11 @@ CAUSES = {
     "haze": ("The picture is hazy or washed out.", "Clean or shade the lens."),
     "unknown": ("The picture is bright enough, so glare, distance or a steep view is the likely cause.", ""),
 }
-# A run stores its notes as sentences. These tell apart those about its own files, and the advice that ends some.
-HOUSEKEEPING = re.compile(r"Recording stopped|The video could not|\S+ could not be replaced|Left behind|Carried on")
-ADVICE = re.compile(r"(?:[:;] (?:give|see) --|\. (?:Give --|Put each|If that is wrong)).*")
+# A run stores its notes as sentences. These tell apart those about its own files, and the advice or keys that end some.
+HOUSEKEEPING = re.compile(
+    r"Recording stopped|The video could not|\S+ could not be replaced|Left behind|Set aside|Carried on"
+)
+ADVICE = re.compile(r"(?:[:;] (?:give|see) --|\. (?:Give --|Put each|If that is wrong)|: [a-z_, ]+\. What was).*")
 
 
 class Caution(NamedTuple):
@@ -105,21 +107,26 @@ def _about_the_record(study: Study) -> Iterator[Caution]:
 def _about_the_camera(study: Study) -> Iterator[Caution]:
     info = study.info
     for kind, (finding, remedy) in INCIDENTS.items():
-        if not (found := [one for one in info.incidents if one.kind == kind]):
+        within = (one for one in info.incidents if one.to_s >= study.from_s and one.from_s <= study.to_s)
+        if not (found := [one for one in within if one.kind == kind]):
             continue
-        times = [f"at {_at(study, one.from_s)}" for one in found[:MOST_NAMED]]
+        times = [f"at {_at(study, one.from_s)}" for one in found]
         if kind != "moved":
-            times = [f"from {_at(study, one.from_s)} to {_at(study, one.to_s)}" for one in found[:MOST_NAMED]]
-        more = f", and {plural(len(found) - MOST_NAMED, 'more time')}" if len(found) > MOST_NAMED else ""
+            times = [f"from {_at(study, one.from_s)} to {_at(study, one.to_s)}" for one in found]
         share = max(math.hypot(*one.offset) for one in found) / info.size[0]
         if kind != "moved" or share >= LEAST_MOVE:
-            yield _caution(finding.format(when=", ".join(times) + more, share=share), remedy)
+            yield _caution(finding.format(when=_some(times), share=share), remedy)
     if info.frame_s and 1 / info.frame_s < LOWEST_FPS and not study.is_picture:
         yield _caution(
             f"The frame rate, {1 / info.frame_s:.2g} a second, is too low to trust: road users that move more than "
             "their own length between two frames are missed.",
             f"Record at {LOWEST_FPS + 1:.0f} or more.",
         )
+
+
+def _some(times: list[str]) -> str:
+    more = f", and {plural(len(times) - MOST_NAMED, 'more time')}" if len(times) > MOST_NAMED else ""
+    return ", ".join(times[:MOST_NAMED]) + more
 
 
 def _at(study: Study, time_s: float) -> str:
@@ -133,10 +140,9 @@ def _blind(study: Study) -> Iterator[Caution]:
         if not len(rows := np.flatnonzero(np.array(causes) == cause)):
             continue
         stretches = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-        times = [_between(study, *study.intervals.edges_s[[rows[0], rows[-1] + 1]]) for rows in stretches[:MOST_NAMED]]
-        more = f", and {plural(len(stretches) - MOST_NAMED, 'more time')}" if len(stretches) > MOST_NAMED else ""
+        times = [_between(study, *study.intervals.edges_s[[rows[0], rows[-1] + 1]]) for rows in stretches]
         yield _caution(
-            f"Counts may be low {', '.join(times)}{more}: {shares[rows].mean():.0%} of what moved like "
+            f"Counts may be low {_some(times)}: {shares[rows].mean():.0%} of what moved like "
             f"traffic was not recognised. {finding}",
             remedy,
         )

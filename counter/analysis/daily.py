@@ -29,7 +29,7 @@ class Daily:
         self.days, hours = (study.timeline.intervals(step_s) for step_s in (DAY_S, HOUR_S))
         self.dates = [moment.date() for moment in self.days.moments[:-1] if moment]
         self.volumes = self.counts(self.figure.flows, self.figure.classes)
-        whole = study.intervals.complete
+        whole = study.intervals.complete & _as_at_the_end(study, self.figure.flows)
         self.complete, complete_hours = (_all_within(study.intervals, whole, longer) for longer in (self.days, hours))
         self.complete_days = int(self.complete.sum())
         self._weekdays = np.array([day.weekday() for day in self.dates])
@@ -82,6 +82,13 @@ def last(count: int, intervals: Intervals) -> Intervals:
 def last_week(intervals: Intervals) -> Intervals:
     """For what would otherwise cost more the longer a camera has been counting."""
     return last(round(7 * DAY_S / intervals.step_s), intervals)
+
+
+def _as_at_the_end(study: Study, flows: Iterable[Flow]) -> Array:
+    """The intervals that count the same flows as the last does. Days with other lines are no days of this site."""
+    counted = np.array([study.coverage([flow]) for flow in flows]) >= study.intervals.coverage
+    end = np.flatnonzero(study.intervals.coverage).max(initial=0)
+    return (counted == counted[:, [end]]).all(axis=0)
 
 
 def _all_within(short: Intervals, complete: Array, long: Intervals) -> Array:

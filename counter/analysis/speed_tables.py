@@ -1,7 +1,7 @@
 """The groups by which every output gives speeds: line, direction, class and interval."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 from counter.analysis.intervals import Intervals
 from counter.analysis.speeds import SpeedFigures
@@ -15,12 +15,12 @@ class SpeedRow(NamedTuple):
 
 
 def has_speeds(study: Study) -> bool:
-    return bool(study.site.ground and study.lines and not study.is_picture and hasattr(study, "speeds"))
+    return bool(study.site.ground and study.lines and not study.is_picture)
 
 
 def motor_speeds(study: Study, flows: Iterable[Flow]) -> SpeedFigures:
     """Walkers and cyclists would pull down the figures by which a limit is judged."""
-    return cast(Any, study).speeds(flows, study.motor_vehicles).figures(study.site)
+    return study.speeds(flows, study.motor_vehicles).figures(study.site)
 
 
 def speed_rows(study: Study) -> list[SpeedRow]:
@@ -29,7 +29,7 @@ def speed_rows(study: Study) -> list[SpeedRow]:
     for flow in study.lines_as_read:
         rows.append(SpeedRow(flow, None, motor_speeds(study, [flow])))
         crossed = (name for name, count in study.by_class(flow).items() if count)
-        rows += [SpeedRow(flow, name, cast(Any, study).speeds([flow], [name]).figures(study.site)) for name in crossed]
+        rows += [SpeedRow(flow, name, study.speeds([flow], [name]).figures(study.site)) for name in crossed]
     return rows
 
 
@@ -37,5 +37,5 @@ def speeds_over_time(
     study: Study, flows: Iterable[Flow], classes: Collection[str] | None, intervals: Intervals
 ) -> list[SpeedFigures]:
     """Of motor vehicles, unless `classes` are given."""
-    records = cast(Any, study).speeds_by(flows, classes or study.motor_vehicles, intervals)
+    records = study.speeds_by(flows, classes or study.motor_vehicles, intervals)
     return [record.figures(study.site) for record in records]

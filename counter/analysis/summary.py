@@ -21,7 +21,7 @@ def summarise(findings: Findings, proposal_edited: bool) -> dict[str, Any]:
     study = findings.study
     info, site, by_class = study.info, study.site, volumes.by_class(study)
     crosswalks: dict[str, dict[str, dict[str, int]]] = {}
-    for flow in volumes.crosswalk_flows(study):
+    for flow in study.crosswalk_ways:
         crosswalks.setdefault(flow.name, {})[flow.direction] = study.by_class(flow)
     return {
         "source": info.source,

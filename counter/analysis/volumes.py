@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from counter.analysis.study import Flow, Study
 from counter.analysis.words import listed
+from counter.counting.crosswalks import CYCLISTS
 
 MOTOR_VEHICLES = "Motor vehicles"
 ALWAYS_SHOWN = ("car", "pedestrian")
@@ -69,17 +70,15 @@ def by_class(study: Study) -> dict[str, int]:
 
 def left_out(study: Study) -> list[str]:
     """Who was seen and is in no headline volume, so that a reader need not wonder."""
-    strays = {
-        name: study.totals.get(name, 0) - study.parked.get(name, 0)
-        for figure in headline(study)
-        for name in figure.classes
-        if not figure.count
-    }
+    unassigned = study.by_class(*study.unassigned)
+    cycling = {name: study.total(study.crosswalk_ways, [name]) for name in CYCLISTS}
+    uncounted = (name for figure in headline(study) if not figure.count for name in figure.classes)
+    strays = (name for name in uncounted if not (unassigned.get(name) or cycling.get(name)))
     groups = {
         "parked": study.parked,
-        "unassigned, seen at one leg only": study.by_class(*study.unassigned),
-        "cycling across a leg": {"bicycle": study.total(crosswalk_flows(study), ["bicycle"])},
-        "seen elsewhere in the picture": strays,
+        "unassigned, seen at one leg only": unassigned,
+        "on a crosswalk": cycling,
+        "seen elsewhere in the picture": {name: study.totals[name] - study.parked[name] for name in strays},
     }
     return [f"{listed(counts)} {why}" for why, counts in groups.items() if any(counts.values())]
 
@@ -114,11 +113,6 @@ def leg_flows(study: Study) -> dict[str, dict[str, list[Flow]]]:
 def legs(study: Study) -> dict[str, dict[str, dict[str, int]]]:
     """Vehicles by leg, direction and class."""
     return {leg: {way: study.by_class(*flows) for way, flows in ways.items()} for leg, ways in leg_flows(study).items()}
-
-
-def crosswalk_flows(study: Study) -> list[Flow]:
-    """By leg and direction. Their pedestrians add up to the headline's; their bicycles are apart from it."""
-    return [flow for flow in study.flows if flow.kind == "crosswalk"]
 
 
 def plain_lines(study: Study) -> list[Flow]:

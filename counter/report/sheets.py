@@ -3,9 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from counter.analysis.intervals import Intervals
 from counter.analysis.study import FIRST_SEEN, Flow, Study
-from counter.analysis.volumes import crosswalk_flows
 from counter.analysis.words import BOUND
 from counter.core.boxes import Array
 
@@ -21,6 +22,11 @@ class Column(NamedTuple):
 
     def counts(self, study: Study, intervals: Intervals) -> Array:
         return study.counts(self.flows, self.classes, intervals, moving=True)
+
+    def cells(self, study: Study, intervals: Intervals) -> Array:
+        """`counts`, but -1 in an outage, and before a line was drawn: neither is a zero."""
+        observed = sum(study.coverage([flow], intervals) for flow in self.flows) if self.flows else intervals.coverage
+        return np.where((observed > 0) | study.is_picture, self.counts(study, intervals), -1).astype(np.int32)
 
     def total(self, study: Study) -> int:
         return study.total(self.flows, self.classes, moving=True)
@@ -48,7 +54,7 @@ def movement_columns(study: Study) -> list[Column]:
 
 def crosswalk_columns(study: Study) -> list[Column]:
     """With no totals, as cyclists are kept apart from pedestrians."""
-    return [column for column in class_columns(study, crosswalk_flows(study)) if not column.is_total]
+    return [column for column in class_columns(study, study.crosswalk_ways) if not column.is_total]
 
 
 def class_columns(study: Study, flows: Sequence[Flow]) -> list[Column]:

@@ -74,10 +74,11 @@ class Sheet:
         self._put(first, text, style)
 
     def counts(self, first: int, counts: Iterable[int], styles: Iterable[str]) -> None:
-        """More cells of the row just written. Most of a workbook's time is spent here."""
+        """More cells of the row just written; blank for -1. Most of a workbook's time is spent here."""
         write, row, formats = self._sheet.write_number, self._row, map(self._styles.get, styles)
         for column, (count, style) in enumerate(zip(counts, formats), first):
-            write(row, column, count, style)
+            if count >= 0:
+                write(row, column, count, style)
 
     def _put(self, column: int, value: Any, style: str) -> None:
         if not isinstance(value, str):

@@ -63,11 +63,10 @@ def count_sheet(book: Book, title: str, study: Study, columns: list[Column], lis
         factors = ((sum(counts) / (4 * max(counts)) if any(counts) else None, "decimal") for counts in quarters)
         sheet.row(("Peak hour factor", "label"), *[None] * (lead - 1), *factors)
     styles = ["label" * column.is_total for column in columns]
-    table = np.transpose([column.counts(study, listed).astype(np.int32) for column in columns])
-    for cells, coverage, counts in zip(_interval_cells(study, listed), listed.coverage, table):
-        sheet.row(*cells)
-        if coverage or study.is_picture:  # an outage is left blank: it is not a zero
-            sheet.counts(lead, counts.tolist(), styles)
+    table = np.transpose([column.cells(study, listed) for column in columns])
+    for lead_cells, counts in zip(_interval_cells(study, listed), table):
+        sheet.row(*lead_cells)
+        sheet.counts(lead, counts.tolist(), styles)
 
 
 def _summary_sheet(sheet: Sheet, findings: Findings, listed: Intervals) -> None:

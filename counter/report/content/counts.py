@@ -95,7 +95,7 @@ def _junction(study: Study) -> Iterator[Part]:
     if unassigned := study.total(study.unassigned):
         caption += f" Unassigned, and in no movement: {words.plural(unassigned, 'vehicle')}."
     yield _class_table(study, "By movement", ("From", "Movement"), rows, caption)
-    if ways := volumes.crosswalk_flows(study):
+    if ways := study.crosswalk_ways:
         rows = [((words.isolated(flow.name), flow.direction), study.by_class(flow)) for flow in ways]
         if any(any(counts.values()) for _, counts in rows):
             caption = "Cyclists who cross a leg are not among the bicycles that go through the junction."
@@ -171,12 +171,11 @@ def _in_pages(study: Study, flows: Sequence[Flow], classes: Sequence[str]) -> li
 def _interval_table(study: Study, rows: Intervals, title: str, columns: list[Column], caption: str) -> Table:
     cells = [[start] for start in starts_of(rows)]
     observed_s = np.diff(study.timeline.observed_s(rows.edges_s)).tolist()
-    counts = np.transpose([column.counts(study, rows) for column in columns]).tolist()
+    counts = np.transpose([column.cells(study, rows) for column in columns]).tolist()
     partial = np.flatnonzero(~rows.complete).tolist()
     for row, seen_s, counted in zip(cells, observed_s, counts):
-        row += [words.duration(seen_s) or "none"] * bool(partial) + (
-            numbers(counted) if seen_s else [NONE] * len(columns)
-        )
+        row += [words.duration(seen_s) if seen_s else NONE] * bool(partial)
+        row += numbers(count if count >= 0 else None for count in counted)
     lead = ["Start", *["Observed"] * bool(partial)]
     groups = [
         (words.isolated(group), len(list(run)))

@@ -1,0 +1,60 @@
+"""Speeds in each output. The road is seen from straight above, at 25 pixels to the metre."""
+
+import pytest
+
+from counter.cli.results import print_results
+from counter.report.outputs import write_outputs
+from tests.report import sheet, words
+from tests.runs import GATE, store_run, trip
+
+GROUND = {"ground": {"corners": [[0.2, 0.3], [0.2, 0.7], [0.8, 0.7], [0.8, 0.3]], "width_m": 16, "length_m": 24}}
+
+
+def driving(at_s, speed_kmh, name="car"):
+    seconds = 24 / (speed_kmh / 3.6)
+    return trip([200 + 500j, 800 + 500j], at_s - seconds / 2, seconds, name, rate=25)
+
+
+@pytest.mark.parametrize(("units", "kmh", "limit"), [("km/h", 1, 45), ("mph", 1.609344, 28)])
+def test_every_output_gives_the_same_speeds(tmp_path, capsys, units, kmh, limit):
+    trips = [
+        driving(10, 30),
+        driving(12, 40),
+        driving(100, 50),
+        driving(1000, 60, "truck"),
+        driving(500, 15, "bicycle"),
+    ]
+    trips.append(trip([400 + 500j, 600 + 500j], 1200, 0.15, rate=20))  # too brief for a speed
+    run = store_run(tmp_path / "run", trips, GATE | GROUND | {"units": units, "speed_limit": limit}, 1800)
+    summary = write_outputs(run)
+    print_results(run, summary)
+
+    mean, p85 = 45 / kmh, 55.5 / kmh
+    way = summary["speeds"]["lines"]["gate"]["in"]
+    found = way["motor_vehicles"]
+    assert (summary["speeds"]["units"], summary["speeds"]["motor_vehicles"]) == (units, found)
+    assert [found[key] for key in ("count", "unmeasured", "share_over_limit")] == [4, 1, 0.5]
+    assert [found[key] for key in ("mean", "median", "p85")] == pytest.approx([mean, mean, p85], abs=0.06)
+    assert (found["free_flowing"]["count"], found["queued"]["count"], sum(found["histogram"])) == (3, 1, 4)
+    assert {name: own["count"] for name, own in way["by_class"].items()} == {"car": 3, "truck": 1, "bicycle": 1}
+    assert [(one["from_s"], one["count"]) for one in way["by_interval"]] == [(0, 3), (900, 1)]
+
+    row = f"gate in 4 1 {mean:.1f} {mean:.1f} {p85:.1f} 50.0%"
+    assert row in " ".join(capsys.readouterr().out.split()) and row in words(run)
+    assert f"85th percentile speed {p85:.1f} {units}" in words(run) and "1 had no speed" in words(run)
+    assert sheet(run, "Speeds")[2][2:9] == pytest.approx(("Motor vehicles", 1, 4, mean, mean, p85, 0.5))
+    by_interval = [(row[5], row[7]) for row in sheet(run, "Speeds by interval")[2:]]
+    assert by_interval == [
+        ("Motor vehicles", 3),
+        ("car", 3),
+        ("bicycle", 1),
+        ("Motor vehicles", 1),
+        ("car", 0),
+        ("truck", 1),
+    ]
+
+
+def test_with_no_traffic_there_are_no_speeds_to_give(tmp_path):
+    run = store_run(tmp_path / "run", [], GATE | GROUND, 1800)
+    assert write_outputs(run)["speeds"]["motor_vehicles"]["p85"] is None
+    assert "percentile" not in words(run)
