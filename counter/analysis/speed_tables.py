@@ -1,10 +1,10 @@
 """The groups by which every output gives speeds: line, direction, class and interval."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from counter.analysis.intervals import Intervals
-from counter.analysis.speeds import SpeedFigures
+from counter.analysis.speeds import SpeedFigures, SpeedRecord
 from counter.analysis.study import Flow, Study
 
 
@@ -35,7 +35,8 @@ def speed_rows(study: Study) -> list[SpeedRow]:
 
 def speeds_over_time(
     study: Study, flows: Iterable[Flow], classes: Collection[str] | None, intervals: Intervals
-) -> list[SpeedFigures]:
+) -> Iterator[SpeedFigures]:
     """Of motor vehicles, unless `classes` are given."""
     records = study.speeds_by(flows, classes or study.motor_vehicles, intervals)
-    return [record.figures(study.site) for record in records]
+    none = SpeedRecord().figures(study.site)  # made once, as most intervals have no bus
+    return (record.figures(study.site) if record.rows else none for record in records)

@@ -75,7 +75,7 @@ def left_out(study: Study) -> list[str]:
     uncounted = (name for figure in headline(study) if not figure.count for name in figure.classes)
     strays = (name for name in uncounted if not (unassigned.get(name) or cycling.get(name)))
     groups = {
-        "parked": study.parked,
+        "parked or standing": study.parked,
         "unassigned, seen at one leg only": unassigned,
         "on a crosswalk": cycling,
         "seen elsewhere in the picture": {name: study.totals[name] - study.parked[name] for name in strays},

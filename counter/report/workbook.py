@@ -33,7 +33,7 @@ def write_workbook(path: Path, findings: Findings, brief: bool = False) -> None:
             _occupancy_sheet(book, study, listed)
         if has_speeds(study):
             _speed_sheet(book, study)
-            _speeds_by_interval_sheet(book, study)
+            _speeds_by_interval_sheet(book, study, listed)
         if findings.daily:
             _day_sheets(book, study, findings.daily)
         if findings.corrections:
@@ -155,12 +155,12 @@ def _speed_sheet(book: Book, study: Study) -> None:
         )
 
 
-def _speeds_by_interval_sheet(book: Book, study: Study) -> None:
-    """A row for each interval, line, direction and class that had a crossing, to filter or to pivot."""
-    listed, groups = last_week(study.intervals), speed_rows(study)
+def _speeds_by_interval_sheet(book: Book, study: Study, listed: Intervals) -> None:
+    """A row for each interval, line and direction that had a crossing; up to a week, for each class too."""
+    by_class = len(last_week(study.intervals)) == len(study.intervals)
+    groups = [row for row in speed_rows(study) if by_class or row.class_name is None]
     labels = ("Line", "Direction", "Class", "Without speed")
-    limit = ", the last 7 days" * (len(listed) < len(study.intervals))
-    headings = [*(("", label) for label in labels), *((study.site.units + limit, label) for label in SPEED_HEADINGS)]
+    headings = [*(("", label) for label in labels), *((study.site.units, label) for label in SPEED_HEADINGS)]
     sheet, _ = _interval_sheet(book, "Speeds by interval", listed, headings)
     series = [speeds_over_time(study, [flow], [name] if name else None, listed) for flow, name, _ in groups]
     for cells, *found in zip(_interval_cells(study, listed), *series):

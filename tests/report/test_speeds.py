@@ -41,7 +41,7 @@ def test_every_output_gives_the_same_speeds(tmp_path, capsys, units, kmh, limit)
 
     row = f"gate in 4 1 {mean:.1f} {mean:.1f} {p85:.1f} 50.0%"
     assert row in " ".join(capsys.readouterr().out.split()) and row in words(run)
-    assert f"85th percentile speed {p85:.1f} {units}" in words(run) and "1 had no speed" in words(run)
+    assert f"85th percentile {p85:.1f} {units}" in words(run) and "1 had no speed" in words(run)
     assert sheet(run, "Speeds")[2][2:9] == pytest.approx(("Motor vehicles", 1, 4, mean, mean, p85, 0.5))
     by_interval = [(row[5], row[7]) for row in sheet(run, "Speeds by interval")[2:]]
     assert by_interval == [

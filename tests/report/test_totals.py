@@ -54,7 +54,7 @@ def test_every_output_gives_the_same_headline(junction, capsys):
 
     tracks = summary["totals"]["car"] + summary["totals"]["truck"]
     assert tracks == 133 and not re.search(r"\b133\b", printed + words(run))
-    assert summary["not_in_volumes"] == ["1 car parked", "1 bicycle on a crosswalk"]
+    assert summary["not_in_volumes"] == ["1 car parked or standing", "1 bicycle on a crosswalk"]
 
 
 def test_the_parts_add_up_to_the_headline(junction):
@@ -111,7 +111,7 @@ def test_a_leg_that_someone_crossed_is_not_said_to_be_empty(tmp_path):
 def test_a_parked_vehicle_is_in_no_volume(tmp_path, site, counts):
     run = store_run(tmp_path / "run", [PARKED, passing(10), passing(20)], site, 60)
     summary = write_outputs(run)
-    assert f"Motor vehicles 2 {counts}" in words(run) and "Not in the volumes 1 truck parked." in words(run)
+    assert f"Motor vehicles 2 {counts}" in words(run) and "Not in the volumes 1 truck parked or standing." in words(run)
     assert (summary["totals"]["truck"], summary["parked"]["truck"]) == (1, 1)
 
 

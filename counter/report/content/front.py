@@ -49,7 +49,7 @@ def cards(findings: Findings) -> Iterator[tuple[str, str, str]]:
     elif peak := max(study.highest_peaks, key=lambda peak: peak.volume, default=None):
         yield "Peak hour", number(peak.volume), f"{who}, {hour_of(study, peak)}"
     if has_speeds(study) and (speeds := motor_speeds(study, study.lines).measured).count:
-        yield "85th percentile speed", number(speeds.p85, 1), f"{study.site.units}, motor vehicles"
+        yield "85th percentile", number(speeds.p85, 1), f"{study.site.units}, speed of motor vehicles"
 
 
 def facts(findings: Findings) -> Iterator[tuple[str, str]]:

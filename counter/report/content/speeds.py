@@ -10,43 +10,56 @@ from counter.analysis import words
 from counter.analysis.speed_tables import SpeedRow, has_speeds, motor_speeds, speed_rows, speeds_over_time
 from counter.analysis.speeds import CRAWL_KMH, FREE_HEADWAY_S, HISTOGRAM_STEP, SpeedFigures
 from counter.analysis.study import Study
-from counter.report.charts import DAY_S, Marks, Series, bar_chart, round_numbers, step_for
+from counter.report.charts import DAY_S, NARROW, Marks, Series, bar_chart, round_numbers, step_for
 from counter.report.content.figures import chart, number, numbers, percent, starts_of
-from counter.report.document import Heading, Paragraph, Part, Table
+from counter.report.document import Beside, Chart, Heading, Paragraph, Part, Table
 from counter.report.svg import NAVY, PALE
 
 MOST_ROWS = 50
-MOST_HISTOGRAMS = 4
+MOST_HISTOGRAMS = 8
 
 
 def parts(study: Study) -> Iterator[Part]:
     if not has_speeds(study):
         return
-    site, overall, rows = study.site, motor_speeds(study, study.lines), speed_rows(study)
+    overall, rows = motor_speeds(study, study.lines), speed_rows(study)
     together = [row for row in rows if row.class_name is None and row.figures.measured.count + row.figures.unmeasured]
     yield Heading("Speeds")
-    yield Paragraph(
-        f"Speeds are in {site.units}, and are taken as each road user crosses a line. "
-        + (f"The limit is {site.speed_limit:g} {site.units}. " if site.speed_limit else "")
-        + f"Of {words.plural(overall.measured.count + overall.unmeasured, 'crossing')} by motor vehicles, "
-        f"{overall.unmeasured:,} had no speed, as the vehicle was seen too briefly or was cut by the picture's edge."
-    )
+    yield Paragraph(_introduction(overall))
     if together:
         cells = [[*_place(study, row), *_figures(row.figures)] for row in together]
         total = ["All", "", *_figures(overall)] if len(cells) > 1 else ()
         yield Table(["Line", "Direction", *_headings(study)], cells, 2, total=total, title="Motor vehicles")
     if overall.measured.count:
-        drawn = [(" ".join(_place(study, row)), row.figures) for row in together if row.figures.measured.count]
-        for order, (place, figures) in enumerate(
-            drawn if len(drawn) <= MOST_HISTOGRAMS else [("all lines", overall)], 1
-        ):
-            draw = partial(_histogram, figures, len(overall.measured.histogram()))
-            yield chart(f"speeds-{order}", draw, f"Motor vehicles by speed in {site.units}: {place}")
+        yield _histograms(study, overall, together)
         yield _flowing(study, together)
     if cells := [[*_place(study, row), row.class_name, *_figures(row.figures)] for row in rows if row.class_name]:
         yield Table(["Line", "Direction", "Class", *_headings(study)], cells, 3, title="By class")
     if overall.measured.count and len(study.intervals) > 1:
         yield _over_time(study)
+
+
+def _introduction(overall: SpeedFigures) -> str:
+    limit = f" The limit is {overall.limit:g} {overall.units}." if overall.limit else ""
+    missing = f"{overall.unmeasured:,} had no speed, as the vehicle was seen too briefly or cut by the picture's edge"
+    return (
+        f"Speeds are in {overall.units}, and are taken as each road user crosses a line.{limit} "
+        f"Of {words.plural(overall.measured.count + overall.unmeasured, 'crossing')} by motor vehicles, "
+        f"{missing if overall.unmeasured else 'none lacks a speed'}."
+    )
+
+
+def _histograms(study: Study, overall: SpeedFigures, rows: list[SpeedRow]) -> Part:
+    drawn = [(" ".join(_place(study, row)), row.figures) for row in rows if row.figures.measured.count]
+    bins, title = len(overall.measured.histogram()), f"Motor vehicles by speed, {overall.units}"
+    if not 1 < len(drawn) <= MOST_HISTOGRAMS:
+        return chart("speeds", partial(_histogram, overall, bins), title)
+    return Beside(
+        [
+            Chart(f"speeds-{order}", _histogram(figures, bins, NARROW), f"{title}: {place}")
+            for order, (place, figures) in enumerate(drawn, 1)
+        ]
+    )
 
 
 def _place(study: Study, row: SpeedRow) -> list[str]:
@@ -109,12 +122,12 @@ def _over_time(study: Study) -> Table:
 
 def _histogram(figures: SpeedFigures, bins: int, width: int) -> Markup:
     """Give every histogram of a report the same `bins`, so that they can be compared."""
-    ticks = round_numbers(max(bins * HISTOGRAM_STEP, 1.2 * (figures.limit or 0), 30), width // 50)
+    ticks = round_numbers(max(bins * HISTOGRAM_STEP, 1.2 * (figures.limit or 0), 30), width // 40)
     edges = np.arange(0, ticks[-1] + HISTOGRAM_STEP, HISTOGRAM_STEP)
     stacks = [
         Series(name, fill, np.pad(counts := speeds.histogram(), (0, len(edges) - 1 - len(counts))))
         for name, fill, speeds in (("free-flowing", NAVY, figures.free_flowing), ("queued", PALE, figures.queued))
     ]
-    rules = [(at, name) for at, name in ((figures.limit, "limit"), (figures.measured.p85, "85th percentile")) if at]
+    rules = [(at, name) for at, name in ((figures.limit, "limit"), (figures.measured.p85, "85th")) if at]
     marks = Marks([(tick, [str(tick)]) for tick in ticks], rules=rules)
     return bar_chart(width, f"Motor vehicles by speed in {figures.units}", edges, stacks, marks)
