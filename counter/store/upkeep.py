@@ -69,9 +69,9 @@ def _progress_bar(folder: Path) -> Iterator[Callable[[int], None]]:
 
 
 def delete_old_paths(folder: Path, db: sqlite3.Connection, days: float) -> None:
-    """Those that lie further than this before the run's end, by whole hours. Their hours can then never change."""
+    """Those from longer than this before the run's end, and an hour at least. Their counts can then never change."""
     with StoredRun(folder) as run:
-        first, kept_from_s = int(run.paths_from_s // HOUR_S), run.info.length_s - days * 24 * HOUR_S
+        first, kept_from_s = int(run.paths_from_s // HOUR_S), run.info.length_s - max(days * 24, 1) * HOUR_S
     for hour in range(first, int(kept_from_s // HOUR_S)):
         with transaction(db):
             if not db.execute("SELECT 1 FROM hours WHERE id = ?", (hour,)).fetchone():

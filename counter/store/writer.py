@@ -20,6 +20,8 @@ from counter.store.database import SIGHTS, TRACKS, connect_to_write, fold_log, t
 from counter.store.format import DATABASE, FORMAT_1, TO_FORMAT_2, RunInfo, packed
 from counter.store.hours import LATE_S, closed_hours, hours_near, hours_of_track, unsettle
 from counter.store.rows import RunRows
+from counter.store.settling import MARGIN_S
+from counter.store.tallies import HOUR_S
 from counter.store.upkeep import settle
 from counter.track.tracker import RoadUser, Tracked
 
@@ -135,6 +137,10 @@ class RunWriter:
         for from_s, to_s in self._spans.items():
             row = self._db.execute("SELECT to_s FROM coverage WHERE from_s = ?", (from_s,)).fetchone()
             changes_s.append(min(to_s, row["to_s"] if row else from_s))
+        if (
+            closed := closed_hours(self.info)
+        ) < self._closed:  # a stopped run goes on, so its last hours are open again
+            changes_s.append(closed * HOUR_S + MARGIN_S)
         since_s = min(changes_s, default=math.inf)
         anew = min(hours_near(changes_s), default=math.inf)  # from this hour on
         changed = {event.track for event in self._events}.union(self._ended, self._remaining)

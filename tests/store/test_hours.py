@@ -134,6 +134,19 @@ def test_a_car_parked_for_days_has_its_last_class_and_moves_only_when_it_leaves(
     assert events(afresh(folder)) == events(folder)
 
 
+def test_a_stopped_run_that_goes_on_in_an_empty_street_counts_who_comes_later(tmp_path):
+    folder = store_run(tmp_path / "run", [passing(5)], GATE, 10, live=True, status="stopped")
+    info, points = stored(folder, lambda run: run.info), points_of(2, passing(15))
+    with closing(RunWriter(folder, info)) as writer:
+        info.status, info.length_s = "running", 20
+        writer.save()
+        writer.add(
+            Tracked(points, [RoadUser(2, "car", 14.5, 15.5, 1, 1, 0)]), Crossings(info.site, SIZE).update(points)
+        )
+        writer.save()
+    assert stored(folder, Study).total([GATE_IN]) == 2
+
+
 def test_a_corrected_clock_moves_counts_to_their_intervals_with_no_settling(tmp_path, settlings):
     folder = store_run(tmp_path / "run", [passing(500), passing(4000)], GATE, 3 * HOUR, "2026-03-10 07:00", live=True)
     info = stored(folder, lambda run: run.info)
