@@ -201,7 +201,8 @@ def load_site(config: str | Path | Mapping[str, Any] | Site | None) -> Site:
     if isinstance(config, Site):
         return config
     if config is None or isinstance(config, Mapping):
-        site, folder = validated(Site, config or {}), Path()
+        settings, folder, prefix = config or {}, Path(), ""
     else:
-        site, folder = validated(Site, read_yaml(Path(config)), f"{config}: "), Path(config).parent
-    return site.model_copy(update={"logo": found_logo(site.logo, folder)}) if site.logo else site
+        settings, folder, prefix = read_yaml(Path(config)), Path(config).parent, f"{config}: "
+    site = validated(Site, settings, prefix)
+    return site.model_copy(update={"logo": found_logo(site.logo, folder, prefix)}) if site.logo else site

@@ -8,8 +8,8 @@ MAX_BYTES = 2 * 1024 * 1024  # it is kept in the run, and in each report
 MAX_SIDE = 8192
 
 
-def found_logo(typed: str, folder: Path) -> str:
-    """Its absolute path. A relative one starts at `folder`."""
+def found_logo(typed: str, folder: Path, prefix: str) -> str:
+    """Its absolute path. A relative one starts at `folder`. `prefix` begins a refusal."""
     from PIL import Image  # not on the way to the first frame, unless there is a logo
 
     path = folder / typed
@@ -24,7 +24,7 @@ def found_logo(typed: str, folder: Path) -> str:
                 raise InputError(f"is over {MAX_SIDE:,} pixels across; save it smaller")
             image.load()
     except InputError as error:
-        raise InputError(f"logo: {path}: {error}") from None
+        raise InputError(f"{prefix}logo: {path}: {error}") from None
     except (OSError, ValueError, RuntimeError, SyntaxError, Image.DecompressionBombError):
-        raise InputError(f"logo: {path}: cannot be read as a PNG or JPEG picture") from None
+        raise InputError(f"{prefix}logo: {path}: cannot be read as a PNG or JPEG picture") from None
     return str(path)

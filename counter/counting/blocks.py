@@ -16,7 +16,7 @@ JITTER = 0.02  # of a box's extent, in each side: the unit of every misfit
 LEAST_JITTER = 0.5  # pixels
 STEADIEST = 0.3  # jitters: boxes that fit better are trusted more, down to this
 OUTLIER = 3.0  # jitters, at which a side keeps half its weight
-ROOF_M = 0.25  # how unlike the block's a roof may be; sides that touch it count for less
+ROOF_M = 0.4  # how unlike the block's a roof may be; sides that touch it count for less
 ROUNDS = 6
 OUTWARD = np.array([1, 1, -1, -1])  # left, top, right, bottom
 

@@ -7,7 +7,7 @@ import pytest
 import counter
 from benchmarks.scenes import CAMERAS, Camera, drive
 from counter.config import load_site
-from counter.counting.ground import homography, projection
+from counter.counting.ground import ground_doubts, homography, projection
 from counter.counting.speeds import WINDOW_S, Speedometer
 from counter.counting.stored_tracks import recounted_events
 from counter.store.reader import StoredRun
@@ -124,6 +124,15 @@ def test_the_camera_is_found_from_corners_in_either_order(order):
     assert pytest.approx(corners) == (seen[:2] / seen[2]).T
     roof = projection(ground, camera.size) @ [3.5, 5, 2, 1]
     assert roof[:2] / roof[2] == pytest.approx(camera.pixels(0j, 2), abs=1)
+
+
+@pytest.mark.parametrize("camera", CAMERAS.values(), ids=CAMERAS)
+def test_a_rectangle_that_no_camera_could_see_so_is_doubted(camera):
+    def doubts(**sides):
+        return ground_doubts(load_site({"ground": camera.ground(60, 5, 10) | sides}).ground, camera.size)
+
+    assert doubts() == doubts(length_m=11) == []
+    assert "swapped" in doubts(width_m=10, length_m=5)[0] and "measure it again" in doubts(length_m=100)[0]
 
 
 def rendered(camera):
