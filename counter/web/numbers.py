@@ -13,7 +13,7 @@ from counter.core.clock import Clock
 from counter.counting.crosswalks import CROSSING, CROSSWALK
 from counter.report.content import days, front, speeds
 from counter.report.diagrams import junction
-from counter.report.document import Chart
+from counter.report.document import Chart, Paragraph
 from counter.store.spotcheck import stretches
 from counter.store.tallies import FIRST_SEEN, Flow
 from counter.web.downloads import InDates, offered_files
@@ -39,7 +39,7 @@ def table(workspace: InWorkspace, dates: InDates, page: Annotated[int, Query(ge=
         findings = Findings(run, dates.first_day, dates.last_day)
         study, clock, made = findings.study, run.info.clock, findings.checks["corrections"]
         first, last = clock.at(0), clock.at(max(0, run.info.length_s - 1e-3))
-        sections = {"days": findings.daily, "speeds": has_speeds(study), "junction": study.turns}
+        sections = {"days": findings.daily, "speeds": study.lines and not study.is_picture, "junction": study.turns}
         return {
             "shapes": shapes_of(run.info.site),
             "dates": (first.date(), last.date()) if first and last and first.date() != last.date() else None,
@@ -48,7 +48,7 @@ def table(workspace: InWorkspace, dates: InDates, page: Annotated[int, Query(ge=
             "headline": list(front.cards(findings)),
             "facts": list(front.facts(findings)),
             "classes": study.classes,
-            "sums": [_sums(study, flow) for flow in dict.fromkeys([*study.flows, FIRST_SEEN])],
+            "sums": [_sums(study, flow) for flow in dict.fromkeys([*_flows(study), FIRST_SEEN])],
             **_intervals(study, page),
             "sections": [name for name, applies in sections.items() if applies],
             "files": offered_files(workspace, study),
@@ -67,6 +67,8 @@ def section(workspace: InWorkspace, dates: InDates, name: Literal["days", "speed
         study = findings.study
         if name == "junction":
             return [Chart(name, junction(study), "Turning movements", front.DIAGRAM_NOTE)] if study.turns else []
+        if name == "speeds" and not has_speeds(study):
+            return [Paragraph("For speeds, mark the ground on the Draw page, and save.")]
         return list(days.parts(findings) if name == "days" else speeds.parts(study))
 
 
@@ -75,6 +77,10 @@ def advice(workspace: InWorkspace, dates: InDates) -> list[str]:
     """For the operator: the client's report leaves it out. It reads a sample of paths, so it comes after the table."""
     with workspace.run() as run:
         return [caution.for_operator for caution in Findings(run, dates.first_day, dates.last_day).cautions]
+
+
+def _flows(study: Study) -> list[Flow]:
+    return list(dict.fromkeys([*study.lines_as_read, *study.flows]))
 
 
 def _end_s(study: Study) -> float:
@@ -91,7 +97,8 @@ def _sums(study: Study, flow: Flow) -> dict[str, Any]:
 def _intervals(study: Study, page: int) -> dict[str, Any]:
     pages = math.ceil(len(study.intervals) / INTERVALS_A_PAGE)
     page = page if 0 <= page < pages else pages - 1
-    counts = [study.counts([flow]) for flow in study.flows]
+    flows = _flows(study)
+    counts = [study.counts([flow]) for flow in flows]
     edges_s = study.intervals.edges_s.tolist()
     bounds_s = [study.from_s, *edges_s[1:-1], _end_s(study)]
     rows = [
@@ -104,4 +111,4 @@ def _intervals(study: Study, page: int) -> dict[str, Any]:
         }
         for index in range(len(study.intervals))[page * INTERVALS_A_PAGE :][:INTERVALS_A_PAGE]
     ]
-    return {"flows": [flow._asdict() for flow in study.flows], "intervals": rows, "page": page, "pages": pages}
+    return {"flows": [flow._asdict() for flow in flows], "intervals": rows, "page": page, "pages": pages}

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 from counter.core.commands import command_line
-from counter.core.errors import InputError, RunError
 from counter.core.files import delete_drafts, deleted
 from counter.core.run_files import TABLES
 from counter.report.outputs import write_outputs
@@ -85,7 +84,7 @@ class RunFiles:
             del self._due[folder]
         try:
             written = self._written(folder)
-        except (InputError, RunError, OSError) as error:
+        except Exception as error:  # whatever it is, the pages must say so, and this thread go on
             if self.problem != (problem := f"The files in {folder} are not up to date: {error}"):
                 log.warning(problem)
             self.problem = problem
@@ -106,7 +105,6 @@ class RunFiles:
             return True
         for name in TABLES:
             delete_drafts(folder / name)
-        log.info(
-            "The files in %s are behind its run.sqlite; `%s` renews them.", folder, command_line("recount", folder)
-        )
+        if folder not in self._due:  # or it comes here once more
+            log.info("The files in %s are out of date; `%s` renews them.", folder, command_line("recount", folder))
         return False

@@ -44,7 +44,7 @@ def test_events_are_opened_seen_and_corrected_into_every_table(serve, visit, fol
     cards.first.get_by_text("Reject").click()
     expect(cards).to_have_count(3)
     cards.filter(has_text="#1").get_by_label("Class").select_option("truck")
-    expect(page.locator("#sums thead")).to_contain_text("truck")
+    expect(page.locator("#sums")).to_contain_text("truck")
     cards.filter(has_text="#2").get_by_text("Not a road user").click()
     expect(number(page, "Tracks")).to_have_text("3")
     page.get_by_text("Corrections (3)").click()
@@ -237,7 +237,7 @@ def test_a_request_that_fails_never_looks_like_a_success(serve, visit, folder):
     page.unroute("**/api/**")
     expect(page.locator("#problem")).to_be_hidden()
     picker.select_option("truck")
-    expect(page.locator("#sums thead")).to_contain_text("truck")
+    expect(page.locator("#sums")).to_contain_text("truck")
     expect(page.locator("#alert")).to_be_hidden()
 
 

@@ -44,7 +44,7 @@ def test_a_camera_is_watched_tuned_lost_and_found(serve, visit, camera, tmp_path
     page.locator(".thumb").click()
     wait_for_the_car_on_the_line(page)
     page.locator("#events").get_by_label("Class").select_option("truck")
-    expect(page.locator("#sums thead")).to_contain_text("truck")
+    expect(page.locator("#sums")).to_contain_text("truck")
     page.get_by_role("link", name="Watch").click()
     expect(page.locator("#live-counts thead")).to_have_text("truckall")
 

@@ -11,18 +11,19 @@ const COUNTS = ["sums", "intervals"]; // the other views are sections of the rep
 const DAYS = { first_day: byId("first-day"), last_day: byId("last-day") };
 let table, folder, drawn;
 let page = -1;
+let chosen = {}; // of DAYS; a run that grows has no last day until one is chosen
 let view = COUNTS[0];
 
-const days = () => new URLSearchParams(Object.entries(DAYS).map(([key, { value }]) => [key, value]).filter(([, day]) => day));
+const days = () => new URLSearchParams(chosen).toString();
 // A run that is counting is read again every so often.
-const asOf = (every_s) => [state.run.folder, state.run.revision, state.run.status, `${days()}`,
+const asOf = (every_s) => [state.run.folder, state.run.revision, state.run.status, days(),
   state.run.status === "running" && Math.floor(state.run.length_s / (state.run.live ? every_s : 12 * every_s))];
 
 export async function update() {
   const { run, recounting, counting } = state;
   const isNew = run.folder !== folder;
   if (isNew) {
-    [folder, page, DAYS.first_day.value, DAYS.last_day.value] = [run.folder, -1, "", ""];
+    [folder, page, chosen] = [run.folder, -1, {}];
     spot.close();
     player.reset();
     events.open(null);
@@ -37,7 +38,8 @@ export async function update() {
   setText(byId("recount"), counting && state.on_camera ? "Apply it from now on" : "Recount");
   setText(byId("behind-why"), recounting && !counting ? "Recounting…"
     : `These counts were made with other settings than ${state.site_file} now holds.${recounting ? " They are recounted when the count ends." : ""}`);
-  await Promise.all([followTable(), events.update()]);
+  await followTable(); // the rest would only slow it down
+  await events.update();
   followAdvice();
   followSection();
 }
@@ -51,12 +53,11 @@ const followTable = following(() => [asOf(5), page], async () => {
   table = await api(`table?page=${page}&${days()}`);
   if (drawn !== JSON.stringify(table.shapes)) offerFlows();
   byId("numbers").classList.remove("loading");
-  byId("dates").hidden = !table.dates;
-  for (const field of Object.values(DAYS)) [field.min, field.max] = table.dates ?? [];
+  showDates();
   showTable();
   showView(view);
   fill(byId("statements"), paragraphs([...table.statements, setAside(state.run)].filter(Boolean)));
-  const link = (name) => html("a", { href: `files/${name}${days().size ? `?${days()}` : ""}`, target: "_blank" }, name);
+  const link = (name) => html("a", { href: `files/${name}${days() && `?${days()}`}`, target: "_blank" }, name);
   fill(byId("files"), table.files.map(link));
   setText(byId("corrections-title"), `Corrections (${table.corrected})`);
   fill(byId("corrections"), table.corrections.map((fix) => html("li", {},
@@ -96,8 +97,16 @@ async function open(query) {
   byId("events-title").focus();
 }
 
-function chooseDays(first, last) {
-  [DAYS.first_day.value, DAYS.last_day.value, page] = [first, last, -1];
+function showDates() {
+  byId("dates").hidden = !table.dates;
+  byId("all-days").disabled = !days();
+  for (const [index, [key, field]] of Object.entries(DAYS).entries()) {
+    if (table.dates && field !== document.activeElement) [field.min, field.max, field.value] = [...table.dates, chosen[key] ?? table.dates[index]];
+  }
+}
+
+function chooseDays(wanted) {
+  [chosen, page] = [wanted, -1];
   events.open(null);
   return update();
 }
@@ -127,9 +136,15 @@ const turnPage = (by) => () => {
 };
 byId("earlier").onclick = turnPage(-1);
 byId("later").onclick = turnPage(1);
-// A year that is half typed is a valid date, but not one of the run's.
-for (const field of Object.values(DAYS)) field.onchange = () => field.validity.valid && chooseDays(DAYS.first_day.value, DAYS.last_day.value);
-byId("all-days").onclick = () => chooseDays("", "");
+for (const [key, field] of Object.entries(DAYS)) {
+  field.onchange = () => {
+    if (!field.validity.valid) return; // half typed, or not one of the run's
+    const wanted = { ...chosen, [key]: field.value };
+    chooseDays(wanted.first_day > wanted.last_day ? { first_day: field.value, last_day: field.value } : wanted);
+  };
+  field.onblur = showDates;
+}
+byId("all-days").onclick = () => chooseDays({});
 for (const button of document.querySelectorAll("[data-view]")) {
   button.onclick = () => {
     showView(button.dataset.view);

@@ -7,7 +7,7 @@ const GROUPS = {
   zone: "Zones",
   movement: "Turning movements",
   crosswalk: "Crosswalks",
-  total: "All that was tracked, parked vehicles too",
+  total: "Seen, parked ones too",
 };
 const grouped = (count) => count.toLocaleString("en");
 
@@ -37,14 +37,15 @@ export function showNumbers(table, opened, open) {
 }
 
 function showSums({ classes, sums }, number) {
-  const seen = [...classes.entries()].filter(([index]) => sums.some(({ counts }) => counts[index]));
-  const row = (flow) => [
-    heading(flow),
-    ...seen.map(([index, class_name]) => (flow.counts[index] === null ? "" : number(flow.counts[index], flow, { class_name }))),
-    number(flow.counts.reduce((sum, count) => sum + count, 0), flow),
-  ];
-  fillTable(byId("sums"), ["", ...seen.map(([, name]) => name), "all"], Object.entries(GROUPS).flatMap(([group, title]) => {
-    const rows = sums.filter((flow) => flow.group === group).map(row);
-    return rows.length ? [title, ...rows] : [];
+  fill(byId("sums"), Object.entries(GROUPS).map(([group, title]) => {
+    const flows = sums.filter((flow) => flow.group === group);
+    const columns = [...classes.entries()].filter(([index]) => flows.some(({ counts }) => counts[index]));
+    const table = html("table");
+    fillTable(table, [title, ...columns.map(([, name]) => name), "all"], flows.map((flow) => [
+      heading(flow),
+      ...columns.map(([index, class_name]) => (flow.counts[index] === null ? "" : number(flow.counts[index], flow, { class_name }))),
+      number(flow.counts.reduce((sum, count) => sum + count, 0), flow),
+    ]));
+    return flows.length > 0 && table;
   }));
 }

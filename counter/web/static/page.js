@@ -35,11 +35,9 @@ export function fill(node, ...children) {
   if (focused) [...node.querySelectorAll("button")].find((button) => button.value === focused)?.focus({ preventScroll: true });
 }
 
-// A row that is only a string heads the rows below it.
 export function fillTable(table, headings, rows) {
-  const row = (cells) => typeof cells === "string"
-    ? html("tr", {}, html("th", { scope: "colgroup", colspan: headings.length }, cells))
-    : html("tr", {}, html("th", { scope: "row" }, cells[0]), cells.slice(1).map((cell) => html("td", {}, cell)));
+  const row = ([first, ...cells]) =>
+    html("tr", {}, html("th", { scope: "row" }, first), cells.map((cell) => html("td", {}, cell)));
   const head = html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)));
   fill(table, html("thead", {}, head), html("tbody", {}, rows.map(row)));
 }
