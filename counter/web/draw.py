@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 import cv2
+import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, PositiveInt
 
@@ -18,7 +19,7 @@ from counter.report.proposed_site import PROPOSED_SITE
 from counter.web.media import Seconds, decoding
 from counter.web.paths import Paths
 from counter.web.pictures import LONGEST_SIDE, hidden, jpeg, picture_response
-from counter.web.shapes import Shape, ground_of, metre_grid, settings_of, shapes_of
+from counter.web.shapes import SPEED_KEYS, Shape, ground_of, metre_grid, settings_of, shapes_of, speeds_of
 from counter.web.site_file import version_of
 from counter.web.workspace import InWorkspace, Workspace
 
@@ -32,6 +33,12 @@ class Drawing(BaseModel):
     version: str = ""  # of the saved shapes that it was made from
 
 
+class Saved(Drawing):
+    """With what a ground that is drawn later starts from."""
+
+    speeds: dict[str, Any]
+
+
 class Legs(BaseModel):
     """A junction's lines, and the compass points that the user chose, the latest first."""
 
@@ -41,13 +48,13 @@ class Legs(BaseModel):
 
 
 @router.get("/api/site")
-def site(workspace: InWorkspace) -> Drawing:
+def site(workspace: InWorkspace) -> Saved:
     held = workspace.site()
-    return Drawing(shapes=shapes_of(held), version=version_of(held))
+    return Saved(shapes=shapes_of(held), version=version_of(held), speeds=speeds_of(held))
 
 
 @router.put("/api/site")
-def save(workspace: InWorkspace, drawing: Drawing, new_count: bool = False) -> Drawing:
+def save(workspace: InWorkspace, drawing: Drawing, new_count: bool = False) -> Saved:
     """The run follows the drawing, unless it is left as it is for a `new_count`."""
     with workspace.editing:
         held, settings = workspace.site(), settings_of(drawing.shapes)
@@ -56,8 +63,8 @@ def save(workspace: InWorkspace, drawing: Drawing, new_count: bool = False) -> D
         changes = {key: value for key, value in settings.items() if getattr(drawn, key) != getattr(held, key)}
         if changes and drawing.version != version_of(held):
             raise InputError(f"the drawing in {workspace.site_file.path} has changed since this one was begun")
-        if "units" in changes or "speed_limit" in changes:  # a limit may have been typed with its units
-            changes |= {key: settings[key] for key in ("units", "speed_limit")}
+        if changes.keys() & SPEED_KEYS:  # a limit may have been typed with its units
+            changes |= {key: settings[key] for key in SPEED_KEYS}
         workspace.site_file.save(held, changes)
         if new_count:
             workspace.worker.count(carry_on=False)
@@ -116,7 +123,10 @@ def frame(workspace: InWorkspace, time_s: Seconds = 0) -> Response:
         image, boxes, size = fresh
         return picture_response(jpeg(hidden(image, boxes, size) if workspace.blur else image))
     with workspace.run() as run:
-        return picture_response(workspace.footage(run).still())
+        still = workspace.footage(run).still()
+    if still is None and not workspace.counting:  # the paths are enough to draw on
+        still = jpeg(np.zeros(fitted(run.info.size, LONGEST_SIDE)[::-1], np.uint8))
+    return picture_response(still)
 
 
 def _fresh_frame(workspace: Workspace, time_s: float) -> tuple[Image, Array | None, Size] | None:

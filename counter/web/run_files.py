@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from counter.core.commands import command_line
+from counter.core.errors import InputError, RunError
 from counter.core.files import delete_drafts, deleted
 from counter.core.run_files import TABLES
 from counter.report.outputs import write_outputs
@@ -49,11 +50,19 @@ class RunFiles:
     @contextmanager
     def changing(self, folder: Path, counting: bool = False) -> Iterator[None]:
         """Around any change to a run. While it is `counting`, its files wait for the end of the count."""
+        was_stale = (folder / STALE).exists()
         self.write(folder, math.inf)
         try:
             yield
+        except (InputError, RunError):  # it was refused, or rolled back
+            if not was_stale:
+                with self._lock:
+                    self._due.pop(folder, None)
+                    deleted(folder / STALE)
+            raise
         finally:
-            self.write(folder, math.inf if counting else self._rest_s)
+            if folder in self._due:
+                self.write(folder, math.inf if counting else self._rest_s)
 
     def close(self) -> None:
         self._closing.set()
@@ -78,7 +87,7 @@ class RunFiles:
     def _write_if_due(self, folder: Path, closing: bool) -> None:
         began = time.monotonic()
         with self._lock:
-            if self._due[folder] > began and not closing:
+            if folder not in self._due or (self._due[folder] > began and not closing):
                 return
             self._writing = True
             del self._due[folder]

@@ -12,6 +12,7 @@ from counter.config.shapes import MAX_CORNERS, Ground
 from counter.core.errors import InputError
 from counter.counting.ground import homography
 
+SPEED_KEYS = ("units", "speed_limit")
 GRID_STEPS_M = (1, 2, 5, 10, 20, 50)
 MOST_CELLS = 40  # along the rectangle's longer side
 NEAREST = 0.05  # of the first corner's depth: the grid stops short of the camera's own plane
@@ -37,9 +38,13 @@ def shapes_of(site: Site) -> list[Shape]:
         *(Shape(kind="ignore", points=corners) for corners in site.ignore),
     ]
     if ground := site.ground:
-        speeds = ground.model_dump(exclude={"corners"}) | site.model_dump(include={"units", "speed_limit"})
-        shapes.append(Shape(kind="ground", points=ground.corners, **speeds))
+        size = ground.model_dump(exclude={"corners"})
+        shapes.append(Shape(kind="ground", points=ground.corners, **size, **speeds_of(site)))
     return shapes
+
+
+def speeds_of(site: Site) -> dict[str, Any]:
+    return {key: getattr(site, key) for key in SPEED_KEYS}
 
 
 def settings_of(shapes: Sequence[Shape]) -> dict[str, Any]:
@@ -58,7 +63,7 @@ def settings_of(shapes: Sequence[Shape]) -> dict[str, Any]:
     for shape in (shape for shape in shapes if shape.kind == "ground"):
         if settings["ground"]:
             raise InputError("a site has one ground")
-        settings |= {"ground": ground_of(shape), "units": shape.units, "speed_limit": shape.speed_limit}
+        settings |= {"ground": ground_of(shape), **{key: getattr(shape, key) for key in SPEED_KEYS}}
     return settings
 
 

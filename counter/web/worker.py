@@ -52,7 +52,7 @@ class Worker:
     def __init__(self, workspace: "Workspace", job_now: Callable[[], Job] | None) -> None:
         self.job = job_now() if job_now else None  # the one last begun, or else the command's
         self.opener: Opener = open_run
-        self.counted: set[Path] = set()
+        self.written: set[Path] = set()  # the runs that it has counted or recounted
         self.problem = ""  # why the last task or count failed
         self.waiting = ""  # why the camera gives no first picture
         self.stopping = False
@@ -141,7 +141,7 @@ class Worker:
 
     def begin(self, job: Job, source: Source) -> None:
         workspace, run = self._workspace, self.opener(job, source)
-        self.counted.add(run.folder)
+        self.written.add(run.folder)
         log.info("Counting %s with %s into %s", run.info.source, run.info.model, run.folder)
         with workspace.editing:
             self.job, self.problem = job, ""
@@ -198,11 +198,14 @@ class Worker:
         with self._workspace.editing:
             self._asked.pop(Task.CARRY_ON, None)  # asked for by a save, which this job holds already
             job, folder = self.job_now(), self._workspace.folder
-        if task is Task.CARRY_ON and self.job and folder in self.counted:
-            site = _taken_up(self.job.site, job.site) if self.on_camera else self.job.site
-            return replace(job, output=folder, site=site)
+        if task is Task.CARRY_ON and self.job and folder in self.written:
+            with self._workspace.run() as run:  # a file goes on as it was counted, or recounted
+                return replace(
+                    job, output=folder, site=_taken_up(self.job.site, job.site if self.on_camera else run.info.site)
+                )
         if task is Task.NEW_COUNT and job.output and ((output := job.output.absolute()) / DATABASE).exists():
-            job = replace(job, output=new_folder(output.name, output.parent))
+            job = replace(job, output=(beside := new_folder(output.name, output.parent)))
+            beside.rmdir()  # the count makes it, or each try that fails would leave one
         return replace(job, site=job.site.with_flags(**self._tuned))
 
     def _count(self, counting: Counting) -> None:
@@ -217,6 +220,8 @@ class Worker:
 
     def _recount(self) -> None:
         workspace = self._workspace
+        if workspace.folder is None:  # the count that it waited for did not start
+            return
         workspace.release_run()
         with workspace.run() as run:
             held = run.info.site
@@ -226,10 +231,11 @@ class Worker:
             command = command_line("recount", run.folder, "--config", workspace.site_file.path)
             raise InputError(f"it had other drawings earlier on, which would be lost; `{command}` recounts a copy")
         if site != held:
+            self.written.add(run.folder)
             with workspace.files.changing(run.folder):
                 errand(partial(recount_in_place, run.folder, site), give_up=lambda: self.stopping)
 
 
 def _taken_up(counting: Site, saved: Site) -> Site:
-    """A camera's run takes up only what is drawn. With another model in the site file, say, it would not go on."""
+    """A run takes up only what is drawn. With another model in the site file, say, it would not go on."""
     return redrawn(counting, saved).model_copy(update={"ignore": saved.ignore})

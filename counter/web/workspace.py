@@ -26,6 +26,7 @@ from counter.store.database import fold_log
 from counter.store.format import DATABASE
 from counter.store.reader import StoredRun
 from counter.store.upkeep import bring_up_to_date
+from counter.video.frame import Source
 from counter.video.recording import Recording
 from counter.video.sources import is_live, is_picture, video_files
 from counter.web.counting import Counting
@@ -91,8 +92,12 @@ class Workspace:
             return workspace
         if isinstance(source, Recording):
             workspace.recording, workspace.name = source, source.name
-        if held and not source.live and _is_counted(held, source.identity):
+        if held and (status := _status_of(held, source)) and not source.live:
             workspace.show(held)
+            if status == "finished":
+                log.info("%s holds a finished count of it already. The Draw page can start a new one.", held)
+            else:  # if the site file has changed, the page says so, and can put that right
+                workspace.worker.ask(Task.CARRY_ON)
         elif job.output or source.live:
             workspace.worker.begin(job, source)
         return workspace
@@ -209,13 +214,14 @@ class Workspace:
             self.counting.run.__exit__()
         self.files.close()
         self.release_run()
-        for folder in self.worker.counted:  # a page may have been reading when the count ended
+        for folder in self.worker.written:  # a page may have been reading when the work ended
             fold_log(folder)
 
 
-def _is_counted(folder: Path, identity: str) -> bool:
+def _status_of(folder: Path, source: Source) -> str | None:
+    """None for a run of other footage."""
     with StoredRun(folder) as run:
-        return run.info.status == "finished" and run.info.identity == identity
+        return run.info.status if run.info.identity == source.identity else None
 
 
 async def _workspace_of(request: Request) -> Workspace:

@@ -48,6 +48,7 @@ def serve(blobs, monkeypatch, tmp_path):
 
     monkeypatch.setattr(server, "serving", noting)
     monkeypatch.setattr("counter.web.errands.local_workers", in_this_process)
+    monkeypatch.setattr("counter.report.outputs.pdf", lambda report: b"%PDF")  # the slowest file, and tested elsewhere
     monkeypatch.delenv("COUNTER_TOKEN", raising=False)
     monkeypatch.chdir(tmp_path)
     with ThreadPoolExecutor() as threads, ExitStack() as stack:

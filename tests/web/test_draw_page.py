@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import counter
 from counter.config import load_site
+from counter.store.format import Redraw
 from counter.store.reader import StoredRun
 from tests.footage import COLOURS, street, traffic, wait_until
 from tests.runs import GATE, passing, read_table, store_run, trip
@@ -258,13 +259,14 @@ def test_an_outline_is_undone_and_trimmed_on_a_picture_that_stays_in_place(serve
 def test_the_ground_is_drawn_over_a_metre_grid_and_adds_speeds(serve, visit, tmp_path):
     cars = [trip([100 + 500j, 900 + 500j], 10 * n, seconds) for n, seconds in enumerate([4, 4, 2])]
     run = store_run(tmp_path / "run", cars, GATE)  # 50 pixels are a metre, so they drive at 14.4 and 28.8 km/h
+    (run / "site.yaml").write_text(f"lines: {GATE['lines']}\nspeed_limit: 10")
     page = visit(f"{serve(run).url}#draw")
     expect(page.locator("#shapes output")).to_have_text("in 3 · out 0")
     page.get_by_role("button", name="Ground").click()
     for corner in [(0.2, 0.3), (0.2, 0.7), (0.8, 0.7), (0.8, 0.3)]:
         page.mouse.click(*at(page, *corner))
     expect(page.locator("#warnings")).to_contain_text("needs its width and its length")
-    for label, value in {"Width": "8", "Length": "12", "Speed limit": "10"}.items():
+    for label, value in {"Width": "8", "Length": "12"}.items():
         page.get_by_label(label).fill(value)
     page.get_by_label("Units").select_option("mph")
     expect(page.locator("#shapes .ground")).to_contain_text("1 m squares")
@@ -279,3 +281,12 @@ def test_the_ground_is_drawn_over_a_metre_grid_and_adds_speeds(serve, visit, tmp
     cells = page.locator("#parts tbody tr").first.locator("td")
     expect(cells.last).to_contain_text("33")  # over the limit
     assert float(cells.nth(5).inner_text()) == pytest.approx(14.4 / 1.609, abs=0.15)
+
+
+def test_a_recount_never_takes_a_cameras_earlier_drawings_away(serve, tmp_path):
+    earlier = Redraw(time_s=10, site=load_site({"lines": {"gate": [[0.4, 1], [0.4, 0]]}}))
+    run = store_run(tmp_path / "run", [passing(5), passing(15)], GATE, live=True, redraws=[earlier])
+    client = serve(run)
+    client.put("/api/site", json=client.get("/api/site").json() | {"shapes": [LINE]}).raise_for_status()
+    assert "recounts a copy" in wait_until(lambda: client.get("/api/state").json()["problem"])
+    assert list(client.get("/api/counts").json()["lines"]) == ["gate"]

@@ -22,6 +22,8 @@ def test_a_table_that_is_open_in_excel_holds_up_no_download_and_is_written_later
     monkeypatch.setattr("counter.web.run_files.REST", 0)
     held_open.add(table := folder / "events.csv")
     page = visit((client := serve(folder)).url)
+    assert client.post("/api/corrections", json={"run": str(folder), "action": "drop", "track": 99}).is_error
+    assert is_idle(client)
     drop(client, folder)
     expect(page.locator("#problem")).to_contain_text("events.csv: it is open in another program")
     assert len(client.get("/files/events.csv").text.splitlines()) == 1 + 3 != 1 + len(read_table(table))

@@ -144,13 +144,17 @@ def test_a_camera_takes_up_a_saved_drawing_and_the_same_command_carries_on(serve
 
 def test_a_file_count_shows_progress_stops_outlasts_a_lost_file_and_carries_on(serve, visit, blobs, middle_file):
     parts = [write_video(Path(f"part{n}.mp4"), traffic(2, 9), seconds=6, fps=10, from_s=6 * n) for n in (0, 1)]
-    blobs.delay_s = 1.0
+    blobs.delay_s = 0.5
     client = serve("--source", *parts, "--config", middle_file, "--output", "run")
     page = visit(client.url)
     expect(page.locator("#health-detail")).to_contain_text("of 0:00:12")
     expect(page.locator("#progress")).to_be_visible()
     page.get_by_role("button", name="Stop").dblclick()
     expect(page.locator("#health")).to_contain_text("has stopped")
+    drawing = client.get("/api/site").json()
+    drawing["shapes"][0]["name"] = "gate"
+    client.put("/api/site", json=drawing).raise_for_status()
+    expect(page.locator("#live-counts")).to_contain_text("gate in")
 
     def remove_the_second_file(*given):
         run = opener(*given)
@@ -169,4 +173,4 @@ def test_a_file_count_shows_progress_stops_outlasts_a_lost_file_and_carries_on(s
 
     page.reload()
     expect(page.locator("#live")).to_have_js_property("naturalWidth", 320)
-    expect(page.locator("#live-counts tr", has_text="middle in").locator("td").last).to_have_text("2")
+    expect(page.locator("#live-counts tr", has_text="gate in").locator("td").last).to_have_text("2")

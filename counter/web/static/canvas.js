@@ -14,7 +14,7 @@ export class Canvas {
   corners = []; // of the shape being drawn
   grid = []; // lines on the ground
   caption = () => "";
-  added = () => {}; // told the tool and the shape
+  add = () => {}; // given the tool and the points of each shape that is finished
   isReversed = () => false; // whether a leg was drawn with its stored `in` leading out of the junction
   #node = byId("canvas");
   #press = null;
@@ -61,7 +61,7 @@ export class Canvas {
     if (!this.canFinish) return;
     const tool = this.tool;
     [this.tool, this.corners, this.#pointer] = [null, [], null];
-    this.added(tool, this.drawing.add(tool, points));
+    this.add(tool, points);
     this.#focus({ index: this.drawing.shapes.length - 1, part: "whole" });
   }
 

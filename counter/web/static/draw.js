@@ -22,7 +22,7 @@ const canvas = new Canvas(drawing);
 const counts = new WeakMap();
 let reversed = new Set(); // legs whose stored `in` leads out of the junction
 let proposed = [];
-let saved = null; // the site file's version, and its shapes as text
+let saved = null; // what the server gave for the site file, with its shapes as `text`
 let placing = Promise.resolve(); // of compass points
 let saving = false;
 let gridStep, pathsOf;
@@ -48,11 +48,15 @@ const followSiteFile = following(() => [state.site_version, unsaved()], async ()
   if (unsaved() || state.site_version === saved?.version) return;
   const site = await api("site");
   if (unsaved() || site.version === saved?.version) return;
+  takeSaved(site);
+});
+
+function takeSaved(site) {
   const isFirst = !saved;
-  saved = { version: site.version, text: JSON.stringify(site.shapes) };
+  saved = { ...site, text: JSON.stringify(site.shapes) };
   if (isFirst) drawing.load(site.shapes);
   else drawing.replace(site.shapes);
-});
+}
 
 const followProposal = following(() => [state.run?.folder, state.files_behind], async () => {
   proposed = (await api("proposal")).shapes.filter((shape) => shape.kind === "line" || shape.kind === "zone");
@@ -119,8 +123,9 @@ function chooseLeg(line, leg) {
 const list = new ShapeList(drawing, caption, chooseLeg);
 canvas.caption = caption;
 canvas.isReversed = (shape) => reversed.has(shape);
-canvas.added = (tool, shape) => {
-  if (tool === "leg") placeLegs(Object.assign(shape, { kept: 0 }), true);
+canvas.add = (tool, points) => {
+  const shape = drawing.add(tool, points, { leg: { kept: 0 }, ground: saved.speeds }[tool]);
+  if (tool === "leg") placeLegs(shape, true);
 };
 
 const canTake = (tool) =>
@@ -132,7 +137,7 @@ function render() {
   list.render();
   for (const button of document.querySelectorAll("[data-tool]")) {
     button.ariaPressed = button.dataset.tool === canvas.tool;
-    button.disabled = !canTake(button.dataset.tool);
+    button.disabled = !saved || !canTake(button.dataset.tool);
   }
   setText(byId("hint"), !drawing.shapes.length && !canvas.tool ? "Choose Line, then drag across the road." : HINTS[canvas.tool]);
   byId("offer").hidden = !proposed.length || drawing.shapes.some(({ kind }) => kind === "line" || kind === "zone");
@@ -177,7 +182,7 @@ async function save(newCount) {
   saving = true;
   const answer = await change("Not saved", `site?new_count=${newCount}`, { shapes: JSON.parse(text), version }, "PUT");
   saving = false;
-  if (answer) saved = { version: answer.version, text };
+  if (answer) saved = { ...answer, text };
   showSaving();
   if (answer && newCount) location.hash = "watch";
 }
@@ -187,16 +192,12 @@ function undo(backward) {
   return placing.then(() => (backward ? drawing.undo() : drawing.redo()));
 }
 
-const take = (tool) => canTake(tool) && canvas.take(tool);
+const take = (tool) => saved && canTake(tool) && canvas.take(tool);
 for (const button of document.querySelectorAll("[data-tool]")) {
   button.onclick = () => take(canvas.tool === button.dataset.tool ? null : button.dataset.tool);
 }
 byId("take-proposal").onclick = () => drawing.replace([...drawing.shapes, ...proposed]);
-byId("take-saved").onclick = async () => {
-  const site = await api("site");
-  saved = { version: site.version, text: JSON.stringify(site.shapes) };
-  drawing.replace(site.shapes);
-};
+byId("take-saved").onclick = async () => takeSaved(await api("site"));
 byId("finish").onclick = () => canvas.finish();
 byId("remove-corner").onclick = () => drawing.removeCorner();
 byId("undo").onclick = () => undo(true);

@@ -53,9 +53,9 @@ export class Drawing extends EventTarget {
     this.changed();
   }
 
-  add(tool, points) {
+  add(tool, points, details) {
     const kind = tool === "leg" ? "line" : tool;
-    const shape = { kind, name: kind === "line" || kind === "zone" ? this.#freeName(kind) : "", points, leg: "" };
+    const shape = { kind, name: kind === "line" || kind === "zone" ? this.#freeName(kind) : "", points, leg: "", ...details };
     this.shapes.push(shape);
     [this.chosen, this.corner] = [shape, null];
     this.settle();

@@ -42,15 +42,15 @@ export function fillTable(table, headings, rows) {
   fill(table, html("thead", {}, head), html("tbody", {}, rows.map(row)));
 }
 
-export async function request(url, body, method = "POST") {
+export async function request(url, body, method = "POST", signal) {
   const sent = body && { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(url, sent).catch(() => Promise.reject(new Error("The server does not answer.")));
+  const response = await fetch(url, { ...sent, signal }).catch(() => Promise.reject(new Error("The server does not answer.")));
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
   throw new Error(error ?? `The server answered ${response.status}.`);
 }
 
-export const api = async (path, body, method) => (await request(`api/${path}`, body, method)).json();
+export const api = async (path, ...rest) => (await request(`api/${path}`, ...rest)).json();
 
 export function complain(text = "") {
   byId("alert").textContent = text;

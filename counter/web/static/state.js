@@ -1,6 +1,8 @@
 // The server's state, of which every page is a view. A page changes it through `change`, and never assumes the outcome.
 import { api, byId, complain, setText } from "./page.js";
 
+const PATIENCE_MS = 15_000; // a network that has gone may never say so
+
 export let state;
 const faults = new Map(); // why each thing that is out of date could not be loaded
 const sending = new Map();
@@ -35,7 +37,7 @@ export function following(key, load) {
   return follow;
 }
 
-const fetchState = following(() => 0, async () => (state = await api("state")));
+const fetchState = following(() => 0, async () => (state = await api("state", null, "GET", AbortSignal.timeout(PATIENCE_MS))));
 
 // Resolves when the page shows the state as it was after this call.
 export async function synchronise() {
