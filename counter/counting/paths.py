@@ -1,23 +1,8 @@
 """Whole tracks, and the paths that they take over the ground. A place is a complex number, x + yj, in pixels."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 
-from counter.core.boxes import POINT, Array, by_track, extents, ground_points
-
-
-def whole_tracks(batches: Iterable[tuple[Array, list[int]]], every: int = 1) -> Iterator[tuple[int, Array]]:
-    """Each track's id and points, once it has ended; or those of one track in `every`."""
-    pieces: dict[int, list[bytes]] = {}  # as bytes, which join far faster than structured arrays
-    for points, ended in batches:
-        for track, piece in by_track(points if every == 1 else points[points["track"] % every == 0]):
-            pieces.setdefault(track, []).append(piece.tobytes())
-        for track in ended:
-            if track in pieces:
-                yield track, np.frombuffer(b"".join(pieces.pop(track)), POINT)
-    for track, parts in pieces.items():
-        yield track, np.frombuffer(b"".join(parts), POINT)
+from counter.core.boxes import Array, extents, ground_points
 
 
 def places(xyxy: Array) -> Array:

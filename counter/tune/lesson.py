@@ -13,7 +13,7 @@ from counter.analysis.proposal import proposed_lines
 from counter.analysis.sketches import sketch
 from counter.analysis.words import duration
 from counter.config import PEOPLE, SCENARIOS, Site, load_site
-from counter.counting.paths import whole_tracks
+from counter.core.boxes import by_track
 from counter.detect.filter import BoxFilter
 from counter.detect.models import open_detector
 from counter.evaluate.samples import Example, strong_boxes
@@ -110,7 +110,7 @@ def _thresholds(site: Site, names: tuple[str, ...]) -> list[object]:
 
 def _proposed(footage: Capture, site: Site) -> dict[str, object]:
     classes, _, points = footage.tracks(site, keep_points=True)
-    tracks = [sketch(classes[track], own) for track, own in whole_tracks([(points, [])])]
+    tracks = [sketch(classes[track], own) for track, own in by_track(points)]
     return dict(proposed_lines(site, footage.size, tracks).site.lines)
 
 
