@@ -12,6 +12,7 @@ from counter.evaluate.comparison import Compared, as_counted, compare
 from counter.evaluate.manual import read_manual
 from counter.evaluate.times import SHORTEST_INTERVAL_S, SLACK_S
 from counter.report.events import all_events
+from counter.store.format import RunInfo, drawn_alike
 from counter.store.reader import StoredRun
 from counter.store.upkeep import bring_up_to_date
 
@@ -35,6 +36,7 @@ def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> 
         raise InputError(f"{folder}: holds no footage, so it has no crossings to check")
     manual = read_manual(manual_file, info.site, info.classes, info.clock, info.length_s, period)
     stretches, read = manual.stretches(SLACK_S), manual.stretches(SKIPPED_FROM_S)
+    _require_one_drawing(info, stretches[0][0])
     bring_up_to_date(folder)  # or the hours of an older run would be settled for this check, and again for its report
     with StoredRun(folder) as run:
         events = (event for from_s, to_s in read for event in all_events(run, from_s=from_s, to_s=to_s))
@@ -52,3 +54,13 @@ def check_run(folder: Path, manual_file: Path, period: Sequence[str] | None) -> 
     if min(cell.to_s - cell.from_s for cell in manual.cells) < 0.9 * SHORTEST_INTERVAL_S:
         notes.append("GEH is scaled up to an hour from under 15 minutes, which magnifies every miscount.")
     return Check(compared, info.clock, notes, stretches, corrections)
+
+
+def _require_one_drawing(info: RunInfo, from_s: float) -> None:
+    """A sheet is read by the lines as they are now, and a camera's may have been drawn again on the way."""
+    for redraw in reversed(info.redraws):
+        if redraw.time_s > from_s + SLACK_S and not drawn_alike(redraw.site, info.site, ("lines", "legs")):
+            raise InputError(
+                f"the run had other lines until {when(info.clock, redraw.time_s)}; give a --period after that, "
+                "or check a recount made with one site file"
+            )

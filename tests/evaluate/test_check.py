@@ -4,9 +4,12 @@ import json
 
 import pytest
 
+from counter import InputError
 from counter.cli import main
+from counter.config import load_site
 from counter.evaluate.check import check_run
 from counter.report.outputs import write_outputs
+from counter.store.format import Redraw
 from tests.runs import CROSSROADS, GATE, passing, store_run, trip, turning
 
 TURNING = {("NBL", 2), ("NBT", 1), ("NBU", 1), ("SBR", 1), ("south", 1)}
@@ -98,3 +101,12 @@ def test_the_report_states_the_latest_error_but_never_one_against_its_own_file(t
         report = report_after(sheet)
         assert error in report and "30 min" in report and "Not measured" not in report
     assert json.loads((run / "summary.json").read_text())["manual_count"]["counted"] == 5
+
+
+def test_a_count_is_not_held_against_a_line_that_was_yet_to_be_drawn(tmp_path):
+    redraws = [Redraw(time_s=900, site=load_site(None))]
+    run = store_run(tmp_path / "run", [passing(1000)], GATE, 1800, "2026-03-10 07:00", redraws=redraws)
+    (sheet := tmp_path / "count.csv").write_text("interval,cars\n07:00-07:15,2\n07:15-07:30,1\n")
+    with pytest.raises(InputError, match=r"other lines until .*07:15:00"):
+        check_run(run, sheet, None)
+    assert [row.counted for row in check_run(run, sheet, ["07:15", "07:30"]).compared] == [1]
