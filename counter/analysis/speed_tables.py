@@ -18,9 +18,15 @@ def has_speeds(study: Study) -> bool:
     return bool(study.site.ground and study.lines and not study.is_picture)
 
 
-def motor_speeds(study: Study, flows: Iterable[Flow]) -> SpeedFigures:
-    """Walkers and cyclists would pull down the figures by which a limit is judged."""
-    return study.speeds(flows, study.motor_vehicles).figures(study.site)
+def pooled(study: Study) -> tuple[list[Flow], str]:
+    """The flows that make the site's speeds, and their name. A junction's exits would count each vehicle again."""
+    approaches = [flow for flow in study.lines if flow.name in study.site.legs and study.word(flow) == "in"]
+    return (approaches, "all approaches") if study.turns else (study.lines, "all lines")
+
+
+def motor_speeds(study: Study, flows: Iterable[Flow] | None = None) -> SpeedFigures:
+    """In these flows, or the `pooled` ones. Walkers and cyclists would pull the figures down."""
+    return study.speeds(flows or pooled(study)[0], study.motor_vehicles).figures(study.site)
 
 
 def speed_rows(study: Study) -> list[SpeedRow]:

@@ -10,7 +10,7 @@ from counter.analysis import volumes
 from counter.analysis.daily import Daily, last_week
 from counter.analysis.findings import Findings
 from counter.analysis.proposal import Proposal
-from counter.analysis.speed_tables import has_speeds, motor_speeds, speed_rows, speeds_over_time
+from counter.analysis.speed_tables import has_speeds, motor_speeds, pooled, speed_rows, speeds_over_time
 from counter.analysis.speeds import HISTOGRAM_STEP, Distribution, SpeedFigures
 from counter.analysis.study import Flow, Study
 from counter.counting.directions import reversed_lines
@@ -94,7 +94,7 @@ def _speeds(study: Study) -> dict[str, Any]:
             if figures.measured.count or figures.unmeasured
         ]
     about = {"units": study.site.units, "limit": study.site.speed_limit, "histogram_step": HISTOGRAM_STEP}
-    return about | {"motor_vehicles": _speed_figures(motor_speeds(study, study.lines)), "lines": lines}
+    return about | {"motor_vehicles": _speed_figures(motor_speeds(study)), "at": pooled(study)[1], "lines": lines}
 
 
 def _speed_figures(figures: SpeedFigures) -> dict[str, Any]:

@@ -20,7 +20,7 @@ LEGS_NOTE = (
     "vehicle that was hidden there."
 )
 ZONES_NOTE = "A road user who is first seen inside counts as arriving, so one that is hidden there may count twice."
-ZONE_FIGURES = ("mean inside", "most inside", "at the end", "median stay", "longest stay")
+ZONE_FIGURES = ("arrivals", "mean inside", "most inside", "at the end", "median stay", "longest stay")
 MOST_NAMES = 4
 BOUND = {"N": "Northbound", "S": "Southbound", "E": "Eastbound", "W": "Westbound"}
 
@@ -77,7 +77,8 @@ def zone_figures(zone: Mapping[str, Any]) -> list[str]:
     """The ZONE_FIGURES of one of the summary's `zones`."""
     inside, stays_s = zone["occupancy"], zone["dwell_s"]
     stays = (duration(stays_s[key]) if stays_s["visits"] else "-" for key in ("median", "longest"))
-    return [f"{inside['mean']:.1f}", f"{inside['peak']:,}", f"{inside['at_end']:,}", *stays]
+    arrivals = sum(zone["arrivals"].values())
+    return [f"{arrivals:,}", f"{inside['mean']:.1f}", f"{inside['peak']:,}", f"{inside['at_end']:,}", *stays]
 
 
 def stretches_of(days: Sequence[date]) -> list[str]:

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from counter.analysis.volumes import ALWAYS_SHOWN, class_groups
-from counter.analysis.words import BOUND, ZONE_FIGURES, plural, stretches_of, zone_figures
+from counter.analysis.words import BOUND, ZONE_FIGURES, ZONES_NOTE, plural, stretches_of, zone_figures
 from counter.core.clock import elapsed_text
 from counter.core.commands import command_line
 from counter.core.run_files import CHARTS, PICTURE, TABLES
@@ -147,9 +147,10 @@ def _speeds(summary: dict[str, Any]) -> Table:
     if not (speeds := summary["speeds"]):
         return Table()
     headings = ("with speed", "without", "mean", "median", "85th", *["over limit"] * bool(speeds["limit"]))
-    table = _table(f"motor vehicles, {speeds['units']}", *headings)
+    table = _table(f"crossings, {speeds['units']}", *headings)
+    table.title, table.title_justify = "  Speeds of motor vehicles", "left"
     rows = [(label, way["motor_vehicles"]) for _, label, way in _as_read(summary, speeds["lines"])]
-    for label, found in (*rows, ("all", speeds["motor_vehicles"])):
+    for label, found in (*rows, (speeds["at"], speeds["motor_vehicles"])):
         layouts = {
             "count": ",",
             "unmeasured": ",",
@@ -176,6 +177,8 @@ def _remarks(summary: dict[str, Any]) -> list[str]:
         remarks.append(proposal["note"])
         if proposal["file_edited"]:
             remarks.append(f"{PROPOSED_SITE} has been edited, so it is left as it is, and may hold other lines.")
+    if summary["zones"] and summary["lines"] and summary["length_s"]:
+        remarks.append(f"Zones are not in the volumes. {ZONES_NOTE}")
     if daily := summary["daily"]:
         remarks.append(_daily(daily))
     by_period = groupby(sorted(summary["peak_hours"], key=itemgetter("period"), reverse=True), itemgetter("period"))

@@ -1,6 +1,7 @@
 """Write the tables and the report of a run from its run.sqlite: all of them in its folder, or one on request."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import date
 from functools import cached_property, partial
@@ -10,7 +11,7 @@ from typing import Any
 from counter.analysis.findings import Findings
 from counter.analysis.study import Study
 from counter.analysis.summary import summarise
-from counter.core.files import WriteError, write_each
+from counter.core.files import WriteError, deleted, write_each
 from counter.core.run_files import CHARTS, COUNTS, EVENTS, PDF, REPORT, SUMMARY, TABLES, UTDF, WORKBOOK
 from counter.report.content import report_of
 from counter.report.document import Report
@@ -21,6 +22,9 @@ from counter.report.proposed_site import PROPOSED_SITE, is_edited, write_propose
 from counter.report.tables import growing_tables, write_utdf
 from counter.report.workbook import write_workbook
 from counter.store.reader import StoredRun
+
+# Those that go with a leg, a peak, a line or a zone, and would be left behind with their old counts.
+CHANGING_CHARTS = re.compile(r"turning-movements(-\w+-peak)?|(speeds|occupancy)(-\d+)?")
 
 Writer = Callable[[Path], object]
 
@@ -99,7 +103,11 @@ def write_outputs(
         summary, writers = outputs.summary, dict[str, Writer]()
         if (proposal := outputs.proposal) and proposal.counts and not summary["proposal"]["file_edited"]:
             writers[PROPOSED_SITE] = lambda path: write_proposed_site(path, proposal)
-        writers |= {f"{CHARTS}/{chart.name}.svg": partial(_write_chart, chart.svg) for chart in outputs.report.charts()}
+        charts = {chart.name: chart.svg for chart in outputs.report.charts()}
+        writers |= {f"{CHARTS}/{name}.svg": partial(_write_chart, svg) for name, svg in charts.items()}
+        for old in (into / CHARTS).glob("*.svg"):
+            if old.stem not in charts and CHANGING_CHARTS.fullmatch(old.stem):
+                deleted(old)
         try:
             write_each({into / name: write for name, write in (writers | outputs.writers(brief, into)).items()})
         except WriteError as error:

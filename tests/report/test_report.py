@@ -10,7 +10,7 @@ import pytest
 from pypdf import PdfReader
 
 from counter.config import load_site
-from counter.recount import recount
+from counter.recount import recount, recount_in_place
 from counter.report.outputs import write_outputs
 from counter.store.checks import record_manual_count
 from counter.store.corrector import Corrector
@@ -113,6 +113,14 @@ def test_each_chart_is_a_file_that_stands_alone(run):
     assert files.keys() == {"site.svg", "turning-movements.svg", "volume.svg"}
     for drawing in files.values():
         assert drawing in page and ElementTree.fromstring(drawing).tag == "{http://www.w3.org/2000/svg}svg"
+
+
+def test_a_chart_that_no_longer_applies_is_deleted_and_a_users_own_is_not(run):
+    write_outputs(store_run(run, [turning("W", "E", 1)], CROSSROADS))
+    (run / "charts/mine.svg").write_text("<svg/>")
+    recount_in_place(run, load_site(GATE))
+    write_outputs(run)
+    assert {path.stem for path in (run / "charts").iterdir()} == {"site", "volume", "mine"}
 
 
 def test_no_path_is_drawn_outside_the_picture(run):

@@ -5,7 +5,7 @@ import pytest
 from counter.cli.results import print_results
 from counter.report.outputs import write_outputs
 from tests.report import sheet, words
-from tests.runs import GATE, store_run, trip
+from tests.runs import CROSSROADS, GATE, store_run, trip, turning
 
 GROUND = {"ground": {"corners": [[0.2, 0.3], [0.2, 0.7], [0.8, 0.7], [0.8, 0.3]], "width_m": 16, "length_m": 24}}
 
@@ -58,3 +58,10 @@ def test_with_no_traffic_there_are_no_speeds_to_give(tmp_path):
     run = store_run(tmp_path / "run", [], GATE | GROUND, 1800)
     assert write_outputs(run)["speeds"]["motor_vehicles"]["p85"] is None
     assert "percentile" not in words(run)
+
+
+def test_a_junctions_speeds_count_each_vehicle_once(tmp_path):
+    run = store_run(tmp_path / "run", [turning("E", "W", 1), turning("N", "S", 20)], CROSSROADS | GROUND)
+    speeds = write_outputs(run)["speeds"]
+    assert (speeds["at"], speeds["motor_vehicles"]["count"]) == ("all approaches", 2)
+    assert "All approaches 2 0" in words(run)

@@ -108,12 +108,12 @@ def _zones(study: Study) -> Iterator[Part]:
     if study.is_picture:
         yield Table(["Zone", "Inside"], [[name, number(zone["occupancy"]["at_end"])] for name, zone in zones.items()])
         return
-    rows = [[name, number(sum(zone["arrivals"].values())), *words.zone_figures(zone)] for name, zone in zones.items()]
+    rows = [[name, *words.zone_figures(zone)] for name, zone in zones.items()]
     caption = (
         f"Vehicles that stood parked throughout are inside, but are no arrivals. {words.ZONES_NOTE} "
         "Stays are those that ended during the count."
     )
-    yield Table(["Zone", "Arrivals", *map(str.capitalize, words.ZONE_FIGURES)], rows, sums=[1], caption=caption)
+    yield Table(["Zone", *map(str.capitalize, words.ZONE_FIGURES)], rows, sums=[1], caption=caption)
     bars = bars_of(study)
     for order, (name, visits) in enumerate(zip(zones, study.visits.values()), 1):
         mean, peak = visits.occupancy(study.timeline, bars)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from counter.analysis import volumes, words
 from counter.analysis.findings import Findings
-from counter.analysis.speed_tables import has_speeds, motor_speeds
+from counter.analysis.speed_tables import has_speeds, motor_speeds, pooled
 from counter.analysis.study import Study
 from counter.report.charts import DAY_S, Series, colour
 from counter.report.content.figures import bars_of, hour_of, number, time_chart
@@ -48,8 +48,9 @@ def cards(findings: Findings) -> Iterator[tuple[str, str, str]]:
         yield "Average daily traffic", number(average), f"{who}, over {words.plural(daily.complete_days, 'day')}"
     elif peak := max(study.highest_peaks, key=lambda peak: peak.volume, default=None):
         yield "Peak hour", number(peak.volume), f"{who}, {hour_of(study, peak)}"
-    if has_speeds(study) and (speeds := motor_speeds(study, study.lines).measured).count:
-        yield "85th percentile", number(speeds.p85, 1), f"{study.site.units}, speed of motor vehicles"
+    if has_speeds(study) and (speeds := motor_speeds(study).measured).count:
+        where = f" at {pooled(study)[1]}" * (len(study.site.lines) > 1)
+        yield "85th percentile", number(speeds.p85, 1), f"{study.site.units}, motor vehicles{where}"
 
 
 def facts(findings: Findings) -> Iterator[tuple[str, str]]:

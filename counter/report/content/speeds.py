@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from counter.analysis import words
-from counter.analysis.speed_tables import SpeedRow, has_speeds, motor_speeds, speed_rows, speeds_over_time
+from counter.analysis.speed_tables import SpeedRow, has_speeds, motor_speeds, pooled, speed_rows, speeds_over_time
 from counter.analysis.speeds import CRAWL_KMH, FREE_HEADWAY_S, HISTOGRAM_STEP, SpeedFigures
 from counter.analysis.study import Study
 from counter.report.charts import DAY_S, NARROW, Marks, Series, bar_chart, round_numbers, step_for
@@ -22,29 +22,32 @@ MOST_HISTOGRAMS = 8
 def parts(study: Study) -> Iterator[Part]:
     if not has_speeds(study):
         return
-    overall, rows = motor_speeds(study, study.lines), speed_rows(study)
+    overall, rows = motor_speeds(study), speed_rows(study)
     together = [row for row in rows if row.class_name is None and row.figures.measured.count + row.figures.unmeasured]
     yield Heading("Speeds")
-    yield Paragraph(_introduction(overall))
+    yield Paragraph(_introduction(overall, pooled(study)[1]))
     if together:
         cells = [[*_place(study, row), *_figures(row.figures)] for row in together]
-        total = ["All", "", *_figures(overall)] if len(cells) > 1 else ()
-        yield Table(["Line", "Direction", *_headings(study)], cells, 2, total=total, title="Motor vehicles")
+        total = [pooled(study)[1].capitalize(), "", *_figures(overall)] if len(cells) > 1 else ()
+        yield Table(
+            ["Line", "Direction", *_headings(study)], cells, 2, total=total, title="Crossings by motor vehicles"
+        )
     if overall.measured.count:
         yield _histograms(study, overall, together)
         yield _flowing(study, together)
-    if cells := [[*_place(study, row), row.class_name, *_figures(row.figures)] for row in rows if row.class_name]:
+    cells = [[*_place(study, row), row.class_name, *_figures(row.figures)] for row in rows if row.class_name]
+    if cells and (len(cells) > len(together) or len({row[2] for row in cells}) > 1):  # or it repeats the first table
         yield Table(["Line", "Direction", "Class", *_headings(study)], cells, 3, title="By class")
     if overall.measured.count and len(study.intervals) > 1:
         yield _over_time(study)
 
 
-def _introduction(overall: SpeedFigures) -> str:
+def _introduction(overall: SpeedFigures, where: str) -> str:
     limit = f" The limit is {overall.limit:g} {overall.units}." if overall.limit else ""
     missing = f"{overall.unmeasured:,} had no speed, as the vehicle was seen too briefly or cut by the picture's edge"
     return (
         f"Speeds are in {overall.units}, and are taken as each road user crosses a line.{limit} "
-        f"Of {words.plural(overall.measured.count + overall.unmeasured, 'crossing')} by motor vehicles, "
+        f"Of {words.plural(overall.measured.count + overall.unmeasured, 'crossing')} by motor vehicles at {where}, "
         f"{missing if overall.unmeasured else 'none lacks a speed'}."
     )
 
@@ -107,23 +110,23 @@ def _flowing(study: Study, rows: list[SpeedRow]) -> Table:
 
 
 def _over_time(study: Study) -> Table:
-    rows = study.intervals
+    rows, (flows, where) = study.intervals, pooled(study)
     if len(rows) > MOST_ROWS:
         step_s = step_for(study.timeline.length_s, MOST_ROWS)
         rows = study.timeline.intervals(3600 if step_s <= 3600 else max(DAY_S, step_s))
     cells = [
         [start, *_figures(figures)]
-        for start, figures in zip(starts_of(rows), speeds_over_time(study, study.lines, None, rows))
+        for start, figures in zip(starts_of(rows), speeds_over_time(study, flows, None, rows))
     ]
     partial_rows = np.flatnonzero(~rows.complete).tolist()
-    title = f"Motor vehicles at all lines, per {words.per(rows.step_s)}"
+    title = f"Crossings by motor vehicles at {where}, per {words.per(rows.step_s)}"
     return Table(["Start", *_headings(study)], cells, partial=partial_rows, title=title)
 
 
 def _histogram(figures: SpeedFigures, bins: int, width: int) -> Markup:
     """Give every histogram of a report the same `bins`, so that they can be compared."""
-    ticks = round_numbers(max(bins * HISTOGRAM_STEP, 1.2 * (figures.limit or 0), 30), width // 40)
-    edges = np.arange(0, ticks[-1] + HISTOGRAM_STEP, HISTOGRAM_STEP)
+    ticks = HISTOGRAM_STEP * np.array(round_numbers(max(bins, (figures.limit or 0) / HISTOGRAM_STEP + 2), width // 40))
+    edges = np.arange(0, ticks[-1] + 1, HISTOGRAM_STEP)
     stacks = [
         Series(name, fill, np.pad(counts := speeds.histogram(), (0, len(edges) - 1 - len(counts))))
         for name, fill, speeds in (("free-flowing", NAVY, figures.free_flowing), ("queued", PALE, figures.queued))
