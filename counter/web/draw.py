@@ -15,6 +15,7 @@ from counter.core.boxes import Array, Image, Size, fitted
 from counter.core.errors import InputError
 from counter.counting.borders import unworkable_lines
 from counter.counting.directions import reversed_lines
+from counter.counting.ground import ground_doubts
 from counter.report.proposed_site import PROPOSED_SITE
 from counter.web.media import Seconds, decoding
 from counter.web.paths import Paths
@@ -31,6 +32,12 @@ class Drawing(BaseModel):
 
     shapes: Annotated[list[Shape], Field(max_length=3 * MAX_SHAPES + 1)]
     version: str = ""  # of the saved shapes that it was made from
+
+
+class Tried(Drawing):
+    """With the size of the picture that it is drawn on, once that is known."""
+
+    size: tuple[PositiveInt, PositiveInt] | None = None
 
 
 class Saved(Drawing):
@@ -100,7 +107,7 @@ def paths(workspace: InWorkspace) -> dict[str, Any]:
 
 
 @router.post("/api/preview")
-def preview(workspace: InWorkspace, drawing: Drawing) -> dict[str, Any]:
+def preview(workspace: InWorkspace, drawing: Tried) -> dict[str, Any]:
     """Each shape's count over the stored paths, and whatever would keep the drawing from being saved or working."""
     answer: dict[str, Any] = {"counts": [None] * len(drawing.shapes), "grid": None, "reversed_lines": []}
     for index, shape in enumerate(drawing.shapes):
@@ -113,7 +120,8 @@ def preview(workspace: InWorkspace, drawing: Drawing) -> dict[str, Any]:
         drawn = validated(Site, settings_of(drawing.shapes))
     except InputError as error:
         return answer | {"warnings": [f"This cannot be saved yet: {error}."]}
-    return answer | {"warnings": unworkable_lines(drawn), "reversed_lines": reversed_lines(drawn)}
+    doubts = ground_doubts(drawn.ground, drawing.size) if drawn.ground and drawing.size else []
+    return answer | {"warnings": [*unworkable_lines(drawn), *doubts], "reversed_lines": reversed_lines(drawn)}
 
 
 @router.get("/frame.jpg")

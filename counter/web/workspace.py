@@ -164,7 +164,7 @@ class Workspace:
                     "reversed_lines": reversed_lines(info.site),
                     "other_drawing": bool(site and redrawn(info.site, site) != info.site),
                     "other_ignored_areas": bool(site and site.ignore != info.site.ignore),
-                    **info.model_dump(include={"live", "size", "classes", "status", "length_s"}),
+                    **info.model_dump(include={"live", "size", "classes", "status", "length_s", "video"}),
                 }
         return state
 

@@ -94,7 +94,8 @@ async function open(query) {
   const listed = events.open(query, table.shapes);
   showTable();
   await listed;
-  byId("events-title").focus();
+  byId("events-title").focus({ preventScroll: true });
+  byId("events-title").scrollIntoView({ block: "nearest" });
 }
 
 function showDates() {

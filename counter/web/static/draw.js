@@ -28,6 +28,7 @@ let saving = false;
 let gridStep, pathsOf;
 let visits = 0;
 
+const frameSize = () => (byId("frame").naturalWidth ? [byId("frame").naturalWidth, byId("frame").naturalHeight] : null);
 const asText = () => JSON.stringify(drawing.shapes);
 const unsaved = () => saved !== null && saved.text !== asText();
 
@@ -82,9 +83,9 @@ const followPaths = following(() => [visits, state.run?.folder, state.counting],
   await preview();
 });
 
-const preview = following(() => [asText(), pathsOf, drawing.renewals], async () => {
-  const shapes = [...drawing.shapes];
-  const answer = await api("preview", { shapes });
+const preview = following(() => [asText(), pathsOf, drawing.renewals, frameSize()], async () => {
+  const [shapes, size] = [[...drawing.shapes], frameSize()];
+  const answer = await api("preview", { shapes, size });
   shapes.forEach((shape, index) => counts.set(shape, answer.counts[index]));
   reversed = new Set(shapes.filter((shape) => answer.reversed_lines.includes(shape.name)));
   [canvas.grid, gridStep] = [answer.grid?.lines ?? [], answer.grid?.step_m];
@@ -106,7 +107,7 @@ function placeLegs(line, keepSaved) {
     const firmness = (shape) => shape.kept ?? Number(keepSaved);
     const legs = [...new Set([...drawing.legs, line])].sort((a, b) => firmness(b) - firmness(a));
     const keyed = (shapes, value) => Object.fromEntries(shapes.map((shape) => [`leg ${legs.indexOf(shape)}`, shape[value]]));
-    const size = [byId("frame").naturalWidth || 1, byId("frame").naturalHeight || 1];
+    const size = frameSize() ?? [1, 1];
     const points = await api("legs", { lines: keyed(legs, "points"), chosen: keyed(legs.filter(firmness), "leg"), size });
     drawing.setLegs(new Map(legs.map((shape, index) => [shape, points[`leg ${index}`]])));
   };
@@ -171,7 +172,12 @@ function howTheRunStands(live) {
   if (recounting) return counting ? "The run is recounted when its count ends." : "Recounting…";
   if (live && starting) return "The count is taking it up…";
   if (run.other_drawing || (live && run.other_ignored_areas)) return "The run was counted with another drawing.";
-  return `The counts follow it${run.other_ignored_areas ? ", but ignored areas act on a new count only" : ""}. ${setAside(run)}`;
+  return [
+    "The counts follow it.",
+    run.other_ignored_areas && "Ignored areas act on a new count only.",
+    run.video && !live && "The video keeps the lines that it was made with.",
+    setAside(run),
+  ].filter(Boolean).join(" ");
 }
 
 async function save(newCount) {

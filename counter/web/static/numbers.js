@@ -7,7 +7,7 @@ const GROUPS = {
   zone: "Zones",
   movement: "Turning movements",
   crosswalk: "Crosswalks",
-  total: "Seen, parked ones too",
+  total: "Parked included",
 };
 const grouped = (count) => count.toLocaleString("en");
 
