@@ -109,7 +109,7 @@ def paths(workspace: InWorkspace) -> dict[str, Any]:
 @router.post("/api/preview")
 def preview(workspace: InWorkspace, drawing: Tried) -> dict[str, Any]:
     """Each shape's count over the stored paths, and whatever would keep the drawing from being saved or working."""
-    answer: dict[str, Any] = {"counts": [None] * len(drawing.shapes), "grid": None, "reversed_lines": []}
+    answer: dict[str, Any] = {"counts": [None] * len(drawing.shapes), "grid": None, "reversed_lines": None}
     for index, shape in enumerate(drawing.shapes):
         with suppress(InputError):  # it is said below
             if shape.kind == "ground":
@@ -117,11 +117,13 @@ def preview(workspace: InWorkspace, drawing: Tried) -> dict[str, Any]:
             elif shape.kind != "ignore" and (held := workspace.paths):
                 answer["counts"][index] = held.count(f"{shape.kind}s", shape.points)
     try:
+        lines = [shape for shape in drawing.shapes if shape.kind == "line"]  # they stand, whatever the rest lacks
+        answer["reversed_lines"] = reversed_lines(validated(Site, settings_of(lines)))
         drawn = validated(Site, settings_of(drawing.shapes))
     except InputError as error:
         return answer | {"warnings": [f"This cannot be saved yet: {error}."]}
-    doubts = ground_doubts(drawn.ground, drawing.size) if drawn.ground and drawing.size else []
-    return answer | {"warnings": [*unworkable_lines(drawn), *doubts], "reversed_lines": reversed_lines(drawn)}
+    doubts = ground_doubts(drawn.ground, drawing.size) if drawing.size else []
+    return answer | {"warnings": [*unworkable_lines(drawn), *doubts]}
 
 
 @router.get("/frame.jpg")

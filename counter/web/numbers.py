@@ -1,6 +1,7 @@
 """Routes for the Check page's numbers, of a whole run or a range of its dates. The analysis works them all out."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
@@ -10,10 +11,9 @@ from counter.analysis.findings import Findings
 from counter.analysis.speed_tables import has_speeds
 from counter.analysis.study import Study
 from counter.core.clock import Clock
-from counter.counting.crosswalks import CROSSING, CROSSWALK
 from counter.report.content import days, front, speeds
 from counter.report.diagrams import junction
-from counter.report.document import Chart, Paragraph
+from counter.report.document import Cards, Chart, Facts, Paragraph
 from counter.store.spotcheck import stretches
 from counter.store.tallies import FIRST_SEEN, Flow
 from counter.web.downloads import InDates, offered_files
@@ -23,6 +23,10 @@ from counter.web.workspace import InWorkspace
 INTERVALS_A_PAGE = 96  # a day of quarter hours
 LISTED = 200  # corrections: the latest made
 END_S = 1e10
+NOTES = {  # under the table of a kind of flow
+    "zone": f"Those who entered are the arrivals, and any that stood parked throughout. {words.ZONES_NOTE}",
+    FIRST_SEEN.kind: "With parked vehicles. One that was hidden for long has two tracks.",
+}
 
 router = APIRouter()
 
@@ -45,14 +49,14 @@ def table(workspace: InWorkspace, dates: InDates, page: Annotated[int, Query(ge=
             "dates": (first.date(), last.date()) if first and last and first.date() != last.date() else None,
             "from_s": study.from_s,
             "to_s": _end_s(study),
-            "headline": list(front.cards(findings)),
-            "facts": list(front.facts(findings)),
+            "headline": [Cards(list(front.cards(findings))), Facts(list(front.facts(findings)))],
             "classes": study.classes,
-            "sums": [_sums(study, flow) for flow in dict.fromkeys([*_flows(study), FIRST_SEEN])],
+            "sums": list(_sums(study)),
+            "notes": NOTES | ({"line": words.LEGS_NOTE} if study.turns else {}),
             **_intervals(study, page),
             "sections": [name for name, applies in sections.items() if applies],
             "files": offered_files(workspace, study),
-            "statements": findings.checks["statements"],
+            "statements": [said for said in findings.checks["statements"] if said not in findings.accuracy],
             "corrected": len(made),
             "corrections": [fix | {"when": when(clock, fix["time_s"])} for fix in reversed(made[-LISTED:])],
             "answers": [stretch._asdict() for stretch in stretches(run) if stretch.by_eye is not None],
@@ -88,10 +92,12 @@ def _end_s(study: Study) -> float:
     return study.to_s if study.to_s < study.info.length_s else END_S
 
 
-def _sums(study: Study, flow: Flow) -> dict[str, Any]:
-    counts = study.by_class(flow)
-    group = CROSSWALK if flow.direction == CROSSING else flow.kind
-    return {**flow._asdict(), "group": group, "counts": [counts.get(name) for name in study.classes]}
+def _sums(study: Study) -> Iterator[dict[str, Any]]:
+    """A crosswalk is given by direction alone, so that the rows add up."""
+    for flow in dict.fromkeys([*_flows(study), FIRST_SEEN]):
+        if flow not in study.crosswalks:
+            counts = study.by_class(flow)
+            yield {**flow._asdict(), "counts": [counts.get(name) for name in study.classes]}
 
 
 def _intervals(study: Study, page: int) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 import counter
 from counter.config import load_site
 from counter.recount import recount
+from counter.report.document import Part
 from counter.store.reader import StoredRun
 from counter.store.spotcheck import stretches
 from tests.footage import MIDDLE, read_video, wait_until
@@ -94,7 +95,7 @@ def test_a_spot_check_on_the_footage_puts_the_error_in_the_report(serve, visit, 
         page.keyboard.press("1")
         page.get_by_text("Save and go on").click()
 
-    expect(page.locator("#statements")).to_contain_text("error measured at this site is -20.0% (95% confidence")
+    expect(page.locator("#headline")).to_contain_text("error measured at this site is -20.0% (95% confidence")
     with page.expect_popup() as opened:
         page.get_by_role("link", name="report.html").click()
     expect(opened.value.locator("body")).to_contain_text("error measured at this site is -20.0%")
@@ -270,6 +271,8 @@ def test_a_range_of_dates_narrows_the_numbers_the_events_and_the_downloads(serve
     run = store_run(tmp_path / "run", trips, GATE, length_s=3 * 86_400, start="2026-03-10 00:00:00")
     page = visit(serve(run).url)
     expect(page.locator("#headline li").first).to_contain_text("6Motor vehicles")
+    kinds = page.evaluate("async () => Object.keys((await import('./static/parts.js')).SETTERS)")
+    assert set(kinds) == {part.__name__.lower() for part in Part.__subclasses__()}
     page.get_by_role("button", name="By day").click()
     expect(page.locator("#parts tr", has_text="Thu 12 Mar").locator("td").nth(1)).to_have_text("3")
 

@@ -2,17 +2,24 @@ from playwright.sync_api import expect
 
 from counter.config import load_site
 from counter.report.outputs import write_outputs
-from tests.runs import CROSSROADS, store_run, turning
+from tests.runs import CROSSROADS, store_run, trip, turning
 from tests.web.actions import drag, drawing_page, saved
 
 
 def test_every_page_says_in_for_into_the_junction(serve, visit, tmp_path):
-    client = serve(store_run(tmp_path / "run", [turning("E", "N", 10 * row) for row in range(3)], CROSSROADS))
+    over = [trip([300 + 720j, 700 + 720j], 1, 9, name, size=20) for name in ("pedestrian", "bicycle")]
+    client = serve(store_run(tmp_path / "run", [turning("E", "N", 10 * row) for row in range(3)] + over, CROSSROADS))
     page = visit(f"{client.url}#check")
+    crosswalks = page.locator("#sums table", has_text="Crosswalks")
+    expect(crosswalks.locator("thead th")).to_have_text(["Crosswalks", "bicycle", "pedestrian", "all"])
+    expect(crosswalks.locator("tr", has_text="south eastbound").locator("td")).to_have_text(["1", "1", "2"])
     expect(page.locator("#sums tr", has_text="east in").locator("td").last).to_have_text("3")
     page.get_by_role("link", name="Draw").click()
     expect(page.locator("#shapes output")).to_have_text(["in 0 · out 3", "in 3 · out 0", *["in 0 · out 0"] * 2])
-    arrow, line = (page.locator(f"#canvas {part}").nth(1).bounding_box() for part in (".arrow", ".outline"))
+    for key in ("g", "Enter"):  # a ground with no size yet, so that the drawing cannot be saved
+        page.keyboard.press(key)
+    expect(page.locator("#warnings")).to_contain_text("cannot be saved")
+    arrow, line = (page.locator(f"#canvas .line {part}").nth(1).bounding_box() for part in (".arrow", ".outline"))
     assert arrow["x"] < line["x"] - 20  # from the east leg, the junction is to the left
 
 

@@ -87,7 +87,7 @@ const preview = following(() => [asText(), pathsOf, drawing.renewals, frameSize(
   const [shapes, size] = [[...drawing.shapes], frameSize()];
   const answer = await api("preview", { shapes, size });
   shapes.forEach((shape, index) => counts.set(shape, answer.counts[index]));
-  reversed = new Set(shapes.filter((shape) => answer.reversed_lines.includes(shape.name)));
+  if (answer.reversed_lines) reversed = new Set(shapes.filter((shape) => answer.reversed_lines.includes(shape.name)));
   [canvas.grid, gridStep] = [answer.grid?.lines ?? [], answer.grid?.step_m];
   fill(byId("warnings"), paragraphs(answer.warnings));
   render();

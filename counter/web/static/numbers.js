@@ -1,5 +1,6 @@
 // The Check page's tables, for the chosen days. Each count is a button that opens its events.
 import { byId, directionWord, fill, fillTable, html, named } from "./page.js";
+import { setParts } from "./parts.js";
 import { state } from "./state.js";
 
 const GROUPS = {
@@ -7,12 +8,13 @@ const GROUPS = {
   zone: "Zones",
   movement: "Turning movements",
   crosswalk: "Crosswalks",
-  total: "Parked included",
+  total: "Seen",
 };
 const grouped = (count) => count.toLocaleString("en");
 
 export function heading({ kind, name, direction }) {
   if (kind === "total") return ["Tracks"];
+  if (direction === "crossing") return named(name, "crosswalk");
   return named(name, kind === "zone" ? { in: "entered", out: "left" }[direction] : directionWord(state.run, name, direction));
 }
 
@@ -22,9 +24,7 @@ export function showNumbers(table, opened, open) {
     const value = JSON.stringify({ kind, name, direction, from_s: table.from_s, to_s: table.to_s, ...narrowed });
     return html("button", { value, class: !count && "zero", "aria-pressed": value === opened ? "true" : null, onclick: () => open(value) }, grouped(count));
   }
-  fill(byId("headline"), table.headline.map(([name, value, counts]) =>
-    html("li", {}, html("strong", {}, value), html("span", {}, name), html("span", { class: "quiet" }, counts))));
-  fill(byId("facts"), table.facts.map(([label, text]) => html("p", {}, html("b", {}, `${label}: `), text)));
+  fill(byId("headline"), setParts(table.headline));
   showSums(table, number);
   fillTable(byId("intervals"), ["From", "observed", ...table.flows.map(heading)], table.intervals.map((row) => [
     row.start,
@@ -36,9 +36,9 @@ export function showNumbers(table, opened, open) {
   [byId("earlier").disabled, byId("later").disabled] = [table.page === 0, table.page === table.pages - 1];
 }
 
-function showSums({ classes, sums }, number) {
-  fill(byId("sums"), Object.entries(GROUPS).map(([group, title]) => {
-    const flows = sums.filter((flow) => flow.group === group);
+function showSums({ classes, sums, notes }, number) {
+  fill(byId("sums"), Object.entries(GROUPS).map(([kind, title]) => {
+    const flows = sums.filter((flow) => flow.kind === kind);
     const columns = [...classes.entries()].filter(([index]) => flows.some(({ counts }) => counts[index]));
     const table = html("table");
     fillTable(table, [title, ...columns.map(([, name]) => name), "all"], flows.map((flow) => [
@@ -46,6 +46,7 @@ function showSums({ classes, sums }, number) {
       ...columns.map(([index, class_name]) => (flow.counts[index] === null ? "" : number(flow.counts[index], flow, { class_name }))),
       number(flow.counts.reduce((sum, count) => sum + count, 0), flow),
     ]));
+    if (notes[kind]) table.prepend(html("caption", { class: "quiet" }, notes[kind]));
     return flows.length > 0 && table;
   }));
 }

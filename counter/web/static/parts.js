@@ -1,16 +1,23 @@
-// Sets the parts of a section of the report: see report/document.py.
-import { byId, html } from "./page.js";
+// Sets the parts of the report: see report/document.py.
+import { byId, html, paragraphs } from "./page.js";
 
-const SETTERS = {
+export const SETTERS = {
   heading: () => [], // the section's button says it
   paragraph: ({ text }) => [html("p", {}, text)],
+  notice: ({ title, items }) => [html("h2", { class: "warning" }, title), ...paragraphs(items)],
+  cards: ({ items }) => [html("ul", { class: "cards" }, items.map(([name, value, counts]) =>
+    html("li", {}, html("strong", {}, value), html("span", {}, name), html("span", { class: "quiet" }, counts))))],
+  facts: ({ items }) => items.map(([label, text]) => html("p", { class: "fact quiet" }, html("b", {}, `${label}: `), text)),
+  beside: ({ charts }) => setParts(charts),
   table: (part) => titled(part, html("div", { class: "scroll" }, table(part))),
   chart: (part) => titled(part, chart(part)),
 };
 
+export const setParts = (parts) => parts.flatMap((part) => SETTERS[part.kind](part));
+
 export function showParts(parts) {
   const earlier = [...byId("parts").querySelectorAll("img")];
-  byId("parts").replaceChildren(...parts.flatMap((part) => SETTERS[part.kind](part)));
+  byId("parts").replaceChildren(...setParts(parts));
   for (const { src } of earlier) URL.revokeObjectURL(src);
 }
 
