@@ -19,6 +19,7 @@ from counter.core.boxes import Array
 from counter.core.clock import START_UNKNOWN, elapsed_text
 from counter.core.run_files import UTDF
 from counter.counting.borders import borders, unworkable_lines
+from counter.counting.ground import ground_doubts
 from counter.counting.movements import UNASSIGNED
 
 FEWEST = 3  # tracks, to judge anything by
@@ -93,6 +94,8 @@ def _about_the_record(study: Study) -> Iterator[Caution]:
             "See each interval's coverage.",
         )
     yield from _about_the_camera(study)
+    for doubt in ground_doubts(study.site.ground, info.size):
+        yield Caution("The measured rectangle on the road does not fit the picture, so the speeds are in doubt.", doubt)
     if info.dropped_frames:
         yield Caution(
             "",

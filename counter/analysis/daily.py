@@ -86,8 +86,8 @@ def last_week(intervals: Intervals) -> Intervals:
 
 def _as_at_the_end(study: Study, flows: Iterable[Flow]) -> Array:
     """The intervals that count the same flows as the last does. Days with other lines are no days of this site."""
-    counted = np.array([study.coverage([flow]) for flow in flows]) >= study.intervals.coverage
-    end = np.flatnonzero(study.intervals.coverage).max(initial=0)
+    shares = np.array([study.coverage([flow]) for flow in flows])
+    counted, end = shares >= study.intervals.coverage, np.flatnonzero(shares.any(axis=0)).max(initial=0)
     return (counted == counted[:, [end]]).all(axis=0)
 
 

@@ -48,8 +48,8 @@ class Findings:
     def checks(self) -> dict[str, Any]:
         """What was corrected and measured by eye, as values and as `statements`."""
         found = declared(self.run)
-        if manual := found.get("manual_count"):
-            found["statements"].append(words.manual_count(manual))
+        if manual := found["manual_count"]:
+            found["statements"].append(words.manual_count(manual, self.study.info.clock))
         return found
 
     @property
@@ -61,6 +61,7 @@ class Findings:
     @property
     def accuracy(self) -> list[str]:
         """The error that was measured at this site, or the fact that none was."""
-        measures = (("manual_count", words.manual_count), ("spot_check", error_in_words))
-        found = [in_words(self.checks[key]) for key, in_words in measures if self.checks.get(key)]
+        manual, spot = self.checks["manual_count"], self.checks["spot_check"]
+        found = [words.manual_count(manual, self.study.info.clock)] if manual else []
+        found += [error_in_words(spot)] if spot else []
         return found or ["Not measured at this site: the counts have not been compared with a count by hand."]

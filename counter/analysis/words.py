@@ -101,14 +101,15 @@ def settings(site: Site) -> str:
     return " ".join(f"{label}: {thresholds(**dict(site.thresholds_for(name)))}." for label, name in scopes)
 
 
-def manual_count(found: Mapping[str, Any]) -> str:
+def manual_count(found: Mapping[str, Any], clock: Clock) -> str:
     """What `evaluate` measured."""
     names = found["names"]
     where = ", ".join(map(isolated, names)) if len(names) <= MOST_NAMES else f"{len(names)} lines and movements"
     after = f", after {plural(found['corrections'], 'correction')}" * bool(found["corrections"])
     return (
         f"The error measured at this site is {found['count_error']:.1%}{after}, against a manual count of "
-        f"{duration(found['seconds'])} at {where}. Counted by hand: {found['manual']:,}; here: {found['counted']:,}. "
+        f"{duration(found['seconds'])} at {where}, from {when(clock, found['from_s'], '%a %d %b %Y, %H:%M')}. "
+        f"Counted by hand: {found['manual']:,}; here: {found['counted']:,}. "
         "An overcount in one place does not cancel an undercount in another."
     )
 

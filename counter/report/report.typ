@@ -64,7 +64,7 @@
 
 #let set-part = (
   heading: part => heading(part.text),
-  paragraph: part => par(part.text),
+  paragraph: part => block(sticky: true, par(part.text)),
   notice: part => block(fill: amber, stroke: (left: 2pt + rgb("d99a1c")), inset: 8pt, width: 100%, above: 11pt, {
     set text(8.5pt)
     block(below: 6pt, sticky: true, strong(part.title))

@@ -63,6 +63,7 @@ def test_a_range_of_dates_has_files_of_its_own(fortnight, tmp_path):
     assert (run / "report.html").read_bytes() == before
 
 
+@pytest.mark.long
 def test_a_count_of_months_has_a_short_report_and_a_brief_workbook(tmp_path):
     run = store_days(tmp_path / "run", 64)
     write_outputs(run, brief=True)

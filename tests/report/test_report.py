@@ -66,7 +66,7 @@ def test_a_manual_count_takes_the_place_of_not_measured(run):
     found = {"file": "a.csv", "from_s": 0, "to_s": 900, "seconds": 900, "names": ["gate"], "cells": 2, "within": 2}
     record_manual_count(run, found | {"counted": 98, "manual": 100, "count_error": 0.04, "corrections": 0})
     write_outputs(run)
-    assert "is 4.0%, against a manual count of 15 min at gate. Counted by hand: 100; here: 98." in pages(run)[0]
+    assert "is 4.0%, against a manual count of 15 min at gate, from 0:00:00. Counted by hand: 100" in pages(run)[0]
     assert "Not measured" not in words(run)
 
 
