@@ -3,7 +3,8 @@
 python -m benchmarks.recount
 python -m benchmarks.recount RUN      give it a copy: the run is migrated, corrected and made a minute longer
 
-Each step is a process of its own, and its time is of the CPU, imports included unless it is a part of a server's work.
+The targets for a long run are set at 30 days of 20,000 vehicles. Each step is a process of its own. Its time is of the
+CPU, with imports for a command, and without them for what a running server or count does.
 """
 
 import os

@@ -1,5 +1,6 @@
 """Count a run's stored tracks again under other lines, zones, legs or intervals, with no video and no model."""
 
+import os
 import sqlite3
 from datetime import datetime
 from pathlib import Path
@@ -46,6 +47,8 @@ def recounted_folder(
     """As `recount`, but the folder gets only its run.sqlite."""
     if site is None and start is None and (output is None or output.resolve() == run_folder.resolve()):
         bring_up_to_date(run_folder)
+        if not os.access(run_folder, os.W_OK):
+            raise InputError(f"{run_folder}: is read-only; give --output, and the tables are written there")
         return run_folder
     with StoredRun(run_folder) as run:
         info = _recounted_info(run.info, site or run.info.site, start)

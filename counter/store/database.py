@@ -20,6 +20,7 @@ from counter.store.format import DATABASE, TO_FORMAT_2, RunInfo
 from counter.track.tracker import RoadUser
 
 LOG_BYTES = 2**23  # to which the write-ahead log shrinks again after a large transaction
+WANTS_LOG = b"\2\2"  # bytes 18 and 19 of the file
 
 R = TypeVar("R", bound=NamedTuple)
 
@@ -43,12 +44,21 @@ TRACKS = Table("tracks", RoadUser, name="class")
 SIGHTS = Table("sight", Sight)
 
 
-def connect(path: Path, mode: Literal["ro", "rw"], **options: Any) -> sqlite3.Connection:
+def connect(path: Path, mode: Literal["ro", "rw"], immutable: bool = False, **options: Any) -> sqlite3.Connection:
     """Never makes the file."""
     # `Path.as_uri` makes a host of the server in \\server\share, which SQLite refuses. All escaped, a path stays one.
-    db = sqlite3.connect(f"file:{quote(os.fsencode(path.absolute()), safe='')}?mode={mode}", uri=True, **options)
+    name = quote(os.fsencode(path.absolute()), safe="")
+    db = sqlite3.connect(f"file:{name}?mode={mode}&immutable={immutable:d}", uri=True, **options)
     db.row_factory = sqlite3.Row
     return db
+
+
+def is_archived(path: Path) -> bool:
+    """In a read-only folder, without the log that a kill left it wanting. SQLite opens that only as immutable."""
+    if os.access(path.parent, os.W_OK) or not os.access(path, os.R_OK) or Path(f"{path}-wal").exists():
+        return False
+    with path.open("rb") as file:
+        return file.read(20).endswith(WANTS_LOG)
 
 
 def connect_to_write(folder: Path) -> sqlite3.Connection:

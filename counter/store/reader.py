@@ -13,7 +13,7 @@ import numpy as np
 from counter.core.boxes import Array
 from counter.core.errors import InputError
 from counter.store.corrections import StoredEvent
-from counter.store.database import connect, damaged, format_of, is_damage, read_info
+from counter.store.database import connect, damaged, format_of, is_archived, is_damage, read_info
 from counter.store.format import DATABASE, VERSION
 from counter.store.hours import Hours, Unstored
 from counter.store.rows import RunRows
@@ -31,7 +31,7 @@ class StoredRun(RunRows):
         if not path.is_file():
             raise InputError(f"{folder}: not a run folder; it holds no {DATABASE}")
         try:
-            self.db = connect(path, "ro")
+            self.db = connect(path, "ro", is_archived(path))
         except sqlite3.DatabaseError as error:
             raise InputError(f"{path}: cannot be opened ({error})") from None
         try:

@@ -43,6 +43,17 @@ def test_a_run_whose_path_starts_with_two_slashes_is_read_and_corrected(run):
     assert stored(Path(f"/{run}"), lambda run: run.totals()["car"]) == 199
 
 
+def test_a_killed_run_in_a_read_only_folder_is_recounted_elsewhere(run, tmp_path, monkeypatch):
+    with closing(connect(run / "run.sqlite", "rw")) as db:
+        db.execute("PRAGMA journal_mode = WAL")
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK or Path(path) != run)  # root heeds no mode
+    with pytest.raises(counter.InputError, match="is read-only; give --output"):
+        recount(run)
+    with StoredRun(run) as opened:
+        assert opened.totals()["car"] == 200 and len(list(run.iterdir())) == 1
+    assert record_of(recount(run, output=tmp_path / "again")) == record_of(run)
+
+
 def test_a_recount_onto_another_drive_still_finds_its_video(run, tmp_path, monkeypatch):
     monkeypatch.setattr(os.path, "relpath", lambda path, start: ntpath.relpath(f"C:{path}", f"D:{start}"))
     again = recount(run, output=tmp_path / "again")
