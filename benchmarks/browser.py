@@ -1,6 +1,8 @@
 """What a user waits for on the Check page, with a real server on a copy of a stored run.
 
 python -m benchmarks.browser RUN...
+
+The CPU time and the memory are the server's, without the process that writes the run's files.
 """
 
 import shutil
@@ -40,16 +42,17 @@ def measure(folder: Path) -> None:
             return lambda: client.post(f"api/{path}", json=body)
 
         try:
-            get("state")()
+            shown = get("table", **get("state")().json()["run"]["opens_on"])
             report("start, until it answers", time.perf_counter() - began, sum(process.cpu_times()[:2]))
-            table = timed("the first table", get("state"), get("table")).json()
+            table = timed("the first table", get("state"), shown).json()
+            timed("the table of all days", get("table"))
             timed("poll ten times", *[get("state")] * 10)
             timed("the advice", get("advice"))
             flow = {key: table["sums"][0][key] for key in ("kind", "name", "direction")}
             events = timed("the events behind its first number", get("events", **flow)).json()["events"]
-            for note, event in zip(("", ", beside the writing of files"), events):
+            for note, event in zip(("", ", beside the files' writing"), events):
                 fix = post("corrections", run=str(folder), action="drop", track=event["track"])
-                timed(f"correct, and show the table{note}"[:44], fix, get("state"), get("table"))
+                timed(f"correct and show{note}", fix, get("state"), shown)
                 time.sleep(2.5)
             timed("the last hour", get("hour"))
             timed("the paths", get("paths"))

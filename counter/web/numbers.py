@@ -42,11 +42,9 @@ def table(workspace: InWorkspace, dates: InDates, page: Annotated[int, Query(ge=
     with workspace.run() as run:
         findings = Findings(run, dates.first_day, dates.last_day)
         study, clock, made = findings.study, run.info.clock, findings.checks["corrections"]
-        first, last = clock.at(0), clock.at(max(0, run.info.length_s - 1e-3))
         sections = {"days": findings.daily, "speeds": study.lines and not study.is_picture, "junction": study.turns}
         return {
             "shapes": shapes_of(run.info.site),
-            "dates": (first.date(), last.date()) if first and last and first.date() != last.date() else None,
             "from_s": study.from_s,
             "to_s": _end_s(study),
             "headline": [Cards(list(front.cards(findings))), Facts(list(front.facts(findings)))],

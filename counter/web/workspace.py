@@ -8,6 +8,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -23,7 +24,7 @@ from counter.runs.picture import read_picture
 from counter.store.carrying import SET_ASIDE
 from counter.store.corrector import Corrector
 from counter.store.database import fold_log
-from counter.store.format import DATABASE
+from counter.store.format import DATABASE, RunInfo
 from counter.store.reader import StoredRun
 from counter.store.upkeep import bring_up_to_date
 from counter.video.frame import Source
@@ -35,6 +36,8 @@ from counter.web.paths import Paths
 from counter.web.run_files import RunFiles
 from counter.web.site_file import SiteFile, redrawn, threshold_changes, version_of
 from counter.web.worker import Opener, Task, Worker
+
+DAYS_AT_FIRST = 31  # the latest; so a year opens, and shows a correction, as fast as a month
 
 log = logging.getLogger(__name__)
 
@@ -160,6 +163,7 @@ class Workspace:
                     "folder": str(run.folder),
                     "revision": f"{run.revision} {version_of(info.site)}",
                     "title": info.site.title,
+                    **_dates(info),
                     "set_aside": next((note for note in info.notes if note.startswith(SET_ASIDE)), ""),
                     "reversed_lines": reversed_lines(info.site),
                     "other_drawing": bool(site and redrawn(info.site, site) != info.site),
@@ -216,6 +220,15 @@ class Workspace:
         self.release_run()
         for folder in self.worker.written:  # a page may have been reading when the work ended
             fold_log(folder)
+
+
+def _dates(info: RunInfo) -> dict[str, Any]:
+    """A run's first and last day, if they differ, and the range that the Check page opens on."""
+    first, last = (moment and moment.date() for moment in map(info.clock.at, (0, max(0, info.length_s - 1e-3))))
+    if not (first and last) or first == last:
+        return {"dates": None, "opens_on": {}}
+    recent = last - timedelta(days=DAYS_AT_FIRST - 1)
+    return {"dates": (first, last), "opens_on": {"first_day": recent} if recent > first else {}}
 
 
 def _status_of(folder: Path, source: Source) -> str | None:

@@ -266,10 +266,14 @@ def test_answers_can_be_changed_and_a_second_tab_neither_lags_nor_overwrites(ser
     expect(number(first, "middle in")).to_have_text("3")
 
 
-def test_a_range_of_dates_narrows_the_numbers_the_events_and_the_downloads(serve, visit, tmp_path):
+def test_a_range_of_dates_narrows_the_numbers_the_events_and_the_downloads(serve, visit, tmp_path, monkeypatch):
+    monkeypatch.setattr("counter.web.workspace.DAYS_AT_FIRST", 2)
     trips = [passing(day * 86_400 + 3600 * hour) for day in range(3) for hour in range(1, day + 2)]
     run = store_run(tmp_path / "run", trips, GATE, length_s=3 * 86_400, start="2026-03-10 00:00:00")
     page = visit(serve(run).url)
+    expect(page.locator("#headline li").first).to_contain_text("5Motor vehicles")
+    expect(page.locator("#first-day")).to_have_value("2026-03-11")
+    page.get_by_role("button", name="All days").click()
     expect(page.locator("#headline li").first).to_contain_text("6Motor vehicles")
     kinds = page.evaluate("async () => Object.keys((await import('./static/parts.js')).SETTERS)")
     assert set(kinds) == {part.__name__.lower() for part in Part.__subclasses__()}

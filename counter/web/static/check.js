@@ -23,7 +23,7 @@ export async function update() {
   const { run, recounting, counting } = state;
   const isNew = run.folder !== folder;
   if (isNew) {
-    [folder, page, chosen] = [run.folder, -1, {}];
+    [folder, page, chosen] = [run.folder, -1, run.opens_on];
     spot.close();
     player.reset();
     events.open(null);
@@ -99,10 +99,10 @@ async function open(query) {
 }
 
 function showDates() {
-  byId("dates").hidden = !table.dates;
+  byId("dates").hidden = !state.run.dates;
   byId("all-days").disabled = !days();
   for (const [index, [key, field]] of Object.entries(DAYS).entries()) {
-    if (table.dates && field !== document.activeElement) [field.min, field.max, field.value] = [...table.dates, chosen[key] ?? table.dates[index]];
+    if (state.run.dates && field !== document.activeElement) [field.min, field.max, field.value] = [...state.run.dates, chosen[key] ?? state.run.dates[index]];
   }
 }
 
