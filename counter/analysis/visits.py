@@ -20,10 +20,10 @@ class Visits:
     def dwells_s(self) -> dict[str, Array]:
         """Of the stays that ended, by class."""
         by_class: dict[str, list[Array]] = {}
-        for cell, rows in self._bins.by_cell("dwells").items():
+        for cell, rows in self._bins.parts("dwells"):
             if cell.name == self._zone:
-                by_class.setdefault(cell.class_name, []).append(rows["since_s"])
-        return {name: np.concatenate(parts) for name, parts in by_class.items()}
+                by_class.setdefault(cell.class_name, []).append(rows["since_s"].copy())
+        return {name: np.concatenate(by_class.pop(name)) for name in sorted(by_class)}
 
     @property
     def at_end(self) -> int:
