@@ -10,12 +10,17 @@ from counter.analysis.study import Flow, Study
 
 class SpeedRow(NamedTuple):
     flow: Flow
-    class_name: str | None  # None for motor vehicles together
+    class_name: str | None  # None for the traffic together; see `whose`
     figures: SpeedFigures
 
 
 def has_speeds(study: Study) -> bool:
     return bool(study.site.ground and study.lines and not study.is_picture)
+
+
+def whose(study: Study) -> str:
+    """Who is in the speeds that go by no class. Walkers would pull down a road's, but are all that a footpath has."""
+    return "motor vehicles" if study.peak_classes == study.motor_vehicles else "road users"
 
 
 def pooled(study: Study) -> tuple[list[Flow], str]:
@@ -24,16 +29,16 @@ def pooled(study: Study) -> tuple[list[Flow], str]:
     return (approaches, "all approaches") if study.turns else (study.lines, "all lines")
 
 
-def motor_speeds(study: Study, flows: Iterable[Flow] | None = None) -> SpeedFigures:
-    """In these flows, or the `pooled` ones. Walkers and cyclists would pull the figures down."""
-    return study.speeds(flows or pooled(study)[0], study.motor_vehicles).figures(study.site)
+def traffic_speeds(study: Study, flows: Iterable[Flow] | None = None) -> SpeedFigures:
+    """In these flows, or the `pooled` ones."""
+    return study.speeds(flows or pooled(study)[0], study.peak_classes).figures(study.site)
 
 
 def speed_rows(study: Study) -> list[SpeedRow]:
-    """For each line and direction, motor vehicles together and then each class that crossed."""
+    """For each line and direction, the traffic together and then each class that crossed."""
     rows = []
     for flow in study.lines_as_read:
-        rows.append(SpeedRow(flow, None, motor_speeds(study, [flow])))
+        rows.append(SpeedRow(flow, None, traffic_speeds(study, [flow])))
         crossed = (name for name, count in study.by_class(flow).items() if count)
         rows += [SpeedRow(flow, name, study.speeds([flow], [name]).figures(study.site)) for name in crossed]
     return rows
@@ -42,7 +47,7 @@ def speed_rows(study: Study) -> list[SpeedRow]:
 def speeds_over_time(
     study: Study, flows: Iterable[Flow], classes: Collection[str] | None, intervals: Intervals
 ) -> Iterator[SpeedFigures]:
-    """Of motor vehicles, unless `classes` are given."""
-    records = study.speeds_by(flows, classes or study.motor_vehicles, intervals)
+    """Of the traffic together, unless `classes` are given."""
+    records = study.speeds_by(flows, classes or study.peak_classes, intervals)
     none = SpeedRecord().figures(study.site)  # made once, as most intervals have no bus
     return (record.figures(study.site) if record.rows else none for record in records)

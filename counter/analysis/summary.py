@@ -10,7 +10,7 @@ from counter.analysis import volumes
 from counter.analysis.daily import Daily, last_week
 from counter.analysis.findings import Findings
 from counter.analysis.proposal import Proposal
-from counter.analysis.speed_tables import has_speeds, motor_speeds, pooled, speed_rows, speeds_over_time
+from counter.analysis.speed_tables import has_speeds, pooled, speed_rows, speeds_over_time, traffic_speeds, whose
 from counter.analysis.speeds import HISTOGRAM_STEP, Distribution, SpeedFigures
 from counter.analysis.study import Flow, Study
 from counter.counting.directions import reversed_lines
@@ -36,6 +36,7 @@ def summarise(findings: Findings, proposal_edited: bool) -> dict[str, Any]:
         "volumes": {
             figure.key: {"name": figure.name, "count": figure.count, "counts": figure.counts}
             | {"by_class": {name: by_class[name] for name in figure.classes}}
+            | {"by_line": volumes.by_line(study, figure)}
             for figure in volumes.headline(study)
         },
         "not_in_volumes": volumes.left_out(study),
@@ -83,7 +84,7 @@ def _speeds(study: Study) -> dict[str, Any]:
     for flow, name, figures in speed_rows(study):
         ways = lines.setdefault(flow.name, {})
         if name is None:
-            ways[flow.direction] = {"motor_vehicles": _speed_figures(figures), "by_class": {}, "by_interval": []}
+            ways[flow.direction] = {"together": _speed_figures(figures), "by_class": {}, "by_interval": []}
         else:
             ways[flow.direction]["by_class"][name] = _speed_figures(figures)
     recent = last_week(study.intervals)
@@ -94,7 +95,12 @@ def _speeds(study: Study) -> dict[str, Any]:
             if figures.measured.count or figures.unmeasured
         ]
     about = {"units": study.site.units, "limit": study.site.speed_limit, "histogram_step": HISTOGRAM_STEP}
-    return about | {"motor_vehicles": _speed_figures(motor_speeds(study)), "at": pooled(study)[1], "lines": lines}
+    return about | {
+        "together": _speed_figures(traffic_speeds(study)),
+        "of": whose(study),
+        "at": pooled(study)[1],
+        "lines": lines,
+    }
 
 
 def _speed_figures(figures: SpeedFigures) -> dict[str, Any]:

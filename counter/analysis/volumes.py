@@ -43,7 +43,7 @@ def headline(study: Study) -> list[Figure]:
         ("pedestrians", "Pedestrians", study.people, *walking),
     )
     return [
-        Figure(key, name, _total(study, flows, classes), counts, flows, classes)
+        Figure(key, _named(study, name), _total(study, flows, classes), counts, flows, classes)
         for key, name, classes, flows, counts in groups
         if classes
     ]
@@ -60,12 +60,18 @@ def traffic(study: Study) -> Figure:
     if own := [figure for figure in figures if figure.classes == study.peak_classes]:
         return own[0]
     everyone, counts = sum(figure.count for figure in figures), _what_is_counted(study)
-    return Figure("road_users", "Road users", everyone, counts, tuple(study.volume), study.classes)
+    return Figure("road_users", _named(study, "Road users"), everyone, counts, tuple(study.volume), study.classes)
 
 
 def by_class(study: Study) -> dict[str, int]:
     """The headline, class by class."""
     return {name: _total(study, one.flows, (name,)) for one in headline(study) for name in one.classes}
+
+
+def by_line(study: Study, figure: Figure) -> dict[str, int]:
+    """Each line's part of a volume that adds several up; otherwise nothing."""
+    lines = study.site.lines if _adds_up_lines(study) else ()
+    return {line: study.total([flow for flow in study.lines if flow.name == line], figure.classes) for line in lines}
 
 
 def left_out(study: Study) -> list[str]:
@@ -120,6 +126,15 @@ def plain_lines(study: Study) -> list[Flow]:
     return [flow for flow in study.lines_as_read if not (study.turns and flow.name in study.site.legs)]
 
 
+def _adds_up_lines(study: Study) -> bool:
+    return len(study.site.lines) > 1 and not (study.turns or study.is_picture)
+
+
+def _named(study: Study, who: str) -> str:
+    """Two lines across one road count each car twice, so their sum must not be taken for a number of cars."""
+    return f"{who.removesuffix('s')} crossings" if _adds_up_lines(study) else who
+
+
 def _total(study: Study, flows: tuple[Flow, ...], classes: tuple[str, ...]) -> int:
     if study.is_picture:  # where nothing can cross or enter
         return sum(study.totals.get(name, 0) for name in classes)
@@ -133,7 +148,7 @@ def _what_is_counted(study: Study) -> str:
     if study.turns:
         return "at the junction"
     if lines:
-        return "crossing the line" if lines == 1 else "crossing a line, once for each line"
+        return "crossing the line" if lines == 1 else f"at {lines} lines together"
     if zones:
         return "entering the zone" if zones == 1 else "entering a zone, once for each zone"
     return "seen moving"

@@ -35,6 +35,12 @@ def listed(counts: Mapping[str, int]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def counted(counts: str, by_line: Mapping[str, int]) -> str:
+    """What a headline volume counts, with each line's part where they are few."""
+    parts = ", ".join(f"{isolated(line)} {count:,}" for line, count in by_line.items())
+    return f"{counts}: {parts}" if any(by_line.values()) and len(by_line) <= MOST_NAMES else counts
+
+
 def isolated(name: str) -> str:
     """A user's text, marked off if it runs from right to left, so that it does not reorder the words around it."""
     return f"\u2068{name}\u2069" if {"R", "AL"} & set(map(bidirectional, name)) else name

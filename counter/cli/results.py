@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from counter.analysis.volumes import ALWAYS_SHOWN, class_groups
-from counter.analysis.words import BOUND, ZONE_FIGURES, ZONES_NOTE, plural, stretches_of, zone_figures
+from counter.analysis.words import BOUND, ZONE_FIGURES, ZONES_NOTE, counted, plural, stretches_of, zone_figures
 from counter.core.clock import elapsed_text
 from counter.core.commands import command_line
 from counter.core.run_files import CHARTS, PICTURE, TABLES
@@ -78,7 +78,7 @@ def _table(corner: str, *headings: str) -> Table:
 
 def _headline(summary: dict[str, Any]) -> list[str]:
     lines = [
-        f"{figure['name']}: {figure['count']:,} {figure['counts']}"
+        f"{figure['name']}: {figure['count']:,} {counted(figure['counts'], figure['by_line'])}"
         for key, figure in summary["volumes"].items()
         if figure["count"] or key != "bicycles"
     ]
@@ -148,9 +148,9 @@ def _speeds(summary: dict[str, Any]) -> Table:
         return Table()
     headings = ("with speed", "without", "mean", "median", "85th", *["over limit"] * bool(speeds["limit"]))
     table = _table(f"crossings, {speeds['units']}", *headings)
-    table.title, table.title_justify = "  Speeds of motor vehicles", "left"
-    rows = [(label, way["motor_vehicles"]) for _, label, way in _as_read(summary, speeds["lines"])]
-    for label, found in (*rows, (speeds["at"], speeds["motor_vehicles"])):
+    table.title, table.title_justify = f"  Speeds of {speeds['of']}", "left"
+    rows = [(label, way["together"]) for _, label, way in _as_read(summary, speeds["lines"])]
+    for label, found in (*rows, (speeds["at"], speeds["together"])):
         layouts = {
             "count": ",",
             "unmeasured": ",",

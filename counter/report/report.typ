@@ -74,7 +74,7 @@
     columns: (1fr,) * part.items.len(), column-gutter: 5pt, fill: wash, inset: 8pt, ..part.items.map(card),
   )),
   facts: part => block(above: 13pt, breakable: false, grid(
-    columns: (31mm, 1fr), row-gutter: 8pt, ..part.items.map(((name, said)) => (text(soft, name), said)).flatten(),
+    columns: (33mm, 1fr), row-gutter: 8pt, ..part.items.map(((name, said)) => (text(soft, name), said)).flatten(),
   )),
   table: counts,
   chart: chart,

@@ -10,7 +10,7 @@ from counter.analysis import volumes, words
 from counter.analysis.daily import AVERAGES, WEEK, WEEKDAYS, Daily, last, last_week
 from counter.analysis.findings import Findings
 from counter.analysis.intervals import QUARTER_S, Intervals
-from counter.analysis.speed_tables import has_speeds, speed_rows, speeds_over_time
+from counter.analysis.speed_tables import has_speeds, speed_rows, speeds_over_time, whose
 from counter.analysis.speeds import HISTOGRAM_STEP, Distribution, SpeedFigures
 from counter.analysis.study import FIRST_SEEN, Study
 from counter.counting.directions import direction_word
@@ -92,7 +92,7 @@ def _summary_sheet(sheet: Sheet, findings: Findings, listed: Intervals) -> None:
     by_class = volumes.by_class(study)
     for figure in volumes.headline(study):
         sheet.row((figure.name, "sum"), (figure.count, "sum"))
-        sheet.across(2, 5, figure.counts, "text")
+        sheet.across(2, 5, words.counted(figure.counts, volumes.by_line(study, figure)), "text")
         for name in figure.classes if len(figure.classes) > 1 else ():
             sheet.row(name, by_class[name])
     remark("Not in the volumes", "; ".join(volumes.left_out(study)))
@@ -147,7 +147,7 @@ def _speed_sheet(book: Book, study: Study) -> None:
         kinds = figures.measured, figures.free_flowing, figures.queued
         histogram = figures.measured.histogram()
         sheet.row(
-            *(flow.name, study.word(flow), name or ("Motor vehicles", "label"), figures.unmeasured),
+            *(flow.name, study.word(flow), name or (whose(study).capitalize(), "label"), figures.unmeasured),
             *(cell for speeds in kinds for cell in _speed_cells(speeds, figures)),
             *((seconds, "tenths") for seconds in (figures.headways_s.mean, figures.headways_s.median)),
             *histogram,
@@ -166,7 +166,7 @@ def _speeds_by_interval_sheet(book: Book, study: Study, listed: Intervals) -> No
     for cells, *found in zip(_interval_cells(study, listed), *series):
         for (flow, name, _), figures in zip(groups, found):
             if figures.measured.count or figures.unmeasured:
-                place = flow.name, study.word(flow), name or ("Motor vehicles", "label")
+                place = flow.name, study.word(flow), name or (whose(study).capitalize(), "label")
                 sheet.row(*cells, *place, figures.unmeasured, *_speed_cells(figures.measured, figures))
 
 

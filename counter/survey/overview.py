@@ -90,7 +90,7 @@ def _counted(work: SiteWork, book: Book, tab: str) -> Row:
             length_s=study.timeline.length_s,
             coverage=findings.coverage or 0,
             figures={figure.key: figure for figure in volumes.headline(study)},
-            counted_as=volumes.traffic(study).counts,
+            counted_as=volumes.traffic(study).meaning,
             peak=max(study.highest_peaks, key=lambda peak: peak.volume, default=None),
             cautions=tuple(json.loads((work.folder / SUMMARY).read_text(encoding="utf-8"))["warnings"]),
         )

@@ -31,8 +31,8 @@ def test_every_output_gives_the_same_speeds(tmp_path, capsys, units, kmh, limit)
 
     mean, p85 = 45 / kmh, 55.5 / kmh
     way = summary["speeds"]["lines"]["gate"]["in"]
-    found = way["motor_vehicles"]
-    assert (summary["speeds"]["units"], summary["speeds"]["motor_vehicles"]) == (units, found)
+    found = way["together"]
+    assert (summary["speeds"]["units"], summary["speeds"]["together"]) == (units, found)
     assert [found[key] for key in ("count", "unmeasured", "share_over_limit")] == [4, 1, 0.5]
     assert [found[key] for key in ("mean", "median", "p85")] == pytest.approx([mean, mean, p85], abs=0.06)
     assert (found["free_flowing"]["count"], found["queued"]["count"], sum(found["histogram"])) == (3, 1, 4)
@@ -56,12 +56,19 @@ def test_every_output_gives_the_same_speeds(tmp_path, capsys, units, kmh, limit)
 
 def test_with_no_traffic_there_are_no_speeds_to_give(tmp_path):
     run = store_run(tmp_path / "run", [], GATE | GROUND, 1800)
-    assert write_outputs(run)["speeds"]["motor_vehicles"]["p85"] is None
+    assert write_outputs(run)["speeds"]["together"]["p85"] is None
     assert "percentile" not in words(run)
 
 
 def test_a_junctions_speeds_count_each_vehicle_once(tmp_path):
     run = store_run(tmp_path / "run", [turning("E", "W", 1), turning("N", "S", 20)], CROSSROADS | GROUND)
     speeds = write_outputs(run)["speeds"]
-    assert (speeds["at"], speeds["motor_vehicles"]["count"]) == ("all approaches", 2)
+    assert (speeds["at"], speeds["together"]["count"]) == ("all approaches", 2)
     assert "All approaches 2 0" in words(run)
+
+
+def test_a_footpath_has_the_speeds_of_those_who_use_it(tmp_path):
+    run = store_run(tmp_path / "run", [driving(30, 5, "pedestrian")], GATE | GROUND)
+    speeds = write_outputs(run)["speeds"]
+    assert (speeds["of"], speeds["together"]["mean"]) == ("road users", 5)
+    assert "Crossings by road users" in words(run)

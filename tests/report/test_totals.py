@@ -120,3 +120,12 @@ def test_those_who_cross_no_line_are_not_passed_over_in_silence(tmp_path):
         store_run(tmp_path / "run", [passing(5), trip([100 + 100j, 100 + 900j], 0, 9, "pedestrian")], GATE)
     )
     assert summary["not_in_volumes"] == ["1 pedestrian seen elsewhere in the picture"]
+
+
+def test_two_lines_across_one_road_are_not_taken_for_twice_the_cars(tmp_path, capsys):
+    site = {"lines": GATE["lines"] | {"far": [[0.6, 1], [0.6, 0]]}}
+    run = store_run(tmp_path / "run", [passing(5), passing(15), passing(25)], site, 3600)
+    print_results(run, write_outputs(run))
+    assert "Motor vehicle crossings: 6 at 2 lines together: gate 3, far 3" in capsys.readouterr().out
+    assert "Motor vehicle crossings 6 at 2 lines together: gate 3, far 3" in words(run)
+    assert "Peak hour 6 motor vehicle crossings" in words(run) and "Motor vehicles 6" not in words(run)

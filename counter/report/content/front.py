@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from counter.analysis import volumes, words
 from counter.analysis.findings import Findings
-from counter.analysis.speed_tables import has_speeds, motor_speeds, pooled
+from counter.analysis.speed_tables import has_speeds, pooled, traffic_speeds, whose
 from counter.analysis.study import Study
 from counter.report.charts import DAY_S, Series, colour
 from counter.report.content.figures import bars_of, hour_of, number, time_chart
@@ -42,15 +42,15 @@ def parts(findings: Findings) -> Iterator[Part]:
 def cards(findings: Findings) -> Iterator[tuple[str, str, str]]:
     study = findings.study
     for figure in volumes.shown_figures(study):
-        yield figure.name, number(figure.count), figure.counts
+        yield figure.name, number(figure.count), words.counted(figure.counts, volumes.by_line(study, figure))
     who = volumes.traffic(study).name.lower()
     if (daily := findings.daily) and (average := daily.average()) is not None:
         yield "Average daily traffic", number(average), f"{who}, over {words.plural(daily.complete_days, 'day')}"
     elif peak := max(study.highest_peaks, key=lambda peak: peak.volume, default=None):
         yield "Peak hour", number(peak.volume), f"{who}, {hour_of(study, peak)}"
-    if has_speeds(study) and (speeds := motor_speeds(study).measured).count:
+    if has_speeds(study) and (speeds := traffic_speeds(study).measured).count:
         where = f" at {pooled(study)[1]}" * (len(study.site.lines) > 1)
-        yield "85th percentile", number(speeds.p85, 1), f"{study.site.units}, motor vehicles{where}"
+        yield "85th percentile", number(speeds.p85, 1), f"{study.site.units}, {whose(study)}{where}"
 
 
 def facts(findings: Findings) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,15 @@ import numpy as np
 from markupsafe import Markup
 
 from counter.analysis import words
-from counter.analysis.speed_tables import SpeedRow, has_speeds, motor_speeds, pooled, speed_rows, speeds_over_time
+from counter.analysis.speed_tables import (
+    SpeedRow,
+    has_speeds,
+    pooled,
+    speed_rows,
+    speeds_over_time,
+    traffic_speeds,
+    whose,
+)
 from counter.analysis.speeds import CRAWL_KMH, FREE_HEADWAY_S, HISTOGRAM_STEP, SpeedFigures
 from counter.analysis.study import Study
 from counter.report.charts import DAY_S, NARROW, Marks, Series, bar_chart, round_numbers, step_for
@@ -22,15 +30,15 @@ MOST_HISTOGRAMS = 8
 def parts(study: Study) -> Iterator[Part]:
     if not has_speeds(study):
         return
-    overall, rows = motor_speeds(study), speed_rows(study)
+    overall, rows = traffic_speeds(study), speed_rows(study)
     together = [row for row in rows if row.class_name is None and row.figures.measured.count + row.figures.unmeasured]
     yield Heading("Speeds")
-    yield Paragraph(_introduction(overall, pooled(study)[1]))
+    yield Paragraph(_introduction(study, overall))
     if together:
         cells = [[*_place(study, row), *_figures(row.figures)] for row in together]
         total = [pooled(study)[1].capitalize(), "", *_figures(overall)] if len(cells) > 1 else ()
         yield Table(
-            ["Line", "Direction", *_headings(study)], cells, 2, total=total, title="Crossings by motor vehicles"
+            ["Line", "Direction", *_headings(study)], cells, 2, total=total, title=f"Crossings by {whose(study)}"
         )
     if overall.measured.count:
         yield _histograms(study, overall, together)
@@ -42,19 +50,19 @@ def parts(study: Study) -> Iterator[Part]:
         yield _over_time(study)
 
 
-def _introduction(overall: SpeedFigures, where: str) -> str:
+def _introduction(study: Study, overall: SpeedFigures) -> str:
     limit = f" The limit is {overall.limit:g} {overall.units}." if overall.limit else ""
-    missing = f"{overall.unmeasured:,} had no speed, as the vehicle was seen too briefly or cut by the picture's edge"
+    missing = f"{overall.unmeasured:,} had no speed, as the road user was seen too briefly or cut by the picture's edge"
     return (
         f"Speeds are in {overall.units}, and are taken as each road user crosses a line.{limit} "
-        f"Of {words.plural(overall.measured.count + overall.unmeasured, 'crossing')} by motor vehicles at {where}, "
-        f"{missing if overall.unmeasured else 'none lacks a speed'}."
+        f"Of {words.plural(overall.measured.count + overall.unmeasured, 'crossing')} by {whose(study)} "
+        f"at {pooled(study)[1]}, {missing if overall.unmeasured else 'none lacks a speed'}."
     )
 
 
 def _histograms(study: Study, overall: SpeedFigures, rows: list[SpeedRow]) -> Part:
     drawn = [(" ".join(_place(study, row)), row.figures) for row in rows if row.figures.measured.count]
-    bins, title = len(overall.measured.histogram()), f"Motor vehicles by speed, {overall.units}"
+    bins, title = len(overall.measured.histogram()), f"{whose(study).capitalize()} by speed, {overall.units}"
     if not 1 < len(drawn) <= MOST_HISTOGRAMS:
         return chart("speeds", partial(_histogram, overall, bins), title)
     return Beside(
@@ -96,11 +104,11 @@ def _flowing(study: Study, rows: list[SpeedRow]) -> Table:
             cells[-1] += [number(speeds.count), *numbers([speeds.mean, speeds.p85], 1)]
         cells[-1] += numbers([headways_s.mean, headways_s.median], 1)
     return Table(
-        ["Line", "Direction", *["Vehicles", "Mean", "85th"] * 2, "Mean", "Median"],
+        ["Line", "Direction", *["Count", "Mean", "85th"] * 2, "Mean", "Median"],
         cells,
         2,
         groups=[("", 2), ("Free-flowing", 3), ("Queued", 3), ("Headway, s", 2)],
-        title="Free-flowing and queued motor vehicles",
+        title=f"Free-flowing and queued {whose(study)}",
         caption=(
             "A headway is the time since the last vehicle crossed that line in that direction, in any lane. A vehicle "
             f"is queued if that is under {FREE_HEADWAY_S:g} s, or if it is slower than "
@@ -119,7 +127,7 @@ def _over_time(study: Study) -> Table:
         for start, figures in zip(starts_of(rows), speeds_over_time(study, flows, None, rows))
     ]
     partial_rows = np.flatnonzero(~rows.complete).tolist()
-    title = f"Crossings by motor vehicles at {where}, per {words.per(rows.step_s)}"
+    title = f"Crossings by {whose(study)} at {where}, per {words.per(rows.step_s)}"
     return Table(["Start", *_headings(study)], cells, partial=partial_rows, title=title)
 
 
@@ -133,4 +141,4 @@ def _histogram(figures: SpeedFigures, bins: int, width: int) -> Markup:
     ]
     rules = [(at, name) for at, name in ((figures.limit, "limit"), (figures.measured.p85, "85th")) if at]
     marks = Marks([(tick, [str(tick)]) for tick in ticks], rules=rules)
-    return bar_chart(width, f"Motor vehicles by speed in {figures.units}", edges, stacks, marks)
+    return bar_chart(width, f"Crossings by speed in {figures.units}", edges, stacks, marks)
