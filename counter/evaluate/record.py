@@ -40,7 +40,7 @@ def record_check(folder: Path, sheet: Path, check: Check) -> str:
         return f"The report does not state this result, as the run cannot be written to ({error})."
     try:
         with StoredRun(folder) as run:
-            writers = Outputs(run).writers()
+            writers = Outputs(run).writers(brief=run.info.live)
             write_each({folder / name: writers[name] for name in STATING_IT if (folder / name).exists()})
     except WriteError as error:
         return f"The result is kept with the run, but {error}; `counter recount {folder}` tries again."

@@ -1,14 +1,13 @@
 """Run the network once on labelled pictures or frames, and keep its candidates beside the labels."""
 
 import logging
-import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -30,21 +29,17 @@ from counter.detect.classes import COMMON_NAMES
 from counter.detect.detector import Detector
 from counter.detect.filter import BoxFilter
 from counter.detect.models import load_model
-from counter.evaluate.labels import Label, pictures_in, read_picture_labels, read_video_labels
+from counter.evaluate.frames import labelled_frames, pictures_of, spread, spread_frames
+from counter.evaluate.labels import Label, read_picture_labels, read_video_labels
 from counter.pipeline.pace import largest_size, size_for_picture
 from counter.runs.job import Job
 from counter.runs.opening import open_footage
 from counter.runs.picture import read_picture
-from counter.video.frame import Source
-from counter.video.recording import Recording
-from counter.video.sources import VIDEO_SUFFIX
 
 LABELLED_FRAMES = 200  # of a video, by default: neighbouring frames add time and little else
 REFERENCE_FRAMES = 32  # by default, as a reference model is slow
 REFERENCE_IOU = 0.7  # Ultralytics' default, so that the reference keeps close boxes
-SEEK_FROM_S = 10.0  # between two sampled frames: nearer ones are reached sooner by decoding on
 PROBE_EVERY = 10  # sampled frames between two choices of input size, each of which costs a detection
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -126,9 +121,9 @@ def strong_boxes(candidates: Detections, box_filter: BoxFilter) -> Detections:
 
 def labelled_samples(job: Job, labels: Path, floor: float, frames: int | None = None) -> Samples:
     truth = f"the boxes in {Path(*labels.absolute().parts[-2:])}"
-    if pictures := _pictures(job):
+    if pictures := pictures_of(job):
         read = read_picture_labels(pictures, Path(job.sources[0]), labels)
-        images = ((read_picture(path), read.boxes[path]) for path in _spread(pictures, frames))
+        images = ((read_picture(path), read.boxes[path]) for path in spread(pictures, frames))
         in_pixels = ((image, [_scaled(label, image) for label in boxes]) for image, boxes in images)
         samples = _samples(job, in_pixels, floor, truth, one_camera=False)
         if read.names_assumed:
@@ -136,8 +131,8 @@ def labelled_samples(job: Job, labels: Path, floor: float, frames: int | None = 
         return samples
     with closing(open_footage(job)) as source:
         by_frame = read_video_labels(labels)
-        chosen = {frame: by_frame[frame] for frame in _spread(sorted(by_frame), frames or LABELLED_FRAMES)}
-        return _samples(job, _labelled_frames(source, chosen, labels), floor, truth, one_camera=True)
+        chosen = {frame: by_frame[frame] for frame in spread(sorted(by_frame), frames or LABELLED_FRAMES)}
+        return _samples(job, labelled_frames(source, chosen, labels), floor, truth, one_camera=True)
 
 
 def model_labelled_samples(job: Job, reference: str, conf: float, floor: float, frames: int | None = None) -> Samples:
@@ -146,8 +141,8 @@ def model_labelled_samples(job: Job, reference: str, conf: float, floor: float, 
     site = job.site.model_copy(update={"model": reference, "conf": conf, "iou": REFERENCE_IOU, "thresholds": {}})
     with ExitStack() as stack:
         images: Iterable[Image]
-        if pictures := _pictures(job):
-            images = map(read_picture, _spread(pictures, frames or REFERENCE_FRAMES))
+        if pictures := pictures_of(job):
+            images = map(read_picture, spread(pictures, frames or REFERENCE_FRAMES))
         else:
             images = spread_frames(stack.enter_context(closing(open_footage(job))), frames or REFERENCE_FRAMES)
         judge = stack.enter_context(closing(PictureDetector(site, job.device, conf, one_camera=not pictures)))
@@ -155,47 +150,8 @@ def model_labelled_samples(job: Job, reference: str, conf: float, floor: float, 
         return _samples(job, ((image, judge.labels(image)) for image in images), floor, truth, not pictures)
 
 
-def _pictures(job: Job) -> list[Path]:
-    """None in a folder of videos, which cameras strew with thumbnails."""
-    folder = Path(job.sources[0])
-    if len(job.sources) > 1 or not folder.is_dir() or any(VIDEO_SUFFIX.fullmatch(f.suffix) for f in folder.iterdir()):
-        return []
-    return pictures_in(folder)
-
-
-def _spread(items: Sequence[T], count: int | None) -> list[T]:
-    count = min(count or len(items), len(items))
-    return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]
-
-
 def _scaled(label: Label, image: Image) -> Label:
     return label._replace(xyxy=tuple(np.multiply(label.xyxy, image.shape[1::-1] * 2)))
-
-
-def _labelled_frames(source: Source, labels: dict[int, list[Label]], path: Path) -> Iterator[tuple[Image, list[Label]]]:
-    last, index = max(labels), -1
-    with closing(source.frames(-1, math.inf, None)) as frames:
-        for index, frame in enumerate(filter(None, frames)):
-            if index in labels:
-                yield frame.image(source.size), labels[index]
-            if index == last:
-                return
-    raise InputError(f"{path}: labels frames past the end of {source.name}, which has {index + 1}")
-
-
-def spread_frames(source: Source, count: int) -> Iterator[Image]:
-    step_s = (source.length_s or count) / count
-    if step_s >= SEEK_FROM_S and isinstance(source, Recording) and all(file.seekable for file in source.files):
-        sought = filter(None, (source.frame_at((index + 0.5) * step_s) for index in range(count)))
-        # All the moments in a gap between files lead to the same frame.
-        yield from (next(same).image(source.size) for _, same in groupby(sought, lambda frame: frame.time_s))
-        return
-    taken = 0
-    with closing(source.frames(-1, math.inf, lambda earlier_s, time_s: True)) as frames:
-        for frame in filter(None, frames):
-            if frame.time_s > (taken + 0.5) * step_s - 1e-3 and taken < count:
-                taken = max(taken + 1, round(frame.time_s / step_s))  # which passes over a gap
-                yield frame.image(source.size)
 
 
 def _samples(

@@ -16,7 +16,7 @@ from counter.config import SCENARIOS, load_site
 from counter.detect.detector import Detector
 from counter.detect.models import load_model
 from counter.evaluate.comparison import as_counted
-from counter.evaluate.samples import spread_frames
+from counter.evaluate.frames import spread_frames
 from counter.report.events import all_events
 from counter.store.reader import StoredRun
 from counter.tune.replay import capture
@@ -130,7 +130,7 @@ def test_a_reference_model_labels_frames_and_is_named_as_such(command, video):
 
 def test_frames_that_are_sought_are_those_that_decoding_would_reach(video, monkeypatch):
     decoded = list(spread_frames(open_source([str(video)]), 3))
-    monkeypatch.setattr("counter.evaluate.samples.SEEK_FROM_S", 1)
+    monkeypatch.setattr("counter.evaluate.frames.SEEK_FROM_S", 1)
     assert len(decoded) == 3 and np.array_equal(list(spread_frames(open_source([str(video)]), 3)), decoded)
 
 
