@@ -41,10 +41,11 @@ def main(options: Namespace) -> int:
     from counter.cli.progress import announce, progress_of
     from counter.core.signals import stopped_by_signals
     from counter.runs.long_run import open_count
-    from counter.runs.picture import count_picture
     from counter.video.sources import is_picture
 
     if is_picture(job.sources):
+        from counter.runs.picture import count_picture
+
         announce(job.site)
         _report(count_picture(job))
     else:

@@ -33,9 +33,10 @@ def tune_process() -> None:
         os.environ.setdefault(threads, "1")
     if GLIBC:
         GLIBC.mallopt(M_ARENA_MAX, 1)  # a heap for each thread holds on to 60 MB of freed frames
-        GLIBC.mallopt(M_MMAP_THRESHOLD, 4_000_000)  # the network's buffers would leave holes at each change of size
+        GLIBC.mallopt(M_MMAP_THRESHOLD, 1_600_000)  # large pictures and the network's buffers would leave holes
         GLIBC.mallopt(M_TRIM_THRESHOLD, 64_000_000)  # or every frame would shrink the heap and grow it again
-    gc.set_threshold(*gc.get_threshold()[:2], 100)  # full collections during the imports cost a tenth of start-up
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would read every installed package's metadata
+    gc.set_threshold(20_000)  # collections during the imports cost a tenth of start-up
     atexit.register(_skip_last_collection)
 
 

@@ -1,6 +1,5 @@
 """Run the network on pictures, on worker threads, and give its candidate boxes in frame pixels."""
 
-import math
 import threading
 from collections import deque
 from collections.abc import Mapping
@@ -15,24 +14,9 @@ from counter.detect.backend import Model
 from counter.detect.classes import choose_classes
 from counter.detect.colour import band_colours
 from counter.detect.decode import letterbox
+from counter.detect.windows import Window, windows_over
 
 SQUEEZE = 0.03  # of the shorter side, given up to save a row of cells that is mostly padding
-# A crop's width is a multiple of a quarter of the input's, and its height of a third. Each new shape costs OpenVINO
-# 20 ms and 7 MB.
-CROP_STEPS = (4, 3)
-
-
-class Window(NamedTuple):
-    """The part of a picture that the network is given, in the picture's pixels. It may reach into the padding."""
-
-    left: int
-    top: int
-    width: int
-    height: int
-
-    @property
-    def xyxy(self) -> Array:
-        return np.array([self.left, self.top, self.left + self.width, self.top + self.height])
 
 
 class _Request(NamedTuple):
@@ -68,24 +52,14 @@ class Detector:
                 longest = longest * (short - spare) // short
         return fitted(frame_size, longest)
 
-    def window(self, size: Size, region: Array | None = None) -> Window:
-        """The smallest window that holds `region`, an xyxy box in a picture of `size`, or else all of the picture.
-
-        It keeps to the grid of cells that the whole picture has, so that a crop gives much the same boxes.
-        """
-        stride, spans = self.model.stride, []
-        for axis, (side, steps) in enumerate(zip(size, CROP_STEPS)):
-            whole = self.model.fixed_size[axis] if self.model.fixed_size else side + -side % stride
-            start, length = -((whole - side) // 2), whole
-            if region is not None and not self.model.fixed_size:
-                cells = whole // stride
-                first, last = ((region[axis::2].clip(0, side - 1) - start) // stride).astype(int).tolist()
-                choices = (math.ceil(cells * step / steps) for step in range(1, steps + 1))
-                count = next(count for count in choices if count > last - first)
-                first = min(max(0, first - (count - (last - first + 1)) // 2), cells - count)
-                start, length = start + first * stride, count * stride
-            spans.append((start, length))
-        return Window(spans[0][0], spans[1][0], spans[0][1], spans[1][1])
+    def windows(self, size: Size, regions: Array | None = None) -> list[Window]:
+        """Those that hold `regions`, which are xyxy boxes in a picture of `size`, or else one with all of it."""
+        stride, fixed = self.model.stride, self.model.fixed_size
+        whole = Window.whole(size, fixed or (size[0] + -size[0] % stride, size[1] + -size[1] % stride))
+        # A model with no grid of cells resizes its input. A GPU gains more from equal pictures than from small ones.
+        if regions is None or fixed or stride == 1 or self.model.backend.batch > 1:
+            return [whole]
+        return windows_over(regions, whole, stride)
 
     def submit(
         self, image: Image, frame_size: Size, floor: float, window: Window | None = None, enhanced: Image | None = None
@@ -94,7 +68,7 @@ class Detector:
 
         The network sees `enhanced` in place of `image`, if given. Colours always come from `image`.
         """
-        request = _Request(image, frame_size, floor, window or self.window(image.shape[1::-1]), enhanced, Future())
+        request = _Request(image, frame_size, floor, window or self.windows(image.shape[1::-1])[0], enhanced, Future())
         self._requests.append(request)
         self._pool.submit(self._work)
         return request.result

@@ -1,5 +1,6 @@
 """Run a network on the CPU with OpenVINO."""
 
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
@@ -13,7 +14,9 @@ from counter.core.machine import usable_cores
 ALWAYS = {
     "ENABLE_CPU_PINNING": False,  # the decoder and encoder share these cores
     "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would make counts depend on the CPU
+    "CPU_RUNTIME_CACHE_CAPACITY": 256,  # each worker's own, at 5 MB a shape; oneDNN's is shared
 }
+KERNELS_KEPT = 2048  # by oneDNN; YOLOv8 has 63 for each shape of input
 
 
 class OpenVinoBackend:
@@ -23,6 +26,7 @@ class OpenVinoBackend:
 
     def __init__(self, network: ov.Model | bytes, live: bool) -> None:
         """`network` is as `compiled` takes it, or as `compiled` has exported it, which loads four times as fast."""
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(KERNELS_KEPT))
         cores = usable_cores()
         # A file goes fastest with a picture on each core; a camera wants one picture done soonest.
         self.workers = 1 if live else min(cores, 8)

@@ -33,15 +33,20 @@ def changed_parts(model: MotionModel, last_mask: Array, seen: Image, flow: Flow,
     return np.vstack([xyxy[calm | (area >= GUST)] / flow.scale, known_xyxy[np.array(stirred, bool)], travellers])
 
 
-def region_around(changes: Array, size: Size) -> Array:
-    boxes, margin = grown(changes, 0.1), MARGIN * max(size)
-    return np.concatenate([boxes[:, :2].min(axis=0) - margin, boxes[:, 2:].max(axis=0) + margin])
+def regions_around(changes: Array, size: Size, apart: bool) -> Array:
+    """One around each change if they may be looked at `apart`, or else one around them all."""
+    xyxy = grown(changes, 0.1) + np.array([-1, -1, 1, 1]) * MARGIN * max(size)
+    return xyxy if apart else np.concatenate([xyxy[:, :2].min(axis=0), xyxy[:, 2:].max(axis=0)])[None]
 
 
 def renewed(xyxy: Array, crop: Array, changes: Array, size: Size) -> Array:
-    """Which boxes a look at `crop` has the last word on: those that it holds whole, and those on a change."""
+    """Which boxes a look at `crop` has the last word on: those that it holds whole, and those on a change in it."""
     on_edge = np.concatenate([crop[:2] < 1, crop[2:] > np.array(size) - 1])
     inner = crop + np.where(on_edge, np.inf, -CUT * max(size)) * [-1, -1, 1, 1]
-    whole = ((xyxy[:, :2] > inner[:2]) & (xyxy[:, 2:] < inner[2:])).all(axis=1)
-    whole[~whole] = intersections(xyxy[~whole], changes).any(axis=1)
+    whole = _within(xyxy, inner)
+    whole[~whole] = intersections(xyxy[~whole], changes[_within(changes, inner)]).any(axis=1)
     return whole
+
+
+def _within(xyxy: Array, outer: Array) -> Array:
+    return np.hstack([xyxy[:, :2] > outer[:2], xyxy[:, 2:] < outer[2:]]).min(axis=1)

@@ -11,7 +11,7 @@ import numpy as np
 from counter.core.boxes import Array, Detections, Image, Size, fitted, holds
 from counter.detect.detector import Detector
 from counter.detect.filter import WEAKEST, BoxFilter
-from counter.pipeline.changes import changed_parts, region_around, renewed
+from counter.pipeline.changes import changed_parts, regions_around, renewed
 from counter.pipeline.enhance import ENHANCED_SCALE, enhanced, running_mean
 from counter.pipeline.look import Look
 from counter.pipeline.motion import SIDE, MotionModel
@@ -50,8 +50,10 @@ class Step(NamedTuple):
 class _InFlight(NamedTuple):
     step: Step  # with no candidates yet
     changes: Array
-    crop: Array
-    result: Future[Detections] | None
+    crops: list[tuple[Array, Future[Detections]]]
+
+    def is_ready(self) -> bool:
+        return all(result.done() for _, result in self.crops)
 
 
 class Lookout:
@@ -64,11 +66,14 @@ class Lookout:
         pace: Pace,
         box_filter: Callable[[], BoxFilter],
         state: LookoutState | None = None,
+        kept: Callable[[list[Frame]], list[Frame]] = lambda frames: frames[-1:],
     ) -> None:
+        """`kept` gives what is wanted of a look's frames. It waits for the network, so it should be little."""
         self._size, self._detector, self._pace, self._box_filter, self._state = size, detector, pace, box_filter, state
         self._candidates = state.candidates if state else Detections.none()
         self._in_flight: deque[_InFlight] = deque()
         self._passed: list[Frame] = []
+        self._kept = kept
 
     def steps(self, frames: Iterable[Frame | None], live: bool) -> Iterator[Step | None]:
         """None while a live source is idle."""
@@ -80,8 +85,8 @@ class Lookout:
             while waiting:
                 while self._in_flight and not self._pace.is_settled(waiting[0].time_s):
                     yield self._land()
-                waiting[:1] = self._consider(waiting[0])
-                while len(self._in_flight) > ahead:
+                first, waiting[:1] = self._state is None, self._consider(waiting[0])
+                while self._in_flight and (first or len(self._in_flight) > ahead or self._in_flight[0].is_ready()):
                     yield self._land()
         if self._passed:
             self._look(self._measure(self._passed[-1]))
@@ -131,8 +136,10 @@ class Lookout:
         probe = (
             whole
             and _is_new_period(plan.probe_every_s, last.probed_s, time_s)
-            and (len(changes) > 0 or not self._state)
+            and (len(changes) > 0 or last.probed_s == NEVER_S)
         )
+        if self._state is None and plan.size < self._pace.sizes[-1]:  # the first picture is waited for; probe the next
+            probe = False
         enhance = (
             plan.compare and not probe and plan.enhance != _is_new_period(COMPARE_EVERY_S, last.motion.time_s, time_s)
         )
@@ -142,17 +149,17 @@ class Lookout:
         state = replace(
             last,
             motion=motion,
-            whole_s=time_s if whole else last.whole_s,
+            whole_s=time_s if whole and (probe or last.probed_s > NEVER_S) else last.whole_s,
             probed_s=time_s if probe else last.probed_s,
             mean=last.mean if plan.compare else None,
         )
-        flight = _InFlight(Step(look, frames, state), changes, np.zeros(4), None)
+        flight = _InFlight(Step(look, frames, state), changes, [])
         if whole or len(changes):
-            flight = self._detect(flight, None if whole else region_around(changes, self._size))
+            flight = self._detect(flight, None if whole else regions_around(changes, self._size, plan.apart))
         self._state = flight.step.state
-        self._in_flight.append(flight)
+        self._in_flight.append(flight._replace(step=flight.step._replace(frames=self._kept(frames))))
 
-    def _detect(self, flight: _InFlight, region: Array | None) -> _InFlight:
+    def _detect(self, flight: _InFlight, regions: Array | None) -> _InFlight:
         look, frames, state = flight.step
         longest = min(look.input_size, round(ENHANCED_SCALE * max(self._size))) if look.enhanced else look.input_size
         image, improved = frames[-1].image(self._detector.picture_size(self._size, longest)), None
@@ -160,22 +167,25 @@ class Lookout:
             mean = running_mean(state.mean, image, look.flow.mask)
             state, improved = replace(state, mean=mean), enhanced(image, mean)
         scale = np.tile(np.array(image.shape[1::-1]) / self._size, 2)
-        window = self._detector.window(image.shape[1::-1], None if region is None else region * scale)
-        result = self._detector.submit(image, self._size, self._box_filter().floor, window, improved)
-        crop, seen = window.xyxy / scale, state.seen.copy()
-        left, top, right, bottom = look.flow.cells(crop[None])[0]
-        seen[top:bottom, left:right] = state.motion.picture[top:bottom, left:right]
-        return _InFlight(Step(look, frames, replace(state, seen=seen)), flight.changes, crop, result)
+        crops, seen = [], state.seen.copy()
+        for window in self._detector.windows(image.shape[1::-1], None if regions is None else regions * scale):
+            result = self._detector.submit(image, self._size, self._box_filter().floor, window, improved)
+            crops.append((crop := window.xyxy / scale, result))
+            left, top, right, bottom = look.flow.cells(crop[None])[0]
+            seen[top:bottom, left:right] = state.motion.picture[top:bottom, left:right]
+        return _InFlight(Step(look, frames, replace(state, seen=seen)), flight.changes, crops)
 
     def _land(self) -> Step:
         """The oldest look in flight, with new boxes where the network ran and the last ones everywhere else."""
-        (look, frames, state), changes, crop, result = self._in_flight.popleft()
-        if result:
-            new, old, flow = result.result(), self._candidates, look.flow
+        (look, frames, state), changes, crops = self._in_flight.popleft()
+        if crops:
+            new, old, flow = Detections.none(), self._candidates, look.flow
+            for crop, result in crops:
+                found = result.result()
+                new += found[renewed(found.xyxy, crop, changes, self._size)]
+                old = old[~renewed(old.xyxy, crop, changes, self._size)]
             moving = (flow.foreground(new.xyxy) >= FOREGROUND) | holds(new.xyxy, flow.points[flow.travels]).any(axis=1)
-            new = new[moving | (new.score >= min(WEAKEST, self._box_filter().conf.min()))]
-            ours, theirs = (renewed(boxes.xyxy, crop, changes, self._size) for boxes in (new, old))
-            self._candidates = new[ours] + old[~theirs]
+            self._candidates = new[moving | (new.score >= min(WEAKEST, self._box_filter().conf.min()))] + old
         return Step(replace(look, candidates=self._candidates), frames, replace(state, candidates=self._candidates))
 
 

@@ -9,7 +9,7 @@ from counter.detect.filter import BoxFilter
 from counter.pipeline.lookout import Lookout
 from counter.pipeline.scene import Scene
 from counter.pipeline.sink import Sink
-from counter.video.frame import Source
+from counter.video.frame import Frame, Source
 
 
 @dataclass
@@ -24,8 +24,13 @@ def run_frames(
     source: Source, detector: Detector, scene: Scene, sinks: Sequence[Sink], controls: Controls, until_s: float
 ) -> bool:
     """Count until the footage ends, which returns True, or until told to stop."""
-    lookout = Lookout(source.size, detector, scene.pace, lambda: controls.box_filter, scene.state.lookout)
-    spare = None if any(sink.wants_every_frame for sink in sinks) else scene.pace.spare
+
+    def kept(frames: list[Frame]) -> list[Frame]:
+        size = max(filter(None, (sink.frame_size for sink in sinks)), default=None)
+        return frames[-1:] if size is None else frames if source.live else [frame.shrunk(size) for frame in frames]
+
+    lookout = Lookout(source.size, detector, scene.pace, lambda: controls.box_filter, scene.state.lookout, kept)
+    spare = None if any(sink.frame_size for sink in sinks) else scene.pace.spare
     with closing(source.frames(scene.time_s, until_s, spare)) as frames:  # read
         for step in lookout.steps(frames, source.live):  # detect
             if step is None or int(step.look.time_s) > scene.time_s:

@@ -25,12 +25,14 @@ PROBE_EVERY_S = (4.0, 32.0)  # a look at the largest size shows what the usual o
 TINY_WALKER, TINY = 24, 11
 TINY_SHARE = 0.25  # of the boxes may be tiny, as some are always far off
 RATES = (5.0, 8.0, 15.0, 30.0)  # looks a second
+CALM_RATE, CALM_STEP = 4.0, 0.6  # fewer looks will do for slow vehicles, if they are seen plainly
 WALKER_SHARE = 0.25  # with more of what moves on foot, the lowest rate is too low: people weave and hide each other
 LONGEST_STEP = 0.8  # box lengths that a fast road user may move between looks
 LONGEST_BOX = 0.2  # of the frame
 STEADY_SCORE = 0.2  # the box of a fainter track jumps about
 FAST_SHARE = 0.05  # of the looks with movement; fewer wild steps are wrong matches, not traffic
 UNSURE_SCORE = 0.35  # the network's mean score for what travels, below which it needs help
+PLAIN_SCORE = 0.5  # and from which it sees plainly
 UNEXPLAINED_SHARE = 0.5  # of what travels
 # Memory is by number, not by time, so that a quiet spell does not leave the next car unready.
 BOXES_KEPT, SPEEDS_KEPT = 200, 300
@@ -48,6 +50,7 @@ class Plan(NamedTuple):
     compare: bool  # and the other way on the rest, to see which the network does better with
     alert: bool  # decode every frame, as any of them may be wanted
     boxes: Array  # of road users, which a crop should not cut
+    apart: bool = False  # each change may have a crop of its own, which would break the tracks of people and the faint
 
 
 @dataclass
@@ -129,6 +132,7 @@ class Pace:
             compare=compare,
             alert=lost or not moving,
             boxes=strong_xyxy,
+            apart=plain.value >= PLAIN_SCORE and not lost and bool(moving) and not any(one.walks for one in followed),
         )
         self.plans.append((max(latest_s, time_s + LAG / self.plan(time_s).rate), plan))
         while len(self.plans) > 1 and self.plans[1][0] < time_s - 1:
@@ -144,6 +148,8 @@ class Pace:
             return RATES[1]
         fast = sorted(self.speeds)[-1 - max(2, int(FAST_SHARE * len(self.speeds)))]
         rates = RATES[1:] if sum(self.walkers) > WALKER_SHARE * len(self.walkers) else RATES
+        if rates == RATES and fast / CALM_RATE <= CALM_STEP and self.scores[0].value >= PLAIN_SCORE:
+            return CALM_RATE
         return next((rate for rate in rates if fast / rate <= LONGEST_STEP), RATES[-1])
 
 

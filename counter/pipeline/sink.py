@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from counter.core.boxes import Size
 from counter.pipeline.scene import Update
 from counter.video.frame import Frame
 
@@ -10,12 +11,12 @@ class Sink(Protocol):
     """Called on the counting thread, so it must not wait for anything slow."""
 
     @property
-    def wants_every_frame(self) -> bool:
-        """If no sink does, frames that will not be looked at may never be decoded."""
-        return False
+    def frame_size(self) -> Size | None:
+        """The size at which it wants every frame. If no sink does, those that are not looked at may go undecoded."""
+        return None
 
     def add(self, update: Update, frames: list[Frame]) -> None:
-        """After each look. `frames` are those since the last, its own last of all."""
+        """After each look. `frames` are its own, after those since the last look if a sink wants every frame."""
         return None
 
     def pause(self) -> None:

@@ -18,7 +18,7 @@ from counter.runs.pieces import WORK, Piece, count_piece, cut, draw_piece
 from counter.runs.run import Run
 from counter.runs.seams import join
 from counter.runs.workers import local_workers
-from counter.store.checks import carry_over
+from counter.store.carrying import carry_over
 from counter.store.folder import claimed, run_to_resume
 from counter.store.format import DATABASE
 from counter.store.reader import StoredRun

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from counter.core.boxes import Array, Image
+from counter.core.boxes import Array, Image, Size
 from counter.core.clock import Clock
 from counter.draw.painter import Painter
 from counter.draw.playback import Figure
@@ -33,8 +33,8 @@ class Drawing(Sink):
         self._last = scene.time_s, scene.offset, scene.boxes
 
     @property
-    def wants_every_frame(self) -> bool:
-        return bool(self.viewers)
+    def frame_size(self) -> Size | None:
+        return self._painter.size if self.viewers else None
 
     def add(self, update: Update, frames: list[Frame]) -> None:
         scene, (last_s, last_offset, last_boxes) = self._scene, self._last
@@ -45,7 +45,7 @@ class Drawing(Sink):
         private = np.vstack([last_boxes, scene.boxes])
         for frame in frames:
             offset = last_offset + (scene.offset - last_offset) * (frame.time_s - last_s) / (scene.time_s - last_s)
-            self._waiting.append((frame if self._live else frame.shrunk(self._painter.size), private, offset))
+            self._waiting.append((frame, private, offset))
             if self._live or last_s < 0:  # the first frame comes at once, so that a window opens
                 self._show(math.inf, 0, on_trial=True)
             self._show(frame.time_s - DELAY_S, MOST_WAITING_PIXELS // math.prod(self._painter.size))

@@ -12,14 +12,13 @@ from counter.core.boxes import Image, Size, fitted
 from counter.core.machine import usable_cores
 
 TICKS = 90_000
-BACKLOG = 5  # frames
+BACKLOG = 3  # frames
 KEYFRAME_S = 2.0
 X264 = {
-    "preset": "superfast",
+    "preset": "ultrafast",
     "tune": "zerolatency",  # no look-ahead and no B-frames: a frame is on disk once encoded, so a kill loses nothing
     "crf": "26",
-    # Leaving out CABAC and adaptive quantisation saves a quarter of the time, at much the same size and PSNR.
-    "x264-params": "keyint=infinite:scenecut=0:cabac=0:aq-mode=0",
+    "x264-params": "keyint=infinite:subme=1",  # motion to a quarter of a pixel saves a third of the bits
 }
 FRAGMENTED = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "frag_duration": "1000000"}
 BT601 = 6  # the matrix that OpenCV converts with; players assume another for a large picture

@@ -10,9 +10,10 @@ def plan_after(boxes_at, site=None):
 
 def test_the_rate_follows_the_speed_of_the_traffic():
     calm = plan_after(lambda t: [box("car", 100 + 100 * t, 300)])
+    brisk = plan_after(lambda t: [box("car", (300 * t) % 1400, 300)])
     walkers = plan_after(lambda t: [box("pedestrian", 100 + 50 * t, 300, 40, 110)])
     fast = plan_after(lambda t: [box("car", (1500 * t) % 1400, 300)])
-    assert (calm.rate, walkers.rate, fast.rate) == (5, 8, 30)
+    assert (calm.rate, brisk.rate, walkers.rate, fast.rate) == (4, 5, 8, 30)
 
 
 @pytest.mark.parametrize(("height", "size"), [(110, 640), (30, 1280)])
