@@ -12,6 +12,7 @@ from counter.cli.footage import understood
 from counter.config import Site
 from counter.core.clock import elapsed_text
 from counter.counting.borders import unworkable_lines
+from counter.counting.ground import ground_doubts
 from counter.runs.long_run import LongRun
 from counter.runs.run import Run
 
@@ -35,7 +36,7 @@ def announce(site: Site, run: Run | LongRun | None = None) -> None:
         log.info("%s", line)
     if run.time_s >= 0:
         log.info("Carrying on from %s.", elapsed_text(run.time_s))
-    for warning in unworkable_lines(site):
+    for warning in [*unworkable_lines(site), *ground_doubts(site.ground, info.size)]:
         log.warning(warning)
 
 

@@ -17,7 +17,7 @@ class Painter:
     """Makes the pictures of one run's video."""
 
     def __init__(self, site: Site, names: Sequence[str], frame_size: Size) -> None:
-        self.playback = Playback(site)
+        self.playback = Playback(site, frame_size)
         self.size = video_size(frame_size, site.video_size)
         self._site, self._frame_size = site, frame_size
         self._overlay = Overlay(site, names, frame_size, self.size)

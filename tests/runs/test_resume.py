@@ -46,7 +46,7 @@ def test_a_file_run_carries_on_to_the_result_of_an_unbroken_one(
 ):
     output = tmp_path / "run"
     process = start_counter("--source", clip, "--config", middle_file, "--output", output, delay_s=0.1)
-    wait_until(lambda: stored(output, lambda run: run.info.length_s > 3))
+    wait_until(lambda: stored(output, lambda run: run.info.length_s > 3.5))
     process.send_signal(number)
     messages = process.communicate(timeout=60)[1]
     assert stored(output, lambda run: run.info.length_s) < 15
