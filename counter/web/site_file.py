@@ -14,9 +14,11 @@ from counter.core.errors import InputError
 from counter.core.files import cause_of
 from counter.recount import COUNTING_KEYS
 from counter.report.proposed_site import as_typed
+from counter.store.format import DRAWN_KEYS
 from counter.video.sources import is_live, which_camera
+from counter.web.shapes import SPEED_KEYS
 
-DRAWN = ("lines", "zones", "ignore", "legs", "ground", "units", "speed_limit")
+DRAWN = (*DRAWN_KEYS, "ignore", *SPEED_KEYS)  # all that the Draw page edits
 THRESHOLDS = ("scenario", "conf", "iou", "moving_conf", "thresholds")
 
 

@@ -135,7 +135,10 @@ class Worker:
                     self._count(counting)
             elif task := self._take():
                 with self._reported(task.value, retry=None if task is Task.RECOUNT else task):
-                    self._recount() if task is Task.RECOUNT else self._start(task)
+                    if task is Task.RECOUNT:
+                        self._recount()
+                    else:
+                        self._start(task)
             else:
                 time.sleep(0.1)
 
@@ -200,9 +203,8 @@ class Worker:
             job, folder = self.job_now(), self._workspace.folder
         if task is Task.CARRY_ON and self.job and folder in self.written:
             with self._workspace.run() as run:  # a file goes on as it was counted, or recounted
-                return replace(
-                    job, output=folder, site=_taken_up(self.job.site, job.site if self.on_camera else run.info.site)
-                )
+                drawn = job.site if self.on_camera else run.info.site
+            return replace(job, output=folder, site=_taken_up(self.job.site, drawn))
         if task is Task.NEW_COUNT and job.output and ((output := job.output.absolute()) / DATABASE).exists():
             job = replace(job, output=(beside := new_folder(output.name, output.parent)))
             beside.rmdir()  # the count makes it, or each try that fails would leave one
@@ -215,8 +217,8 @@ class Worker:
                 run.execute(counting.on_progress)
             log.info("The count in %s has %s.", run.folder, run.info.status)
         finally:
-            self._workspace.counting = None
             self._workspace.files.write(counting.run.folder, after_s=math.inf if Task.CARRY_ON in self._asked else 0)
+            self._workspace.counting = None
 
     def _recount(self) -> None:
         workspace = self._workspace
