@@ -53,11 +53,11 @@ def main(options: Namespace) -> int:
             announce(job.site, run)
             with progress_of(run) as on_progress:
                 run.execute(on_progress)
-            _report(run.folder)
+            _report(run.folder, brief=run.info.live)
     return 0
 
 
-def _report(folder: Path) -> None:
+def _report(folder: Path, brief: bool = False) -> None:
     from counter.cli.results import write_and_print_results  # only now, so that the first frame does not wait for it
 
-    write_and_print_results(folder)
+    write_and_print_results(folder, brief=brief)

@@ -58,7 +58,7 @@ def centres(xyxy: Array) -> Array:
 
 def ground_points(xyxy: Array) -> Array:
     """The middle of each box's bottom edge, which stands for the object's place."""
-    return np.stack([(xyxy[..., 0] + xyxy[..., 2]) / 2, xyxy[..., 3]], axis=-1)
+    return (xyxy[..., ::3] + xyxy[..., 2:]) / 2
 
 
 def areas(xyxy: Array) -> Array:

@@ -42,9 +42,9 @@ def count(source: Sources = None, config: Config = None, **options: Any) -> Resu
     """
     job = make_job(source, config, **options)
     if is_picture(job.sources):
-        folder = count_picture(job)
+        folder, live = count_picture(job), False
     else:
         with open_count(job) as run, stopped_by_signals(run.stop):
             run.execute()
-        folder = run.folder
-    return Result(folder, write_outputs(folder))
+        folder, live = run.folder, run.info.live
+    return Result(folder, write_outputs(folder, brief=live))

@@ -18,6 +18,7 @@ from counter.video.frame import Frame, Source
 from counter.video.recorder import Recorder
 
 SAVE_EVERY_S = 0.9  # by the wall clock: just under a second, so that a camera is saved at every pause
+SAVING_SHARE, LONGEST_UNSAVED_S = 0.01, 5.0  # a file can be read again, so saving it need take no more of the time
 LIVE_DELAY_S = 2.0  # silence for longer than this is on record as a gap
 
 
@@ -36,7 +37,7 @@ class Record(Sink):
             painter,
         )
         self._housekeeper = Housekeeper(writer)
-        self._saved_at = 0.0
+        self._save_at = 0.0
         self._dropped_saved = 0
         self._end_s = scene.time_s  # of the latest frame
         self._still_wanted = True
@@ -64,8 +65,11 @@ class Record(Sink):
             self._still_wanted = False
 
     def pause(self) -> None:
-        if time.monotonic() - self._saved_at >= SAVE_EVERY_S:
+        if (now := time.monotonic()) >= self._save_at:
+            began = time.thread_time()
             self._save()
+            worth_s = 0 if self._source.live else min((time.thread_time() - began) / SAVING_SHARE, LONGEST_UNSAVED_S)
+            self._save_at = now + max(SAVE_EVERY_S, worth_s)
             self._housekeeper.follow()
 
     def last_update(self, whole: bool) -> Update:
@@ -93,7 +97,6 @@ class Record(Sink):
         self._housekeeper.wait()
 
     def _save(self) -> None:
-        self._saved_at = time.monotonic()
         if self._recorder:
             self._recorder.save()
         if self._source.live and self.info.start:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from counter.core.errors import InputError, RunError
-from counter.store.carrying import carry_over as carry_over
 from counter.store.corrector import Corrector
 from counter.store.reader import StoredRun
 from counter.store.spotcheck import FEWEST_STRETCHES, measured_error

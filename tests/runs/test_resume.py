@@ -129,6 +129,7 @@ def test_a_users_own_files_are_not_overwritten(blobs, clip, tmp_path):
 
 def test_when_the_disk_runs_low_recording_stops_and_counting_goes_on(blobs, clip, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("counter.runs.record.SAVE_EVERY_S", 0)
+    monkeypatch.setattr("counter.runs.record.LONGEST_UNSAVED_S", 0)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=10**10 if blobs.calls < 50 else 10**8))
     result = counter.count(clip, MIDDLE, output=tmp_path / "run")
     assert result.lines["middle"]["in"]["car"] == 9
