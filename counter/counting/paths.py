@@ -1,4 +1,4 @@
-"""Whole tracks, and the paths that they take over the ground. A place is a complex number, x + yj, in pixels."""
+"""The paths that tracks take over the ground. A place is a complex number, x + yj, in pixels."""
 
 import numpy as np
 

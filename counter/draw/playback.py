@@ -57,7 +57,7 @@ class _Way:
 class Playback:
     """Give it the record as it comes, and ask for moments in order."""
 
-    def __init__(self, site: Site, frame_size: Size = (1, 1)) -> None:
+    def __init__(self, site: Site, frame_size: Size) -> None:
         self.totals: Counter[str] = Counter()  # by class
         self.crossed: Counter[tuple[str, str]] = Counter()  # by line or zone, and the direction that people read
         self.turns: Counter[Movement] = Counter()  # of the vehicles that were tracked from one leg to another
