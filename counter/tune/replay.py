@@ -1,12 +1,11 @@
-"""Run the network over footage once, then count it again under other thresholds with the run's own Scene."""
+"""Run the network over footage once, then count it again under other thresholds with the run's own tracker."""
 
 import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
-from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,16 +18,16 @@ from counter.core.boxes import POINT, Array, Size, by_track
 from counter.core.clock import elapsed_text
 from counter.core.errors import InputError
 from counter.core.machine import tune_process, usable_cores
-from counter.counting.crossings import Event
+from counter.counting.crossings import Crossings, Event
 from counter.counting.movements import Movements
 from counter.detect.detector import Detector
 from counter.detect.filter import BoxFilter
 from counter.evaluate.comparison import Counted, as_counted
 from counter.evaluate.samples import Example, strong_boxes
-from counter.pipeline.camera import Camera
 from counter.pipeline.look import Look
 from counter.pipeline.lookout import Lookout
 from counter.pipeline.scene import Scene, Update
+from counter.track.tracker import Tracked
 from counter.video.frame import Source
 
 LOOKS_PER_PROCESS = 3000  # fewer are replayed sooner than a process starts
@@ -52,7 +51,6 @@ class Capture:
     names: tuple[str, ...]
     size: Size
     end_s: float
-    camera: Camera  # as it stood before the first look
 
     def looks(self) -> Iterator[Look]:
         with self.path.open("rb") as file:
@@ -95,12 +93,17 @@ class Capture:
     def updates(
         self, site: Site, box_filter: BoxFilter, before: Callable[[Look, Scene], None] = lambda look, scene: None
     ) -> Iterator[Update]:
-        scene = Scene(site, self.names, self.size)
-        scene.state.camera = deepcopy(self.camera)
+        """Only what thresholds bear on is done again. The pace and the camera's aim stay as in the first pass."""
+        scene, crossings = Scene(site, self.names, self.size), Crossings(site, self.size)
+
+        def counted(tracked: Tracked) -> Update:
+            return Update(tracked, crossings.update(tracked.points, tracked.ended, tracked.remaining), [])
+
         for look in self.looks():
             before(look, scene)
-            yield scene.advance(look, box_filter)
-        yield scene.finish(self.end_s)
+            found = box_filter.select(look.candidates)
+            yield counted(scene.tracker.update(look.time_s, found, look.flow, box_filter, look.gap_s))
+        yield counted(scene.tracker.finish())
 
 
 @contextmanager
@@ -117,7 +120,6 @@ def capture(
     if from_s:
         scene.state.time_s = from_s - 1e-3
         scene.state.camera.catch_up(source, from_s)
-    camera = deepcopy(scene.state.camera)
     boxes, count, end_s, part_s = [], 0, 0.0, min(until_s, source.length_s or until_s) / parts
     busiest: dict[int, tuple[int, float, Example]] = {}
     with path.open("wb") as file, closing(source.frames(scene.time_s, until_s, scene.pace.spare)) as frames:
@@ -129,12 +131,13 @@ def capture(
                 if part not in busiest or len(boxes[-1]) > busiest[part][0]:
                     busiest[part] = len(boxes[-1]), look.time_s, Example(frame.image(source.size), look.candidates)
             scene.advance(look, box_filter)  # which sets the pace of the looks to come
-            pickle.dump(look, file)
+            on_site, steadied = scene.state.camera.on_site(look.candidates), replace(look.flow, shake=scene.offset)
+            pickle.dump(replace(look, candidates=on_site, flow=steadied), file)
             count, end_s = count + 1, frame.time_s + frame.shown_s
     if not busiest:
         raise InputError(f"{source.name}: has no frame from {elapsed_text(from_s)} on that can be decoded")
     examples = {time_s: example for _, time_s, example in busiest.values()}
-    return Capture(path, count, detector.names, source.size, end_s, camera), examples, np.concatenate(boxes)
+    return Capture(path, count, detector.names, source.size, end_s), examples, np.concatenate(boxes)
 
 
 def _movements(
