@@ -199,6 +199,13 @@ def test_the_overview_leads_to_each_camera_and_back(service, survey, cameras, vi
         cards = page.locator("#cameras > li")
         expect(cards.nth(0).get_by_role("row", name="middle")).to_contain_text(re.compile("[1-9]"))
         expect(cards.nth(2)).to_contain_text("Not counting")
+        client.headers["authorization"] = f"Bearer {TOKEN}"
+        behind = client.get("api/counts").json()
+        behind["cameras"]["<b>Gate</b>"]["up"] = True
+        behind["cameras"]["<b>Gate</b>"]["health"]["dropped_frames"] += 1000
+        page.route("**/api/counts", lambda route: route.fulfill(json=behind))
+        expect(cards.nth(0)).to_contain_text("falling behind")
+        page.unroute("**/api/counts")
         page.get_by_role("link", name="<b>Gate</b>").click()
         expect(page.locator("#health")).to_have_text("Counting")
         page.get_by_role("link", name="Draw").click()
@@ -211,7 +218,6 @@ def test_the_overview_leads_to_each_camera_and_back(service, survey, cameras, vi
         page.get_by_role("button", name="Line", exact=True).click()
         page.locator("#canvas").press("Enter")
         page.locator("#save").click()
-        client.headers["authorization"] = f"Bearer {TOKEN}"
         wait_until(lambda: standing(client, "New")["lines"] and standing(client, "New")["up"])
         page.close()
     assert (tmp_path / "runs/new/site.yaml").exists() and len(list((tmp_path / "runs").glob("*/run.sqlite"))) == 2

@@ -2,6 +2,7 @@
 import { api, byId, complain, fill, fillTable, html, named, pause, request, setText } from "./page.js";
 
 const HOUR_EVERY_MS = 30_000;
+const BEHIND_MS = 10_000; // after frames were last dropped
 const cards = new Map(); // by the camera's name
 const sum = (numbers) => Object.values(numbers).reduce((total, number) => total + number, 0);
 const shown = (number) => number.toLocaleString("en");
@@ -14,8 +15,11 @@ function newCard(name, { page }) {
 }
 
 function showCamera(card, { page, up, fault, lines = {}, zones = {}, totals, health }) {
-  setText(card.health, up ? "Counting" : `Not counting: ${fault}`);
-  card.health.classList.toggle("up", up);
+  if (health?.dropped_frames > card.dropped) card.behindUntil = Date.now() + BEHIND_MS;
+  card.dropped = health?.dropped_frames;
+  const behind = Date.now() < card.behindUntil;
+  setText(card.health, !up ? `Not counting: ${fault}` : behind ? "Counting, but falling behind: it may miss some" : "Counting");
+  card.health.classList.toggle("up", up && !behind);
   const rows = [
     ...Object.entries(lines).map(([name, ways]) => [named(name, "both ways"), shown(sum(ways.in) + sum(ways.out))]),
     ...Object.entries(zones).flatMap(([name, { entries, occupancy }]) =>
