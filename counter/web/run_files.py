@@ -2,6 +2,8 @@
 
 import logging
 import math
+import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -21,9 +23,16 @@ STALE = ".stale"  # in the folder from before a change until the files show it, 
 QUIET_S = 1.0  # corrections come in bursts
 REST = 10  # times as long as the last writing took, which keeps a long run from taking a whole core
 RETRY_S = 15.0  # after a failure, as when Excel holds a table
+NICE = 15  # nobody waits for the files of a long run, so they give way to the count and the pages
 LONGEST_AWAITED_S = 2 * 86_400  # of a run: stopping does not wait for the files of a longer one
 
 log = logging.getLogger(__name__)
+
+
+def _write(folder: Path, live: bool, is_long: bool) -> None:
+    if is_long and sys.platform != "win32":
+        os.nice(NICE)
+    write_outputs(folder, brief=live)
 
 
 class RunFiles:
@@ -110,7 +119,7 @@ class RunFiles:
     def _written(self, folder: Path) -> bool:
         with StoredRun(folder) as run:
             is_long, live = run.info.length_s > LONGEST_AWAITED_S, run.info.live
-        if errand(partial(write_outputs, folder, brief=live), lambda: is_long and self._closing.is_set()):
+        if errand(partial(_write, folder, live, is_long), lambda: is_long and self._closing.is_set()):
             return True
         for name in TABLES:
             delete_drafts(folder / name)
