@@ -46,7 +46,7 @@ def open_run(job: Job, source: Source | None = None, detector: Detector | None =
         info = run_to_resume(folder, asked) or asked
         info.site, source.size = asked.site, info.size  # a camera may have come back at another size
         window = stack.enter_context(closing(Window())) if _wants_window(job, source) else None
-        unhurried = detector or not (job.video or window)  # one of several cameras, or one that nobody looks at
+        shares_detector = detector is not None
         detector = detector or stack.enter_context(closing(open_detector(site, job.device, source.live)))
         require_same_model(info, detector, folder)
         writer = stack.enter_context(closing(RunWriter(folder, info)))
@@ -73,7 +73,7 @@ def open_run(job: Job, source: Source | None = None, detector: Detector | None =
             run.sinks.append(stack.enter_context(closing(Publisher(job.broker, topics, run.status, scene, folder))))
         elif site.mqtt:
             log.info("mqtt: only a camera is published, as a recording's counts are not those of this moment.")
-        if unhurried and isinstance(source, LiveSource):
+        if shares_detector and isinstance(source, LiveSource):
             source.let_frames_wait()
         run.resources = stack.pop_all()
     return run

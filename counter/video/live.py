@@ -19,8 +19,8 @@ from counter.video.live_clock import LiveClock
 
 FIRST_FRAME_S = 15.0
 BACKLOG_S = 0.12  # older frames are dropped once a newer one is here
-LONG_BACKLOG_S = 2.0
-LONG_BACKLOG_PIXELS = 60_000_000  # 2 s of 720p, in 90 MB
+LONG_BACKLOG_S = 5.0
+LONG_BACKLOG_PIXELS = 120_000_000  # 5 s of 720p, in 180 MB
 BLIND_S = 1.5  # frames dropped for longer than this are a gap
 IDLE_S = 0.2
 RETRY_S = (0.5, 30.0)  # the first wait, which doubles up to the second
@@ -90,7 +90,7 @@ class LiveSource:
             raise InputError(f"cannot open {name}: {self.fault or 'no picture came'}")
 
     def let_frames_wait(self) -> None:
-        """Where the count matters more than the lag: a busy moment then delays frames, and loses none."""
+        """For one of several cameras: a busy moment then delays frames, and loses none."""
         self._backlog_s, self._most_waiting = LONG_BACKLOG_S, max(4, LONG_BACKLOG_PIXELS // math.prod(self.size))
 
     def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:

@@ -193,8 +193,7 @@ def test_passwords_work_escaped_or_not(typed, sent):
     assert _escaped(typed) == sent
 
 
-def test_time_in_which_the_loop_was_held_up_is_a_gap(blobs, tmp_path, monkeypatch):
-    monkeypatch.setattr(live, "LONG_BACKLOG_S", 0.2)
+def test_time_in_which_the_loop_was_held_up_is_a_gap(blobs, tmp_path):
     with Camera(busy_street) as camera, open_run(make_job(camera.url, output=tmp_path, duration=5, video=False)) as run:
         holds_s = [2.5]
         run.execute(lambda time_s: time_s > 1 and holds_s and time.sleep(holds_s.pop()))
@@ -202,14 +201,14 @@ def test_time_in_which_the_loop_was_held_up_is_a_gap(blobs, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("size", "unhurried", "kept"), [((1280, 720), False, 2), ((1280, 720), True, 32), ((3840, 2160), True, 7)]
+    ("size", "unhurried", "kept"), [((1280, 720), False, 2), ((1280, 720), True, 80), ((3840, 2160), True, 14)]
 )
 def test_frames_wait_for_a_busy_count_within_bounds_of_time_and_memory(size, unhurried, kept):
     begun, sent, taken = (threading.Event() for _ in range(3))
     first_s = round(steady_s()) - 10
 
     def pictures():
-        for index in range(50):
+        for index in range(100):
             yield av.VideoFrame(16, 16), size, first_s + index / 16
             begun.wait()
         sent.set()
