@@ -170,10 +170,18 @@ class LiveSource:
             if self.fault:
                 self.fault, self.reconnections = None, self.reconnections + 1
                 log.warning("%s is back.", self.name)
-            while self._newest and (
-                not 0 < taken - self._newest[0][1] < self._backlog_s or len(self._newest) >= self._most_waiting
-            ):
-                self._outage_s += self._newest.popleft()[3]
-                self.dropped += self._reading
+            self._drop_late(taken)
             self._newest.append((picture, taken, self._cadence.step_s, gap_s))
             self._changed.notify_all()
+
+    def _drop_late(self, now_s: float) -> None:
+        """A long backlog goes whole, as a gap. To thin it out would lose road users in time that passes for observed."""
+        waiting = self._newest
+        while waiting and (not 0 < now_s - waiting[0][1] < self._backlog_s or len(waiting) >= self._most_waiting):
+            if self._backlog_s == LONG_BACKLOG_S:
+                self._outage_s += waiting[0][3] + max(0, now_s - waiting[0][1])
+                self.dropped += len(waiting)
+                waiting.clear()
+            else:
+                self._outage_s += waiting.popleft()[3]
+                self.dropped += self._reading

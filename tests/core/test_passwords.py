@@ -105,7 +105,7 @@ def test_a_password_in_the_path_reaches_no_file(start_counter, tmp_path):
         said = "".join(process.communicate(timeout=60))
     assert process.returncode == 0
     (folder,) = tmp_path.glob("runs/*")
-    assert "hunter2" not in said + folder.name + "".join(path.read_text("latin-1") for path in folder.iterdir())
+    assert "hunter2" not in said + folder.name + "".join(path.read_text("latin-1") for path in folder.rglob("*.*"))
 
 
 def test_a_path_that_the_first_release_stored_is_not_repeated(tmp_path):

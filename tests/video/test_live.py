@@ -150,7 +150,7 @@ def test_a_signal_in_an_outage_finishes_every_output(start_counter, tmp_path, nu
     assert process.returncode == 0 and "Lost http://127.0.0.1" in said
     assert (output / "events.csv").read_text().count(",middle,in") == len(event_times(output))
     assert read_video(output / "annotated.mp4") and (output / "report.html").exists()
-    for text in (said, output.name, *(path.read_text("latin-1") for path in output.iterdir())):
+    for text in (said, output.name, *(path.read_text("latin-1") for path in output.rglob("*.*"))):
         assert "ss#w" not in text and "ss%23w" not in text
 
 
@@ -201,14 +201,20 @@ def test_time_in_which_the_loop_was_held_up_is_a_gap(blobs, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("size", "unhurried", "kept"), [((1280, 720), False, 2), ((1280, 720), True, 80), ((3840, 2160), True, 14)]
+    ("size", "unhurried", "count", "kept", "gap_s"),
+    [
+        ((1280, 720), False, 16, 2, 0),
+        ((1280, 720), True, 80, 80, 0),
+        ((1280, 720), True, 100, 20, 5),
+        ((3840, 2160), True, 20, 6, 14 / 16),
+    ],
 )
-def test_frames_wait_for_a_busy_count_within_bounds_of_time_and_memory(size, unhurried, kept):
+def test_frames_wait_for_a_busy_count_within_bounds_and_a_lost_backlog_is_a_gap(size, unhurried, count, kept, gap_s):
     begun, sent, taken = (threading.Event() for _ in range(3))
     first_s = round(steady_s()) - 10
 
     def pictures():
-        for index in range(100):
+        for index in range(1 + count):
             yield av.VideoFrame(16, 16), size, first_s + index / 16
             begun.wait()
         sent.set()
@@ -217,11 +223,12 @@ def test_frames_wait_for_a_busy_count_within_bounds_of_time_and_memory(size, unh
     with closing(live.LiveSource("camera", pictures)) as source:
         if unhurried:
             source.let_frames_wait()
+        next(frames := source.frames(-1, 100, None))
         begun.set()
         sent.wait()
-        waiting = list(takewhile(bool, source.frames(-1, 100, None)))
+        waiting = list(takewhile(bool, frames))
         taken.set()
-    assert len(waiting) == kept
+    assert (len(waiting), waiting[0].gap_s) == (kept, pytest.approx(gap_s, abs=1e-3))
 
 
 def test_two_channels_of_one_recorder_are_other_footage(blobs, tmp_path):

@@ -18,7 +18,7 @@ function showCamera(card, { page, up, fault, lines = {}, zones = {}, totals, hea
   if (health?.dropped_frames > card.dropped) card.behindUntil = Date.now() + BEHIND_MS;
   card.dropped = health?.dropped_frames;
   const behind = Date.now() < card.behindUntil;
-  setText(card.health, !up ? `Not counting: ${fault}` : behind ? "Counting, but falling behind: it may miss some" : "Counting");
+  setText(card.health, !up ? `Not counting: ${fault}` : behind ? "Counting, but falling behind: the counts have gaps" : "Counting");
   card.health.classList.toggle("up", up && !behind);
   const rows = [
     ...Object.entries(lines).map(([name, ways]) => [named(name, "both ways"), shown(sum(ways.in) + sum(ways.out))]),
