@@ -175,7 +175,7 @@ class LiveSource:
             self._changed.notify_all()
 
     def _drop_late(self, now_s: float) -> None:
-        """A long backlog goes whole, as a gap. To thin it out would lose road users in time that passes for observed."""
+        """A long backlog goes whole, as a gap. Thinning it would lose road users in time that passes for observed."""
         waiting = self._newest
         while waiting and (not 0 < now_s - waiting[0][1] < self._backlog_s or len(waiting) >= self._most_waiting):
             if self._backlog_s == LONG_BACKLOG_S:
