@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 
 CGROUP = Path("/sys/fs/cgroup")
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = 1, -1, -3, -8
 
 
 def cache_folder() -> Path:
@@ -32,6 +32,7 @@ def tune_process() -> None:
     for threads in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(threads, "1")
     if GLIBC:
+        GLIBC.mallopt(M_MXFAST, 0)  # small freed blocks that are kept apart stop the holes of frames from merging
         GLIBC.mallopt(M_ARENA_MAX, 1)  # a heap for each thread holds on to 60 MB of freed frames
         GLIBC.mallopt(M_MMAP_THRESHOLD, 1_600_000)  # large pictures and the network's buffers would leave holes
         GLIBC.mallopt(M_TRIM_THRESHOLD, 64_000_000)  # or every frame would shrink the heap and grow it again

@@ -53,7 +53,12 @@ class Frame:
         if picture.rotation or picture.interlaced_frame:
             return replace(self, picture=av.VideoFrame.from_ndarray(self.image(size), "bgr24"))
         scaler = _scaler(threading.get_ident(), -size[0], size[1])  # not the one that converts
-        return replace(self, picture=scaler.reformat(picture, *size, interpolation="AREA", threads=1))
+        small = scaler.reformat(picture, *size, interpolation="AREA", threads=1)
+        if small is not picture and small.format.name == "yuv420p":
+            # Into NumPy's memory: glibc cannot reuse the holes that FFmpeg's aligned blocks leave.
+            kept = av.VideoFrame.from_numpy_buffer(small.to_ndarray(), "yuv420p")
+            kept.colorspace, kept.color_range, small = small.colorspace, small.color_range, kept
+        return replace(self, picture=small)
 
     def checksum(self) -> int:
         plane = self.picture.planes[0]
