@@ -38,23 +38,37 @@ def job_from(options: Namespace) -> "Job":
 def main(options: Namespace) -> int:
     job = job_from(options)
 
-    from counter.cli.progress import announce, progress_of
-    from counter.core.signals import stopped_by_signals
-    from counter.runs.long_run import open_count
     from counter.video.sources import is_picture
 
-    if is_picture(job.sources):
-        from counter.runs.picture import count_picture
-
-        announce(job.site)
-        _report(count_picture(job))
-    else:
-        with open_count(job) as run, stopped_by_signals(run.stop):
-            announce(job.site, run)
-            with progress_of(run) as on_progress:
-                run.execute(on_progress)
-            _report(run.folder, brief=run.info.live)
+    (_count_picture if is_picture(job.sources) else _count_footage)(job)
     return 0
+
+
+def _count_picture(job: "Job") -> None:
+    from counter.cli.progress import announce
+    from counter.runs.picture import count_picture
+
+    announce(job.site)
+    _report(count_picture(job))
+
+
+def _count_footage(job: "Job") -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
+    from counter.runs.job import open_footage
+    from counter.video.sources import is_live
+
+    with ThreadPoolExecutor(1) as pool:  # files are opened while the rest is imported
+        files = None if any(map(is_live, job.sources)) else pool.submit(open_footage, job)
+        from counter.cli.progress import announce, progress_of
+        from counter.core.signals import stopped_by_signals
+        from counter.runs.long_run import open_count
+
+    with open_count(job, files.result() if files else None) as run, stopped_by_signals(run.stop):
+        announce(job.site, run)
+        with progress_of(run) as on_progress:
+            run.execute(on_progress)
+        _report(run.folder, brief=run.info.live)
 
 
 def _report(folder: Path, brief: bool = False) -> None:

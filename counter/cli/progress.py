@@ -1,12 +1,10 @@
 """What a run says on stderr while it works."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+from contextlib import ExitStack, contextmanager
 
 from counter.cli.footage import understood
 from counter.config import Site
@@ -45,7 +43,8 @@ def progress_of(run: Run | LongRun) -> Iterator[Callable[[float], None]]:
     length_s = min(filter(None, (run.source.length_s, run.job.duration_s)), default=None)
     from_s, began = max(0.0, run.time_s), time.monotonic()
     logged = began - LOG_EVERY_S + 2
-    console = Console(stderr=True)
+    on_terminal = sys.stderr.isatty()
+    show: Callable[[float, str], None] | None = None
 
     def status(time_s: float) -> str:
         if isinstance(run, Run) and run.source.live:
@@ -58,19 +57,27 @@ def progress_of(run: Run | LongRun) -> Iterator[Callable[[float], None]]:
         return f"{elapsed_text(time_s)} counted, {speed:.1f}x real time{left}"
 
     def on_progress(time_s: float) -> None:
-        nonlocal logged
-        if console.is_terminal:
-            bar.update(task, completed=time_s, description=status(time_s))
+        nonlocal logged, show
+        if on_terminal:
+            show = show or stack.enter_context(_bar(None if run.source.live else length_s))  # after the first frame
+            show(time_s, status(time_s))
         elif time.monotonic() - logged >= LOG_EVERY_S:
             logged = time.monotonic()
             log.info(status(time_s))
 
-    columns = BarColumn(), TextColumn("{task.description}")
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4
-    ) as bar:
-        task = bar.add_task("", total=None if run.source.live else length_s)
+    with ExitStack() as stack:
         yield on_progress
     log.info(status(max(0, run.time_s)).removesuffix(", 0:00:00 left"))
     if run.info.status == "stopped" and not run.source.live:
         log.warning("Stopped before the end. The same command with --output %s carries on.", run.folder)
+
+
+@contextmanager
+def _bar(length_s: float | None) -> Iterator[Callable[[float, str], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    columns = BarColumn(), TextColumn("{task.description}")
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("", total=length_s)
+        yield lambda time_s, status: bar.update(task, completed=time_s, description=status)

@@ -32,8 +32,7 @@ from counter.detect.models import load_model
 from counter.evaluate.frames import labelled_frames, pictures_of, spread, spread_frames
 from counter.evaluate.labels import Label, read_picture_labels, read_video_labels
 from counter.pipeline.pace import largest_size, size_for_picture
-from counter.runs.job import Job
-from counter.runs.opening import open_footage
+from counter.runs.job import Job, open_footage
 from counter.runs.picture import read_picture
 
 LABELLED_FRAMES = 200  # of a video, by default: neighbouring frames add time and little else

@@ -11,7 +11,9 @@ from counter.config import Site, load_site
 from counter.core.clock import parse_start
 from counter.core.errors import InputError, suggestion
 from counter.runs.mqtt.broker import Broker
-from counter.video.sources import is_live, source_in_site
+from counter.video.frame import Source
+from counter.video.live import KeepWaiting
+from counter.video.sources import is_live, open_source, source_in_site
 
 DEVICES = ("cpu", "cuda", "mps")
 FPS = (0.001, 1000)
@@ -71,3 +73,8 @@ def make_job(
     broker = Broker.at(site.mqtt) if site.mqtt and is_live(sources[0]) else None
     output = Path(output) if output else None
     return Job(sources, site, output, video, show, begins, duration, device, fps=fps, broker=broker)
+
+
+def open_footage(job: Job, keep_waiting: KeepWaiting | None = None) -> Source:
+    """A camera that is down is an error: at once, or when `keep_waiting` gives up on it."""
+    return open_source(job.sources, job.site.timezone, job.site.certificate, job.fps, keep_waiting)

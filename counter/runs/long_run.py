@@ -12,8 +12,8 @@ from typing import Self
 
 from counter.core.files import put_in_place
 from counter.detect.models import open_detector
-from counter.runs.job import Job
-from counter.runs.opening import describe, open_footage, open_run, require_same_model
+from counter.runs.job import Job, open_footage
+from counter.runs.opening import describe, open_run, require_same_model
 from counter.runs.pieces import WORK, Piece, count_piece, cut, draw_piece
 from counter.runs.run import Run
 from counter.runs.seams import join
@@ -23,6 +23,7 @@ from counter.store.folder import claimed, run_to_resume
 from counter.store.format import DATABASE
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
+from counter.video.frame import Source
 from counter.video.recorder import PARTS, Recorder
 from counter.video.recording import Recording
 
@@ -33,9 +34,9 @@ PIECES = 48  # where the length allows, so that many cores end together
 POLL_S = 0.25
 
 
-def open_count(job: Job) -> "Run | LongRun":
+def open_count(job: Job, source: Source | None = None) -> "Run | LongRun":
     """Whichever suits the job. An unfinished run carries on as it began."""
-    source = open_footage(job)
+    source = source or open_footage(job)
     length_s = min(source.length_s or 0, job.duration_s or math.inf)
     begun_whole = job.output and (job.output / DATABASE).exists() and not (job.output / WORK).exists()
     if (

@@ -12,7 +12,7 @@ from counter.detect.detector import Detector
 from counter.detect.models import open_detector
 from counter.draw.painter import Painter
 from counter.pipeline.scene import Scene
-from counter.runs.job import Job
+from counter.runs.job import Job, open_footage
 from counter.runs.mqtt.topics import Topics
 from counter.runs.record import Record
 from counter.runs.redraw import draw_stored
@@ -23,17 +23,11 @@ from counter.store.folder import claimed, run_to_resume
 from counter.store.format import RunInfo
 from counter.store.writer import RunWriter
 from counter.video.frame import Source
-from counter.video.live import KeepWaiting, LiveSource
+from counter.video.live import LiveSource
 from counter.video.recorder import Recorder
-from counter.video.sources import open_source
 from counter.video.window import Window, display_works
 
 log = logging.getLogger(__name__)
-
-
-def open_footage(job: Job, keep_waiting: KeepWaiting | None = None) -> Source:
-    """A camera that is down is an error: at once, or when `keep_waiting` gives up on it."""
-    return open_source(job.sources, job.site.timezone, job.site.certificate, job.fps, keep_waiting)
 
 
 def open_run(job: Job, source: Source | None = None, detector: Detector | None = None) -> Run:

@@ -37,7 +37,7 @@ class Record(Sink):
             painter,
         )
         self._housekeeper = Housekeeper(writer)
-        self._save_at = 0.0
+        self._save_at = 0.0 if source.live else time.monotonic() + SAVE_EVERY_S
         self._dropped_saved = 0
         self._end_s = scene.time_s  # of the latest frame
         self._still_wanted = True

@@ -24,7 +24,7 @@ class _StoredThresholds(BaseModel):
 
 
 class _StoredGround(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)  # a new run never needs it
 
     corners: Annotated[tuple[Point, ...], AfterValidator(seen_rectangle)]
     width_m: PositiveFloat
@@ -34,7 +34,7 @@ class _StoredGround(BaseModel):
 class StoredSite(_StoredThresholds):
     """Each stored key of `Site`, with its type. None stands for the default, and other keys are passed over."""
 
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)  # a new run never needs it
 
     title: Text | None = None
     client: Text | None = None

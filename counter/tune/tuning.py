@@ -15,8 +15,8 @@ from counter.core.errors import InputError
 from counter.detect.models import open_detector
 from counter.evaluate.manual import read_manual
 from counter.evaluate.samples import Example, Samples
-from counter.runs.job import Job
-from counter.runs.opening import describe, open_footage
+from counter.runs.job import Job, open_footage
+from counter.runs.opening import describe
 from counter.runs.pieces import LEAD_S, OVERRUN_S
 from counter.tune.anchors import Anchors, find_anchors
 from counter.tune.replay import capture, looks_folder

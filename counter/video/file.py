@@ -28,6 +28,7 @@ INDEXED = ("mov", "matroska")  # formats whose timestamps can be trusted enough 
 NOT_FOOTAGE = ("tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash")  # FFmpeg renders text and follows lists
 RAW = ("h264", "hevc", "m4v", "mjpeg", "jpeg_pipe")  # with no container, only the codec can state a rate
 THUMBNAIL = (96, 64)  # pixels, by which files are compared
+SMALL_FRAME = 1280 * 720  # pixels
 LONGEST_GOP_S = 30
 MOST_ERRORS_IN_A_ROW = 1000
 PACKET_END = 1024  # bytes
@@ -85,7 +86,9 @@ class VideoFile:
             stream = self._stream(container)
             self._seek(container, stream, from_s)
             spare = spare if self._indexed and self._stretch == 1 else None
-            packets, threads = _packets(container, stream), min(usable_cores() + 1, 8)
+            # Each thread holds a frame, and decodes it while the loop is busy. Small frames can have more.
+            threads = min(usable_cores() + (4 if math.prod(self.size) <= SMALL_FRAME else 1), 8)
+            packets = _packets(container, stream)
             with closing(self._decode(packets, stream, threads, spare, skipped)) as pictures:
                 for picture in pictures:
                     if picture is None:

@@ -16,8 +16,8 @@ from counter.core.commands import command_line
 from counter.core.errors import InputError, RunError
 from counter.core.passwords import scrubbed
 from counter.recount import recount_in_place
-from counter.runs.job import Job
-from counter.runs.opening import open_footage, open_run
+from counter.runs.job import Job, open_footage
+from counter.runs.opening import open_run
 from counter.runs.run import Run
 from counter.store.folder import new_folder
 from counter.store.format import DATABASE, drawn_alike

@@ -18,8 +18,7 @@ from counter.config import SCENARIOS, Site, load_site
 from counter.core.boxes import Image
 from counter.core.errors import InputError
 from counter.counting.directions import reversed_lines
-from counter.runs.job import Job
-from counter.runs.opening import open_footage
+from counter.runs.job import Job, open_footage
 from counter.runs.picture import read_picture
 from counter.store.carrying import SET_ASIDE
 from counter.store.corrector import Corrector
