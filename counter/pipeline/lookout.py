@@ -23,6 +23,7 @@ LONGEST_STEP = 0.12  # of the picture's longer side, that optical flow may show 
 WHOLE_EVERY_S = (2.0, 10.0)  # between looks at the whole picture, while anything in it changes and while nothing does
 COMPARE_EVERY_S = 1 / 3  # between looks of the kind that scores worse, plain or enhanced
 FOREGROUND = 0.2  # of a box, for it to be worth keeping at any score
+BEHIND_S = 0.75  # of waiting frames, from which a camera gives up closer looks so as not to lose the frames
 NEVER_S = -1e9
 
 
@@ -138,8 +139,9 @@ class Lookout:
             and _is_new_period(plan.probe_every_s, last.probed_s, time_s)
             and (len(changes) > 0 or last.probed_s == NEVER_S)
         )
-        if self._state is None and plan.size < self._pace.sizes[-1]:  # the first picture is waited for; probe the next
-            probe = False
+        # The first picture is being waited for, and so is one with a backlog. The probe can come later.
+        if (self._state is None or frame.backlog_s > BEHIND_S) and self._pace.sizes[0] < self._pace.sizes[-1]:
+            probe, plan = False, plan._replace(size=self._pace.sizes[0])
         enhance = (
             plan.compare and not probe and plan.enhance != _is_new_period(COMPARE_EVERY_S, last.motion.time_s, time_s)
         )

@@ -18,7 +18,7 @@ from counter.track.tracker import NEAR, Tracker
 
 LAG = 6  # looks
 USUAL_SIZE = 640  # pixels, at which YOLO was trained
-CLOSER_SIZES = (960, 1280)
+CLOSER_SIZES = (800, 960, 1280)
 PROBE_EVERY_S = (4.0, 32.0)  # a look at the largest size shows what the usual one misses; rarer while it shows nothing
 # Input pixels, as the root of a box's area, below which an object is often missed. Vehicles may be
 # smaller, as most come nearer before they are counted.

@@ -30,6 +30,7 @@ class Frame:
     time_s: float  # from the first frame
     shown_s: float  # how long it stays on screen
     gap_s: float = 0.0  # unobserved time just before it
+    backlog_s: float = 0.0  # of a camera's later frames, which are waiting
 
     @property
     def is_between(self) -> bool:

@@ -104,6 +104,7 @@ class LiveSource:
                 with self._changed:
                     self._changed.wait_for(lambda: self._newest, IDLE_S)
                     arrival = self._newest.popleft() if self._newest else None
+                    backlog_s = len(self._newest) * self._cadence.step_s
                     outage_s, self._outage_s = (self._outage_s, 0.0) if arrival else (0.0, self._outage_s)
                 taken, known = arrival[1] if arrival else steady_s(), clock.is_known()
                 self.start, time_s = clock.start, clock.time_s(taken)
@@ -117,7 +118,7 @@ class LiveSource:
                 gap_s = time_s - after_s if resumed else min(gap_s + outage_s, time_s - max(after_s, 0))
                 if after_s >= 0 and time_s - after_s > max(BLIND_S, 3 * step_s):
                     gap_s = time_s - after_s - step_s
-                yield Frame(picture, time_s, step_s, gap_s)
+                yield Frame(picture, time_s, step_s, gap_s, backlog_s)
                 after_s, resumed = time_s, False
         finally:
             clock.finish()

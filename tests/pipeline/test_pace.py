@@ -1,6 +1,16 @@
+from contextlib import closing
+
+import av
+import cv2
 import pytest
 
-from counter.pipeline.pace import is_due, largest_size, size_for_picture
+from counter.config import load_site
+from counter.detect.detector import Detector
+from counter.detect.filter import BoxFilter
+from counter.pipeline.lookout import Lookout
+from counter.pipeline.pace import Pace, is_due, largest_size, size_for_picture
+from counter.video.frame import Frame
+from tests.footage import BlobBackend, street
 from tests.replay import Replay, box, detections
 
 
@@ -35,3 +45,15 @@ def test_looks_come_at_the_planned_rate(fps):
         if is_due(8, last_s, frame / fps):
             last_s, looks = frame / fps, looks + 1
     assert looks == pytest.approx(20 * min(8, fps), abs=1)
+
+
+@pytest.mark.parametrize(("backlog_s", "sizes"), [(0, {640, 960, 1280}), (2, {640})])
+def test_a_camera_that_is_behind_gives_up_its_closer_looks(backlog_s, sizes):
+    pace, detector = Pace.start((1280, 720), None, None), Detector(BlobBackend().model(), {})
+    pace.plans.append((0.5, pace.plan(0)._replace(size=960)))
+    picture = av.VideoFrame.from_ndarray(cv2.resize(street(0), (1280, 720)), "bgr24")
+    frames = (Frame(picture, index / 8, 1 / 8, backlog_s=backlog_s) for index in range(8))
+    box_filter = BoxFilter(load_site(None), detector.names, (1280, 720))
+    with closing(detector):
+        steps = Lookout((1280, 720), detector, pace, lambda: box_filter).steps(frames, live=True)
+        assert {step.look.input_size for step in steps} == sizes
