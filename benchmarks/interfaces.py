@@ -11,6 +11,7 @@ import os
 import shutil
 import subprocess
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -76,7 +77,8 @@ def main() -> None:
     clip, scratch = options.clip.absolute(), options.scratch.absolute()
     scratch.mkdir(parents=True, exist_ok=True)
     video, site, output = clip / "video.mp4", clip / "site.yaml", scratch / "run"
-    minute = survey_minute(clip, scratch)
+    with ProcessPoolExecutor(1) as pool:  # or every command would inherit its peak of memory
+        minute = pool.submit(survey_minute, clip, scratch).result()
     ten, twenty = (ffmpeg(scratch / f"{n}.mp4", "-stream_loop", n - 1, "-i", minute) for n in (10, 20))
     uhd = ffmpeg(scratch / "4k.mp4", "-i", minute, "-t", 20, "-s", "3840x2160", encoding=f"{AS_A_RECORDER} -b:v 16M")
     small = ffmpeg(scratch / "small.mp4", "-i", minute, "-s", "320x180", encoding=AS_A_RECORDER)
