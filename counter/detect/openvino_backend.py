@@ -16,7 +16,7 @@ ALWAYS = {
     "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would make counts depend on the CPU
     "CPU_RUNTIME_CACHE_CAPACITY": 256,  # each worker's own, at 5 MB a shape; oneDNN's is shared
 }
-KERNELS_KEPT = 1280  # by oneDNN; YOLOv8 has 63 for each shape of input
+KERNELS_KEPT = 2048  # by oneDNN; YOLOv8 has 63 for each shape of input
 
 
 class OpenVinoBackend:
