@@ -79,8 +79,8 @@ def test_a_late_count_leaves_the_handles_in_place(serve, visit, folder):
     page = drawing_page(visit, serve(folder))
     count = page.locator("#shapes output")
     expect(count).to_have_text("in 4 · out 0")
-    held = []
-    page.route("**/api/preview", lambda route: held.append(route))
+    held = []  # only the first, which may be for the picture's size: the flip's request then comes after it
+    page.route("**/api/preview", lambda route: route.continue_() if held else held.append(route))
     page.get_by_role("button", name="Flip middle").click()
     arrow = page.get_by_role("button", name="Flip middle").element_handle()
     wait_until(lambda: page.evaluate("true") and held)  # Playwright hands over a request only during a call
