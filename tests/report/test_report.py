@@ -75,7 +75,10 @@ def test_the_logo_is_in_both(run, tmp_path, suffix):
     cv2.imwrite(logo := tmp_path / f"logo{suffix}", np.full((30, 90, 3), 200, np.uint8))
     again = recount(store_run(run, [passing(5)], GATE), load_site(GATE | {"logo": str(logo)}), tmp_path / "again")
     assert re.search(r'aria-label="Logo"><image href="data:image/', (again / "report.html").read_text("utf-8"))
-    assert [one.image.size for one in PdfReader(again / "report.pdf").pages[0].images] == [(90, 30)]
+    pdf = PdfReader(again / "report.pdf")  # not its `images`, which break once Ultralytics has patched Pillow
+    objects = [pdf.get_object(number) for number in pdf.xref[0]]
+    images = [one for one in objects if isinstance(one, dict) and one.get("/Subtype") == "/Image"]
+    assert {(one["/Width"], one["/Height"]) for one in images} == {(90, 30)}
 
 
 @pytest.mark.parametrize("title", ['#panic("x") *a* $b$ \\u{41} <c> @d // e', "Straße Ødegård Улица Οδός"])
