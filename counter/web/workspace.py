@@ -200,6 +200,7 @@ class Workspace:
         with self.editing:
             if self._corrector:
                 self._corrector.close()
+            self._corrector = None  # it is bound to its folder
 
     def work(self) -> None:
         """Do whatever is asked for, until stopped."""

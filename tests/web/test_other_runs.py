@@ -7,9 +7,10 @@ from counter.runs.opening import describe
 from counter.runs.pieces import count_piece, cut
 from counter.survey.batch import finish_site
 from counter.video.recording import Recording
-from tests.footage import MIDDLE, traffic, wait_until, write_video
+from tests.footage import MIDDLE, stored, traffic, wait_until, write_video
 from tests.runs import read_table
 from tests.streams import Camera
+from tests.web.actions import is_idle
 
 MOVED = {"lines": {"east": [[0.6, 1], [0.6, 0]]}}
 
@@ -53,3 +54,17 @@ def test_a_camera_that_was_stopped_and_carried_on(serve, tmp_path):
             assert client.get("/api/counts").json()["lines"]["middle"]["in"]["car"] == cars
             client.stop()
     check_pages(serve(tmp_path / "run"), tmp_path / "run", 2)
+
+
+def test_a_correction_goes_to_the_run_on_show_after_a_new_count(serve, street_video, middle_file, tmp_path):
+    client = serve("--source", street_video, "--config", middle_file, "--output", tmp_path / "run", "--no-video")
+    wait_until(lambda: is_idle(client))
+    first = client.workspace.folder
+    with client.workspace.correcting(str(first)) as corrector:
+        corrector.drop(1)
+    client.post("/api/count", json={}).raise_for_status()
+    wait_until(lambda: client.workspace.folder != first and is_idle(client))
+    with client.workspace.correcting(str(second := client.workspace.folder)) as corrector:
+        corrector.drop(2)
+    dropped = [stored(folder, lambda run: [fix.track for fix in run.corrections.made]) for folder in (first, second)]
+    assert dropped == [[1], [2]]
