@@ -155,10 +155,6 @@ class Site(Settings):
             for name in set(names) - set(counted):
                 raise InputError(f"{key}: {name!r} is not a counted class; {suggestion(name, counted)}")
 
-    @property
-    def speed_limit_kmh(self) -> float | None:
-        return self.speed_limit and self.speed_limit * KMH_PER[self.units]
-
     def in_units(self, speed_kmh: float) -> float:
         """A speed as people read it."""
         return speed_kmh / KMH_PER[self.units]

@@ -85,9 +85,14 @@ def write_file(
         Outputs(run, first_day, last_day).writers()[name](target)
 
 
+def range_name(first_day: date | None, last_day: date | None) -> str:
+    """Empty for the whole run."""
+    return f"{first_day or 'start'}_{last_day or 'end'}" if first_day or last_day else ""
+
+
 def folder_for(folder: Path, first_day: date | None, last_day: date | None) -> Path:
     """Where the files go: those of a range of dates never replace the whole run's."""
-    return folder / f"{first_day or 'start'}_{last_day or 'end'}" if first_day or last_day else folder
+    return folder / range_name(first_day, last_day)
 
 
 def write_outputs(

@@ -13,7 +13,6 @@ from counter.detect.models import open_detector
 from counter.draw.painter import Painter
 from counter.pipeline.scene import Scene
 from counter.runs.job import Job, open_footage
-from counter.runs.mqtt.topics import Topics
 from counter.runs.record import Record
 from counter.runs.redraw import draw_stored
 from counter.runs.run import Run
@@ -62,6 +61,7 @@ def open_run(job: Job, source: Source | None = None, detector: Detector | None =
             run.sinks.append(WindowSink(window, run.stop))
         if job.broker:
             from counter.runs.mqtt.publisher import Publisher  # paho is imported for no other run
+            from counter.runs.mqtt.topics import Topics
 
             topics = Topics(info, job.name or site.title or "")
             run.sinks.append(stack.enter_context(closing(Publisher(job.broker, topics, run.status, scene, folder))))

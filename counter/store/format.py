@@ -71,7 +71,8 @@ CREATE INDEX IF NOT EXISTS tracks_by_time ON tracks (first_s);
 PRAGMA user_version = 2;
 """
 DRAWN_KEYS = ("lines", "zones", "legs", "ground")  # of the site: what turns paths into events
-REDRAWN_KEYS = (*DRAWN_KEYS, "ignore", "scenario", "conf", "iou", "moving_conf", "thresholds")  # see Redraw
+THRESHOLD_KEYS = ("scenario", "conf", "iou", "moving_conf", "thresholds")
+REDRAWN_KEYS = (*DRAWN_KEYS, "ignore", *THRESHOLD_KEYS)  # see Redraw
 PRESENTED_KEYS = ("title", "client", "job_number", "author", "logo", "units", "speed_limit")  # these change no count
 
 KeptSite = Annotated[Site, WrapValidator(lambda settings, strictly: stored_site(settings))]

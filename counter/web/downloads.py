@@ -14,7 +14,7 @@ from starlette.background import BackgroundTask
 
 from counter.analysis.study import Study
 from counter.core.run_files import PDF, REPORT, WORKBOOK
-from counter.report.outputs import file_names, write_file
+from counter.report.outputs import file_names, range_name, write_file
 from counter.web.errands import errand
 from counter.web.guard import refusal
 from counter.web.workspace import InWorkspace, Workspace
@@ -61,11 +61,11 @@ def file(workspace: InWorkspace, name: str, dates: InDates) -> Response:
         write = partial(write_file, run.folder, name, path, dates.first_day, dates.last_day)
         if not errand(write, give_up=lambda: workspace.worker.stopping):
             return refusal(503, "the server is stopping")
-    days = f"_{dates.first_day or 'start'}_{dates.last_day or 'end'}" if dates.first_day or dates.last_day else ""
+    days = range_name(dates.first_day, dates.last_day)
     return FileResponse(
         path,
         media_type=TYPES[path.suffix],
-        filename=f"{path.stem}{days}{path.suffix}",
+        filename=f"{path.stem}_{days}{path.suffix}" if days else name,
         content_disposition_type="inline" if path.suffix in SHOWN else "attachment",
         headers={"content-security-policy": REPORT_POLICY} if name == REPORT else None,
         background=BackgroundTask(scratch.cleanup),

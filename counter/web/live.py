@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from counter.analysis.intervals import Timeline
+from counter.store.tallies import Grid
 from counter.web.media import decoding
 from counter.web.pictures import jpeg, picture_response
 from counter.web.site_file import threshold_changes
@@ -73,8 +74,7 @@ def last_hour(workspace: InWorkspace) -> dict[str, Any]:
         info = run.info
         from_s = max(0.0, info.length_s - 3660)
         timeline = Timeline(info.clock, info.length_s, run.coverage(from_s))
-        start = info.clock.at(0)
-        late_s = start.second + start.microsecond / 1e6 if start else 0.0
+        late_s = Grid.on(info.clock, 60).late_s
         if info.site.lines:
             found = [(event.time_s, event.class_name) for event in run.crossings(from_s) if event.kind == "line"]
         else:

@@ -14,12 +14,11 @@ from counter.core.errors import InputError
 from counter.core.files import cause_of
 from counter.recount import COUNTING_KEYS
 from counter.report.proposed_site import as_typed
-from counter.store.format import DRAWN_KEYS
+from counter.store.format import DRAWN_KEYS, THRESHOLD_KEYS
 from counter.video.sources import is_live, which_camera
 from counter.web.shapes import SPEED_KEYS
 
 DRAWN = (*DRAWN_KEYS, "ignore", *SPEED_KEYS)  # all that the Draw page edits
-THRESHOLDS = ("scenario", "conf", "iou", "moving_conf", "thresholds")
 
 
 class SiteFile:
@@ -67,10 +66,10 @@ def threshold_changes(saved: Site, tuned: Site | None) -> dict[str, Any]:
     """What a site file needs to have the thresholds of `tuned`. None removes a key."""
     if tuned is None:
         return {}
-    old, new = (site.model_dump(include=set(THRESHOLDS), exclude_none=True) for site in (saved, tuned))
+    old, new = (site.model_dump(include=set(THRESHOLD_KEYS), exclude_none=True) for site in (saved, tuned))
     for settings in (old, new):
         settings["thresholds"] = {name: own for name, own in settings["thresholds"].items() if own} or None
-    return {key: new.get(key) for key in THRESHOLDS if old.get(key) != new.get(key)}
+    return {key: new.get(key) for key in THRESHOLD_KEYS if old.get(key) != new.get(key)}
 
 
 def _view(source: str) -> str:
