@@ -71,7 +71,7 @@ def read_video(path):
 
 
 class BlobBackend:
-    workers, batch = 2, 1
+    workers = 2
 
     def __init__(self):
         self.delay_s = 0.0

@@ -29,9 +29,8 @@ def main(options: Namespace) -> int:
         progress = stack.enter_context(survey_progress(len(survey.jobs)))
         sites = [progress.add(prepare(survey, name)) for name in survey.jobs]
         task_count = sum(not piece.done for work in sites for piece in work.pieces)
-        with (
-            cluster_workers(options.cluster, options.device) if options.cluster else local_workers(task_count) as submit
-        ):
+        address, device = options.cluster, options.device
+        with cluster_workers(address, device) if address else local_workers(task_count, device) as submit:
             count_sites(sites, submit, progress.update)
         rows = write_overview(survey.title, sites, output)
     for row in rows:

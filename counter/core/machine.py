@@ -34,7 +34,7 @@ def tune_process() -> None:
     if GLIBC:
         GLIBC.mallopt(M_MXFAST, 0)  # small freed blocks that are kept apart stop the holes of frames from merging
         GLIBC.mallopt(M_ARENA_MAX, 1)  # a heap for each thread holds on to 60 MB of freed frames
-        GLIBC.mallopt(M_MMAP_THRESHOLD, 1_600_000)  # large pictures and the network's buffers would leave holes
+        GLIBC.mallopt(M_MMAP_THRESHOLD, 3_000_000)  # more would leave holes; less makes each 720p picture fault in
         GLIBC.mallopt(M_TRIM_THRESHOLD, 64_000_000)  # or every frame would shrink the heap and grow it again
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would read every installed package's metadata
     gc.set_threshold(20_000)  # collections during the imports cost a tenth of start-up
@@ -54,9 +54,13 @@ def return_freed_memory() -> None:
 
 
 def usable_cores() -> int:
-    """`COUNTER_CORES` if set, else the cores that this process may use, within a container's CPU limit."""
-    if (asked := os.environ.get("COUNTER_CORES", "")).isdecimal():
-        return max(1, int(asked))
+    """`COUNTER_CORES` if set. With one, nothing is done in the background, or it would take another."""
+    asked = os.environ.get("COUNTER_CORES", "")
+    return max(1, int(asked)) if asked.isdecimal() else present_cores()
+
+
+def present_cores() -> int:
+    """Those that this process may run on, within a container's CPU limit."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, then v1
         if (CGROUP / files[0]).exists():

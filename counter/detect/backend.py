@@ -19,10 +19,9 @@ class Backend(Protocol):
     """Runs a network."""
 
     workers: int  # calls that can run at once
-    batch: int  # pictures in a call, at most
 
     def __call__(self, images: Array) -> Array:
-        """N x height x width x 3 RGB bytes in; the raw output of each picture out."""
+        """A batch of one picture in, as 1 x height x width x 3 RGB bytes; its raw output out."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Model:
     description: str
     fixed_size: Size | None = None  # of the input, for an export that takes only one
     stride: int = 32  # otherwise each side is a multiple of this
+    crops: bool = True  # whether a part of a picture is quicker than the whole
 
 
 def require_detection(path: Path, task: str) -> None:

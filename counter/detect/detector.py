@@ -1,10 +1,7 @@
 """Run the network on pictures, on worker threads, and give its candidate boxes in frame pixels."""
 
-import threading
-from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,15 +16,6 @@ from counter.detect.windows import Window, windows_over
 SQUEEZE = 0.03  # of the shorter side, given up to save a row of cells that is mostly padding
 
 
-class _Request(NamedTuple):
-    image: Image
-    frame_size: Size
-    floor: float
-    window: Window
-    enhanced: Image | None
-    result: Future[Detections]
-
-
 class Detector:
     """Pictures in, candidate boxes out. Several runs may share one."""
 
@@ -35,11 +23,9 @@ class Detector:
         self.model = model
         chosen = choose_classes(model.names, classes)
         self.names = tuple(dict.fromkeys([*(name for name in ROAD_USERS if name in chosen.values()), *chosen.values()]))
-        self.capacity = model.backend.workers * model.backend.batch  # pictures that it can work on at once
+        self.capacity = model.backend.workers  # pictures that it can work on at once
         self._indices = list(chosen)
         self._class_ids = np.array([self.names.index(name) for name in chosen.values()])
-        self._requests: deque[_Request] = deque()
-        self._lock = threading.Lock()
         self._pool = ThreadPoolExecutor(model.backend.workers, thread_name_prefix="detect")
 
     def picture_size(self, frame_size: Size, longest: int) -> Size:
@@ -56,10 +42,7 @@ class Detector:
         """Those that hold `regions`, which are xyxy boxes in a picture of `size`, or else one with all of it."""
         stride, fixed = self.model.stride, self.model.fixed_size
         whole = Window.whole(size, fixed or (size[0] + -size[0] % stride, size[1] + -size[1] % stride))
-        # A model with no grid of cells resizes its input. A GPU gains more from equal pictures than from small ones.
-        if regions is None or fixed or stride == 1 or self.model.backend.batch > 1:
-            return [whole]
-        return windows_over(regions, whole, stride)
+        return [whole] if regions is None or fixed or not self.model.crops else windows_over(regions, whole, stride)
 
     def submit(
         self, image: Image, frame_size: Size, floor: float, window: Window | None = None, enhanced: Image | None = None
@@ -68,41 +51,24 @@ class Detector:
 
         The network sees `enhanced` in place of `image`, if given. Colours always come from `image`.
         """
-        request = _Request(image, frame_size, floor, window or self.windows(image.shape[1::-1])[0], enhanced, Future())
-        self._requests.append(request)
-        self._pool.submit(self._work)
-        return request.result
+        window = window or self.windows(image.shape[1::-1])[0]
+        return self._pool.submit(self._candidates, image, frame_size, floor, window, enhanced)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _work(self) -> None:
-        batch: list[_Request] = []
-        with self._lock:
-            while self._requests and len(batch) < self.model.backend.batch:
-                if batch and self._requests[0].window[2:] != batch[0].window[2:]:
-                    break
-                batch.append(self._requests.popleft())
-        if not batch:  # an earlier call took this one's picture
-            return
-        try:
-            canvases = [letterbox(one.image if one.enhanced is None else one.enhanced, one.window) for one in batch]
-            for request, raw in zip(batch, self.model.backend(np.stack(canvases))):
-                request.result.set_result(self._candidates(request, raw))
-        except Exception as error:  # raised again in the thread that waits for the result
-            for request in batch:
-                if not request.result.done():
-                    request.result.set_exception(error)
-
-    def _candidates(self, request: _Request, raw: Array) -> Detections:
-        xyxy, scores = self.model.decode(raw, request.window[2:], self._indices, request.floor)
-        corner = np.tile(request.image.shape[1::-1], 2)
-        xyxy = (xyxy + np.tile(request.window[:2], 2)).clip(0, corner)
+    def _candidates(
+        self, image: Image, frame_size: Size, floor: float, window: Window, enhanced: Image | None
+    ) -> Detections:
+        (raw,) = self.model.backend(letterbox(image if enhanced is None else enhanced, window)[None])
+        xyxy, scores = self.model.decode(raw, window[2:], self._indices, floor)
+        corner = np.tile(image.shape[1::-1], 2)
+        xyxy = (xyxy + np.tile(window[:2], 2)).clip(0, corner)
         visible = extents(xyxy).min(axis=1) >= 1
         xyxy, scores = xyxy[visible], scores[visible]
         return Detections(
-            xyxy * np.tile(request.frame_size, 2) / corner,
+            xyxy * np.tile(frame_size, 2) / corner,
             scores.max(axis=1),
             self._class_ids[scores.argmax(axis=1)],
-            band_colours(request.image, xyxy),
+            band_colours(image, xyxy),
         )

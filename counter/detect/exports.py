@@ -22,7 +22,7 @@ ANCHORS_PER_CELL = 3
 log = logging.getLogger(__name__)
 
 
-def load_export(path: Path, live: bool) -> Model:
+def load_export(path: Path, at_once: int) -> Model:
     file = _network_file(path)
     try:
         network = ov.Core().read_model(file)
@@ -33,7 +33,7 @@ def load_export(path: Path, live: bool) -> Model:
     names, fixed_size = _names(file, metadata.get("names")), _input_size(path, network)
     size = fixed_size or TRIAL_SIZE
     try:
-        backend = OpenVinoBackend(network, live)
+        backend = OpenVinoBackend(network, at_once)
         trial = backend(np.full((1, size[1], size[0], 3), PADDING, np.uint8))
     except RuntimeError as error:
         raise InputError(f"{path}: OpenVINO cannot run it ({str(error).strip().splitlines()[-1]})") from None

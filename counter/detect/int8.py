@@ -31,9 +31,9 @@ def quantised(model: ov.Model, other_pictures: list[Path]) -> ov.Model:
 def agrees_with_float(int8: ov.Model, exact: ov.Model, class_count: int) -> bool:
     """Whether both see the same in the calibration picture. OpenVINO's INT8 is reported wrong on Apple silicon."""
     picture = cv2.resize(_rgb(STREET), CALIBRATION_SIZE, interpolation=cv2.INTER_AREA)[None]
-    right = OpenVinoBackend(exact.clone(), live=True)(picture)[0]
+    right = OpenVinoBackend(exact.clone(), at_once=1)(picture)[0]
     try:
-        found = OpenVinoBackend(int8.clone(), live=True)(picture)[0]
+        found = OpenVinoBackend(int8.clone(), at_once=1)(picture)[0]
     except RuntimeError:  # this CPU has no kernel for one of its layers
         return False
     return outputs_agree(found, right, class_count)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,16 +19,17 @@ from counter.detect.preparation import Preparation
 from counter.detect.weights import STOCK_MODELS, stock_checkpoint
 
 SUFFIXES = (".pt", ".onnx", ".xml")
+AT_ONCE = 2  # pictures that a file's frame loop keeps the network busy with, on however many cores
 
 
-def open_detector(site: Site, device: str = "cpu", live: bool = False) -> Detector:
-    """Close it after use."""
-    detector = Detector(load_model(site.model, site.classes, device, live), site.classes)
+def open_detector(site: Site, device: str = "cpu", at_once: int = AT_ONCE) -> Detector:
+    """Close it after use. With one picture `at_once`, that one is done soonest, as a camera wants."""
+    detector = Detector(load_model(site.model, site.classes, device, at_once), site.classes)
     site.check_classes(detector.names)
     return detector
 
 
-def load_model(name: str, classes: Mapping[str, str], device: str = "cpu", live: bool = False) -> Model:
+def load_model(name: str, classes: Mapping[str, str], device: str = "cpu", at_once: int = AT_ONCE) -> Model:
     if device != "cpu":
         from counter.detect.torch_backend import check_device
 
@@ -36,8 +38,8 @@ def load_model(name: str, classes: Mapping[str, str], device: str = "cpu", live:
         path = stock_checkpoint(name, progress) if name in STOCK_MODELS else _own_model(name)
         if path and path.suffix.lower() == ".pt":
             if device != "cpu":
-                return with_torch(path, classes, device, live)
-            return with_openvino(path, classes, name in STOCK_MODELS, live, progress)
+                return with_torch(path, classes, device)
+            return with_openvino(path, classes, name in STOCK_MODELS, at_once, progress)
     if path is None or ((path / "config.json").is_file() and not any(path.glob("*.xml"))):
         from counter.detect.transformers_backend import load_transformers
 
@@ -49,7 +51,7 @@ def load_model(name: str, classes: Mapping[str, str], device: str = "cpu", live:
     silence("openvino")
     from counter.detect.exports import load_export
 
-    return load_export(path, live)
+    return load_export(path, at_once)
 
 
 def _own_model(name: str) -> Path | None:
@@ -68,7 +70,11 @@ def _own_model(name: str) -> Path | None:
 
 
 def with_openvino(
-    checkpoint: Path, classes: Mapping[str, str], int8: bool, live: bool = False, progress: Preparation | None = None
+    checkpoint: Path,
+    classes: Mapping[str, str],
+    int8: bool,
+    at_once: int = AT_ONCE,
+    progress: Preparation | None = None,
 ) -> Model:
     silence("openvino")
     from counter.detect.converted import converted, for_this_cpu
@@ -76,17 +82,18 @@ def with_openvino(
 
     folder = converted(checkpoint, classes, int8, progress)
     head = json.loads((folder / "head.json").read_text())
-    backend = OpenVinoBackend(for_this_cpu(folder), live)
+    backend = OpenVinoBackend(for_this_cpu(folder), at_once)
     description = f"{checkpoint.stem}, OpenVINO {'INT8' if head['int8'] else 'float'}"
     return _anchor_free(backend, description, head["names"], head["strides"])
 
 
-def with_torch(checkpoint: Path, classes: Mapping[str, str], device: str, live: bool = False) -> Model:
+def with_torch(checkpoint: Path, classes: Mapping[str, str], device: str) -> Model:
     from counter.detect.checkpoint import load_checkpoint
     from counter.detect.torch_backend import TorchBackend
 
     network, names, strides = load_checkpoint(checkpoint, classes)
-    return _anchor_free(TorchBackend(network, device, live), f"{checkpoint.stem}, PyTorch {device}", names, strides)
+    model = _anchor_free(TorchBackend(network, device), f"{checkpoint.stem}, PyTorch {device}", names, strides)
+    return replace(model, crops=False)  # each new shape costs a GPU as much as a hundred pictures
 
 
 def _anchor_free(backend: Backend, description: str, names: list[str], strides: list[int]) -> Model:

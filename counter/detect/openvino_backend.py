@@ -14,22 +14,20 @@ from counter.core.machine import usable_cores
 ALWAYS = {
     "ENABLE_CPU_PINNING": False,  # the decoder and encoder share these cores
     "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would make counts depend on the CPU
-    "CPU_RUNTIME_CACHE_CAPACITY": 256,  # each worker's own, at 5 MB a shape; oneDNN's is shared
+    "CPU_RUNTIME_CACHE_CAPACITY": 128,  # each worker's own, at 5 MB a shape; oneDNN's is shared
 }
-KERNELS_KEPT = 2048  # by oneDNN; YOLOv8 has 63 for each shape of input
+MOST_WORKERS = 8  # each has its own kernels and buffers, of about 60 MB
+KERNELS_KEPT = 1024  # by oneDNN, for a file or two cameras; YOLOv8 has 63 for each shape of input
 
 
 class OpenVinoBackend:
     """The `Backend` for the CPU."""
 
-    batch = 1
-
-    def __init__(self, network: ov.Model | bytes, live: bool) -> None:
+    def __init__(self, network: ov.Model | bytes, at_once: int) -> None:
         """`network` is as `compiled` takes it, or as `compiled` has exported it, which loads four times as fast."""
-        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(KERNELS_KEPT))
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(KERNELS_KEPT * max(1, at_once // 2)))
         cores = usable_cores()
-        # A file goes fastest with a picture on each core; a camera wants one picture done soonest.
-        self.workers = 1 if live else min(cores, 8)
+        self.workers = min(at_once, cores, MOST_WORKERS)  # they share out the cores
         settings = {"NUM_STREAMS": self.workers, "INFERENCE_NUM_THREADS": cores}
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
         self._first_call = threading.Lock()

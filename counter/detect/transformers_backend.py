@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 class TransformersBackend:
     """The `Backend` for a Hugging Face model."""
 
-    workers = batch = 1
+    workers = 1
 
     def __init__(self, network: Any, processor: Any, device: str) -> None:
         self._network, self._processor, self._device = network.to(device).eval(), processor, device
@@ -72,7 +72,7 @@ def load_transformers(name: str, device: str) -> Model:
         raise InputError(f"{name}: cannot be loaded: {str(error).strip().splitlines()[0]}") from None
     names = [network.config.id2label.get(index, "") for index in range(max(network.config.id2label) + 1)]
     backend = TransformersBackend(network, processor, device)
-    return Model(backend, decode_finished, names, f"{Path(name).name}, transformers {device}", stride=1)
+    return Model(backend, decode_finished, names, f"{Path(name).name}, transformers {device}", stride=1, crops=False)
 
 
 def _require_on_hub(name: str) -> None:

@@ -81,7 +81,7 @@ class PictureDetector:
     """Detects on single pictures, at the input size that a run would choose for them."""
 
     def __init__(self, site: Site, device: str, floor: float, one_camera: bool) -> None:
-        self.detector = Detector(load_model(site.model, site.classes, device, live=True), site.classes)
+        self.detector = Detector(load_model(site.model, site.classes, device, at_once=1), site.classes)
         self._site, self._floor, self._one_camera = site, floor, one_camera
         self._probed: list[Detections] = []
         self._pictures = self._longest = 0

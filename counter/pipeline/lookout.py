@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.core.boxes import Array, Detections, Image, Size, fitted, holds
+from counter.core.machine import usable_cores
 from counter.detect.detector import Detector
 from counter.detect.filter import WEAKEST, BoxFilter
 from counter.pipeline.changes import changed_parts, regions_around, renewed
@@ -78,7 +79,7 @@ class Lookout:
 
     def steps(self, frames: Iterable[Frame | None], live: bool) -> Iterator[Step | None]:
         """None while a live source is idle."""
-        ahead = 0 if live else self._detector.capacity + max(1, self._detector.capacity // 2)
+        ahead = 0 if live or usable_cores() == 1 else self._detector.capacity + max(1, self._detector.capacity // 2)
         for frame in frames:
             if frame is None:
                 yield None

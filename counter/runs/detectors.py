@@ -23,8 +23,7 @@ class Detectors:
         key = site.model, frozenset(site.classes.items()), job.device
         with self._opening:
             if key not in self._open:
-                # Several cameras get the most from a CPU as a file does, with a picture on each core.
-                self._open[key] = open_detector(site, job.device, live=self._cameras == 1 or job.device != "cpu")
+                self._open[key] = open_detector(site, job.device, at_once=self._cameras)
         site.check_classes(self._open[key].names)
         return self._open[key]
 

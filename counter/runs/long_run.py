@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -39,12 +39,7 @@ def open_count(job: Job, source: Source | None = None) -> "Run | LongRun":
     source = source or open_footage(job)
     length_s = min(source.length_s or 0, job.duration_s or math.inf)
     begun_whole = job.output and (job.output / DATABASE).exists() and not (job.output / WORK).exists()
-    if (
-        isinstance(source, Recording)
-        and length_s > SHORTEST_CUT_S
-        and job.device == "cpu"
-        and not (job.show or begun_whole)
-    ):
+    if isinstance(source, Recording) and length_s > SHORTEST_CUT_S and not (job.show or begun_whole):
         piece_s = min(max(length_s / PIECES, PIECE_S[0]), PIECE_S[1])
         if len(pieces := cut(source, piece_s, Path(), length_s)) > 1:
             return LongRun(job, source, pieces)
@@ -61,7 +56,9 @@ class LongRun:
             asked = describe(job, source)
             self.info = run_to_resume(self.folder, asked) or asked
             self.info.site = asked.site
-            with closing(open_detector(job.site)) as detector:  # converts it once, before every worker wants it
+            with closing(
+                open_detector(job.site, job.device)
+            ) as detector:  # converts it once, before every worker wants it
                 require_same_model(self.info, detector, self.folder)
             self._pieces = [replace(piece, folder=self.folder.absolute() / WORK / piece.folder) for piece in pieces]
             (self.folder / WORK).mkdir(exist_ok=True)
@@ -88,11 +85,13 @@ class LongRun:
     def execute(self, on_progress: Callable[[float], None] = lambda time_s: None) -> None:
         if self.info.status != "finished":
             job, pieces = replace(self.job, video=False), self._pieces
-            self._work([(count_piece, job, self.source, piece) for piece in pieces if not piece.done], on_progress)
+            self._work(
+                [(count_piece, job, self.source, one) for one in pieces if not one.done], job.device, on_progress
+            )
             self._join_counts()
             if self.job.video and all(piece.done for piece in pieces):
-                undrawn = [piece for piece in pieces if not piece.drawn]
-                self._work([(draw_piece, self.folder.absolute(), self.source, one) for one in undrawn], on_progress)
+                drawing = [(draw_piece, self.folder.absolute(), self.source, one) for one in pieces if not one.drawn]
+                self._work(drawing, "cpu", on_progress)
                 self._join_video()
             whole = all(piece.done and (piece.drawn or not self.job.video) for piece in pieces)
             self.info.status = "finished" if whole and not self._stopping else "stopped"
@@ -100,8 +99,8 @@ class LongRun:
         if self.info.status == "finished":
             shutil.rmtree(self.folder / WORK, ignore_errors=True)
 
-    def _work(self, tasks: list[tuple[object, ...]], on_progress: Callable[[float], None]) -> None:
-        with local_workers(len(tasks)) as submit:
+    def _work(self, tasks: Sequence[tuple[object, ...]], device: str, on_progress: Callable[[float], None]) -> None:
+        with local_workers(len(tasks), device) as submit:
             waiting: set[Future[None]] = set() if self._stopping else {submit(*task) for task in tasks}
             while waiting and not self._stopping:
                 done, waiting = wait(waiting, POLL_S)

@@ -9,7 +9,7 @@ from tzlocal import get_localzone_name
 from counter.core.clock import in_zone
 from counter.core.errors import InputError
 from counter.detect.detector import Detector
-from counter.detect.models import open_detector
+from counter.detect.models import AT_ONCE, open_detector
 from counter.draw.painter import Painter
 from counter.pipeline.scene import Scene
 from counter.runs.job import Job, open_footage
@@ -40,7 +40,8 @@ def open_run(job: Job, source: Source | None = None, detector: Detector | None =
         info.site, source.size = asked.site, info.size  # a camera may have come back at another size
         window = stack.enter_context(closing(Window())) if _wants_window(job, source) else None
         shares_detector = detector is not None
-        detector = detector or stack.enter_context(closing(open_detector(site, job.device, source.live)))
+        at_once = 1 if source.live else AT_ONCE
+        detector = detector or stack.enter_context(closing(open_detector(site, job.device, at_once)))
         require_same_model(info, detector, folder)
         writer = stack.enter_context(closing(RunWriter(folder, info)))
         fresh = Scene(site, info.classes, info.size).state

@@ -55,7 +55,7 @@ def count_picture(job: Job) -> Path:
     size = image.shape[1], image.shape[0]
     with claimed(job.output, path.name) as folder:
         require_unused(folder)
-        with closing(open_detector(site, job.device, live=True)) as detector:
+        with closing(open_detector(site, job.device, at_once=1)) as detector:
             names, box_filter = detector.names, BoxFilter(site, detector.names, size)
             roles = Roles(names, box_filter.group)
 

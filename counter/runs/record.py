@@ -95,6 +95,7 @@ class Record(Sink):
         if whole and self._recorder:
             self._recorder.drop_parts()
         self._housekeeper.wait()
+        return_freed_memory()  # or the report would be loaded on top of it
 
     def _save(self) -> None:
         if self._recorder:

@@ -1,5 +1,6 @@
 """Where pieces are counted: processes on this machine, or a Ray cluster. Neither needs a scheduler of ours."""
 
+import math
 import os
 import pickle
 import signal
@@ -13,10 +14,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from counter.core.errors import InputError, RunError
-from counter.core.machine import tune_process, usable_cores
+from counter.core.machine import present_cores, tune_process, usable_cores
 from counter.core.telemetry import silence
 
-GPU_SHARE = 0.125  # decoding is the limit, so several pieces share a card
+PIECES_PER_GPU = 8  # the frame loop is the limit, so several share a card
 RETRIES = 3  # after a worker is killed; it carries on from its last save
 Submit = Callable[..., Future[None]]  # takes a function and its arguments
 
@@ -46,13 +47,31 @@ def _serve() -> None:
     answer.write(pickle.dumps(error))
 
 
+def shared_out(task_count: int, most_workers: int) -> tuple[int, int]:
+    """How many workers, and the cores of each, so that no core is idle in the last round of tasks."""
+    cores = usable_cores()
+    rounds = max(1, math.ceil(task_count / min(cores, most_workers)))
+    workers = max(1, math.ceil(task_count / rounds))
+    may_borrow = 1 < cores >= present_cores()  # the core of a worker that has ended, unless cores are being held back
+    return workers, max(math.ceil(cores / workers), 1 + may_borrow)
+
+
+def _most_workers(device: str) -> int:
+    if device == "cpu":
+        return usable_cores()
+    from counter.detect.torch_backend import room_for_processes
+
+    return min(PIECES_PER_GPU, room_for_processes(device))
+
+
 @contextmanager
-def local_workers(task_count: int) -> Iterator[Submit]:
+def local_workers(task_count: int, device: str = "cpu") -> Iterator[Submit]:
     """Each task gets a process, so that a file which crashes the decoder takes no other task with it.
 
     They are not multiprocessing's, which would run the script that called `counter.count` again.
     """
-    workers, running, closed = max(1, min(usable_cores(), task_count)), set(), False
+    workers, cores = shared_out(task_count, _most_workers(device))
+    running, closed = set(), False
     command = [sys.executable, "-P", "-c", f"import {__name__} as workers; workers._serve()"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
 
@@ -66,7 +85,7 @@ def local_workers(task_count: int) -> Iterator[Submit]:
                 if closed:
                     process.kill()
                 with suppress(OSError):  # it has died already
-                    pickle.dump((usable_cores() // workers, *task), process.stdin)
+                    pickle.dump((cores, *task), process.stdin)
                 answer = process.stdout.read()
             running.discard(process)
             if answer and (error := pickle.loads(answer)):
@@ -100,7 +119,7 @@ def cluster_workers(address: str, device: str = "cpu") -> Iterator[Submit]:
         ray.init(address=address, log_to_driver=False, logging_level="ERROR")
     except (ConnectionError, ValueError, OSError):
         raise InputError(f"--cluster: no Ray cluster answers at {address}") from None
-    remote = ray.remote(num_cpus=1, num_gpus=GPU_SHARE * (device == "cuda"), max_retries=RETRIES)(_attempt)
+    remote = ray.remote(num_cpus=1, num_gpus=(device == "cuda") / PIECES_PER_GPU, max_retries=RETRIES)(_attempt)
     try:
         yield lambda *task: remote.remote(1, *task).future()
     finally:

@@ -1,5 +1,6 @@
 """Encode frames as H.264 that a browser plays, on a thread of its own."""
 
+import math
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
@@ -8,11 +9,11 @@ from pathlib import Path
 import av
 import cv2
 
-from counter.core.boxes import Image, Size, fitted
+from counter.core.boxes import Array, Image, Size, fitted
 from counter.core.machine import usable_cores
 
 TICKS = 90_000
-BACKLOG = 3  # frames
+BACKLOG_PIXELS = 5_000_000  # frames come in bursts, one for each look
 KEYFRAME_S = 2.0
 X264 = {
     "preset": "ultrafast",
@@ -41,13 +42,15 @@ class Encoder:
         codec.width, codec.height, codec.pix_fmt, codec.colorspace = *size, "yuv420p", BT601
         codec.time_base = self._stream.time_base = Fraction(1, TICKS)
         codec.thread_count = max(1, usable_cores() // 3)
+        self._backlog = max(2, BACKLOG_PIXELS // math.prod(size)) if usable_cores() > 1 else 0
         self._next_keyframe_s = 0.0
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="encode")
         self._writes: deque[Future[None]] = deque()
 
     def write(self, image: Image, time_s: float, shown_s: float) -> None:
-        self._writes.append(self._thread.submit(self._encode, image, time_s, shown_s))
-        self.wait(BACKLOG)
+        planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)  # now, as they are half the size to keep
+        self._writes.append(self._thread.submit(self._encode, planes, time_s, shown_s))
+        self.wait(self._backlog)
 
     def wait(self, backlog: int = 0) -> None:
         """Return once all but `backlog` frames are on disk, or raise what stopped them."""
@@ -61,8 +64,7 @@ class Encoder:
             self._thread.shutdown(cancel_futures=True)
             self._container.close()
 
-    def _encode(self, image: Image, time_s: float, shown_s: float) -> None:
-        planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+    def _encode(self, planes: Array, time_s: float, shown_s: float) -> None:
         picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")  # type: ignore[arg-type]
         picture.pts, picture.time_base = round(time_s * TICKS), Fraction(1, TICKS)
         if time_s >= self._next_keyframe_s:

@@ -64,7 +64,7 @@ class Frame:
     def checksum(self) -> int:
         plane = self.picture.planes[0]
         rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
-        return zlib.crc32(rows[:, : plane.width].tobytes())  # the rest of a row may be padding
+        return zlib.crc32(np.ascontiguousarray(rows[:, : plane.width]).data)  # the rest of a row may be padding
 
 
 def _converted(picture: av.VideoFrame, width: int, height: int) -> Image:

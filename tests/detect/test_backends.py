@@ -8,16 +8,18 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 import supervision as sv
+import torch
 
 import counter
 from counter.config import Site
+from counter.core.errors import RunError
 from counter.detect.detector import Detector
 from counter.detect.filter import BoxFilter
 from counter.detect.models import load_model, with_torch
+from counter.detect.torch_backend import SHAPES_KEPT
 from counter.video.file import VideoFile
 from tests.footage import SAMPLE, run_counter
 
@@ -58,12 +60,13 @@ def detr():
 BACKENDS = {
     "OpenVINO INT8": lambda weights, folder: load_model("yolov8n", {}),
     "OpenVINO float": lambda weights, folder: load_model(str(weights), {}),
-    "PyTorch cpu": lambda weights, folder: with_torch(weights, {}, "cpu", live=True),
     "anchor-based": lambda weights, folder: example("yolov5n.onnx"),
     "anchor-free": lambda weights, folder: example("yolo11n_int8_openvino_model"),
     "own NMS": exported_with_nms,
     "transformers": lambda weights, folder: detr(),
 }
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
+BACKENDS |= {f"PyTorch {one}": lambda weights, folder, one=one: with_torch(weights, {}, one) for one in DEVICES}
 
 
 @pytest.fixture(scope="module")
@@ -109,12 +112,25 @@ def test_float_boxes_agree_with_ultralytics(kind, weights, theirs):
     assert ours.score == pytest.approx(theirs.confidence, abs=1e-3)
 
 
-def test_a_batch_gives_each_picture_its_own_output(weights):
+@pytest.mark.parametrize("device", DEVICES)
+def test_an_output_is_its_own_pictures_however_many_shapes_came_between(device, weights):
+    backend, exact = with_torch(weights, {}, device).backend, load_model(str(weights), {}).backend
+    images = [np.ascontiguousarray(picture()[None, 100:228, : 32 * cells]) for cells in range(2, SHAPES_KEPT + 4)]
+    images += [images[-1][:, ::-1].copy(), images[0]]
+    outputs = [backend(image) for image in images]
+    for image, output in zip(images, outputs):
+        assert np.linalg.norm(output - exact(image)) < 0.01 * np.linalg.norm(output)
+    assert np.array_equal(outputs[0], outputs[-1])
+
+
+def test_a_full_gpu_is_a_clear_error(weights, monkeypatch):
+    def full(*arguments):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB.\nSee the documentation")
+
     backend = with_torch(weights, {}, "cpu").backend
-    images = np.stack([cv2.resize(image, (96, 64)) for image in (picture(), picture()[::-1])])
-    both = backend(images)
-    assert np.array_equal(both[1], backend(images[1:])[0])
-    assert not np.allclose(both[0], both[1])
+    monkeypatch.setattr(torch.nn.Conv2d, "forward", full)
+    with pytest.raises(RunError, match="its memory is full; free some"):
+        backend(picture()[None])
 
 
 @pytest.mark.slow
@@ -130,7 +146,6 @@ def test_detr_counts_the_sample(monkeypatch, tmp_path):
 def test_rt_detr_loads_from_a_folder_and_boxes_stay_in_place(tmp_path):
     """It resizes to a fixed square and scores by sigmoid, unlike DETR. Its weights here are random."""
     transformers = pytest.importorskip("transformers")
-    torch = pytest.importorskip("torch")
     torch.manual_seed(0)
     backbone = transformers.RTDetrResNetConfig(depths=[1] * 4, out_indices=[2, 3, 4])
     config = transformers.RTDetrConfig(

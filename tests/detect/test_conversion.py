@@ -109,7 +109,7 @@ def test_a_network_with_attention_is_converted_for_any_size(checkpoint):
     torch.manual_seed(0)
     network = DetectionModel("yolo11n.yaml", nc=2, verbose=False)
     torch.save({"model": network, "train_args": {}}, checkpoint)
-    ours, theirs = load_model(str(checkpoint), {}).backend, with_torch(checkpoint, {}, "cpu", live=True).backend
+    ours, theirs = load_model(str(checkpoint), {}).backend, with_torch(checkpoint, {}, "cpu").backend
     for height, width in ((32, 64), (224, 160)):
         picture = cv2.resize(cv2.imread(str(STREET)), (width, height))[None]
         assert ours(picture) == pytest.approx(theirs(picture), abs=1e-3)
@@ -118,12 +118,12 @@ def test_a_network_with_attention_is_converted_for_any_size(checkpoint):
 def test_a_damaged_compiled_network_is_compiled_again(weights, tmp_path):
     folder = shutil.copytree(converted(weights, {}, True), tmp_path / "copy")
     picture = cv2.resize(cv2.imread(str(STREET)), (160, 96))[None]
-    right = OpenVinoBackend(ov.Core().read_model(folder / "network.xml"), live=True)(picture)
-    assert (OpenVinoBackend(for_this_cpu(folder), live=False)(picture) == right).all()
+    right = OpenVinoBackend(ov.Core().read_model(folder / "network.xml"), at_once=1)(picture)
+    assert (OpenVinoBackend(for_this_cpu(folder), at_once=2)(picture) == right).all()
     for path in folder.glob("*.compiled"):
         whole = path.read_bytes()
         path.write_bytes(whole[:100_000] + bytes(1_000_000) + whole[1_100_000:])
-    assert (OpenVinoBackend(for_this_cpu(folder), live=False)(picture) == right).all()
+    assert (OpenVinoBackend(for_this_cpu(folder), at_once=2)(picture) == right).all()
 
 
 def miscomputing(int8):

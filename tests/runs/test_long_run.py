@@ -30,7 +30,7 @@ def in_pieces(blobs, monkeypatch):
     tasks = []
 
     @contextmanager
-    def one_thread(task_count):
+    def one_thread(task_count, device):
         pool = ThreadPoolExecutor(1)
         yield lambda *task: pool.submit(lambda: (task[0](*task[1:]), tasks.append(task))[0])
         pool.shutdown(cancel_futures=True)

@@ -34,8 +34,9 @@ def test_the_real_model_on_the_sample(sample_run):
     assert sample_run.totals["pedestrian"] == pytest.approx(9, abs=1)
 
 
-def test_the_counts_do_not_depend_on_the_machine(sample_run, tmp_path, monkeypatch):
-    monkeypatch.setenv("COUNTER_CORES", "5")
+@pytest.mark.parametrize("cores", ["1", "5"])
+def test_the_counts_do_not_depend_on_the_machine(cores, sample_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("COUNTER_CORES", cores)
     again = counter.count(SAMPLE, ROOT / "configs/sample.yaml", output=tmp_path, video=False)
     assert record_of(again.folder) == record_of(sample_run.folder)
 
