@@ -17,8 +17,8 @@ import counter
 from benchmarks.scoring import GROUPS, Crossing, Score, clips_in, rows_of, scores_of
 
 
-def counted(clip: Path, output: Path) -> dict[str, Score]:
-    result = counter.count(clip / "video.mp4", clip / "site.yaml", output=output, video=False)
+def counted(clip: Path, output: Path, device: str) -> dict[str, Score]:
+    result = counter.count(clip / "video.mp4", clip / "site.yaml", output=output, video=False, device=device)
     crossings = [
         Crossing(GROUPS.get(row["class"], ""), row["name"], row["direction"], float(row["time_s"]))
         for row in rows_of(output / "events.csv")
@@ -32,11 +32,13 @@ def main() -> int:
     parser.add_argument("clips", type=Path, nargs="+")
     parser.add_argument("--at-least", type=Path, help="fail if a figure is worse than in this file")
     parser.add_argument("--keep", type=Path, help="leave the runs in this folder")
+    parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     scores: dict[str, list[Score]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         for clip in clips_in(options.clips):
-            for group, score in counted(clip, (options.keep or Path(scratch)) / clip.parent.name / clip.name).items():
+            output = (options.keep or Path(scratch)) / clip.parent.name / clip.name
+            for group, score in counted(clip, output, options.device).items():
                 scores[f"{clip.parent.name} {group}"].append(score)
                 print(f"{clip.name:22}{group:12}{score}", flush=True)
     totals = {name: Score(sum(parts, Score())) for name, parts in scores.items()}

@@ -1,6 +1,6 @@
 """Time each way in, as a whole process, beside decoding the same footage with ffmpeg.
 
-    python -m benchmarks.interfaces CLIP SCRATCH [--only WORD...]
+    python -m benchmarks.interfaces CLIP SCRATCH [--only WORD...] [--device cuda]
 
 CLIP is a labelled clip of a road, 20 s long at least. The inputs are made from it, and kept in SCRATCH.
 """
@@ -17,9 +17,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.browser import watch
 from benchmarks.scoring import rows_of
 from benchmarks.speed import cost_of
 from counter.core.machine import usable_cores
+from counter.runs.pieces import LEAD_S, OVERRUN_S
 from counter.video.file import VideoFile
 
 AS_A_RECORDER = "-c:v libx264 -preset superfast -bf 0 -g 50 -pix_fmt yuv420p"
@@ -73,13 +75,14 @@ def main() -> None:
     parser.add_argument(
         "--only", nargs="*", help="run the rows that hold one of these words; with none, make the inputs"
     )
+    parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     clip, scratch = options.clip.absolute(), options.scratch.absolute()
     scratch.mkdir(parents=True, exist_ok=True)
     video, site, output = clip / "video.mp4", clip / "site.yaml", scratch / "run"
     with ProcessPoolExecutor(1) as pool:  # or every command would inherit its peak of memory
         minute = pool.submit(survey_minute, clip, scratch).result()
-    ten, twenty = (ffmpeg(scratch / f"{n}.mp4", "-stream_loop", n - 1, "-i", minute) for n in (10, 20))
+    ten, forty = (ffmpeg(scratch / f"{n}.mp4", "-stream_loop", n - 1, "-i", minute) for n in (10, 40))
     uhd = ffmpeg(scratch / "4k.mp4", "-i", minute, "-t", 20, "-s", "3840x2160", encoding=f"{AS_A_RECORDER} -b:v 16M")
     small = ffmpeg(scratch / "small.mp4", "-i", minute, "-s", "320x180", encoding=AS_A_RECORDER)
     joined = ffmpeg(scratch / "joined.mp4", "-stream_loop", -1, "-i", small, "-t", 2000)
@@ -92,31 +95,42 @@ def main() -> None:
     sheet.write_text("\n".join(["time,line,direction,class", *rows]))
     survey.write_text(json.dumps({"sites": {name: {"source": str(video), "config": str(site)} for name in "ab"}}))
 
-    def count(source: Path, *more: object) -> tuple[object, ...]:
-        return "-m", "counter", "--source", source, "--config", site, "--output", output, *more
+    device = "--device", options.device
 
-    call = f"import counter; counter.count({str(video)!r}, {str(site)!r}, output={str(output)!r}, video=False)"
-    cores = str(usable_cores())
-    jobs: dict[str, tuple[tuple[object, ...], Path | None, str]] = {
-        "a survey of 10 minutes": (count(ten, "--no-video"), ten, cores),
-        "20 minutes, in pieces": (count(twenty, "--no-video"), None, cores),
-        "20 minutes, on one core": (count(twenty, "--no-video"), None, "1"),
-        "the clip": (count(video, "--no-video"), video, cores),
-        "the clip, by counter.count": (("-c", call), None, cores),
-        "the clip twice, by batch": (("-m", "counter", "batch", survey, "--output", output), None, cores),
-        "the clip, by tune": (("-m", "counter", "tune", *count(video, "--manual", sheet)[2:]), None, cores),
-        "a picture": (count(picture), None, cores),
-        "20 s of 4K": (count(uhd, "--no-video"), uhd, cores),
-        "20 s of 4K, with video": (count(uhd), None, cores),
-        "1,000 files of 2 s": (count(files, "--no-video"), joined, cores),
+    def count(source: Path, *more: object) -> tuple[object, ...]:
+        return "-m", "counter", "--source", source, "--config", site, "--output", output, *device, *more
+
+    def wanted(name: str) -> bool:
+        return options.only is None or any(word in name for word in options.only)
+
+    settings = {"output": str(output), "video": False, "device": options.device}
+    call = f"import counter; counter.count({str(video)!r}, {str(site)!r}, **{settings})"
+    jobs: dict[str, tuple[tuple[object, ...], Path | None]] = {
+        "a survey of 10 minutes": (count(ten, "--no-video"), ten),
+        "40 minutes, in eight pieces": (count(forty, "--no-video"), None),
+        "one such piece, on one core": (count(ten, "--no-video", "--duration", 300 + LEAD_S + OVERRUN_S), None),
+        "the clip": (count(video, "--no-video"), video),
+        "the clip, by counter.count": (("-c", call), None),
+        "the clip twice, by batch": (("-m", "counter", "batch", survey, "--output", output, *device), None),
+        "the clip, by tune": (("-m", "counter", "tune", *count(video, "--manual", sheet)[2:]), None),
+        "a picture": (count(picture), None),
+        "20 s of 4K": (count(uhd, "--no-video"), uhd),
+        "20 s of 4K, with video": (count(uhd), None),
+        "1,000 files of 2 s": (count(files, "--no-video"), joined),
     }
-    every_core = os.sched_getaffinity(0)
-    for name, (command, footage, allowed) in jobs.items():
-        if options.only is None or any(word in name for word in options.only):
-            os.sched_setaffinity(0, sorted(every_core)[: int(allowed)])
-            cost = cost_of(*command, output=output, repeats=1)
-            beside = f"{decoding_s(footage):.1f} s" if footage else ""
-            print(f"| {name} | {cost.seconds:.1f} s | {cost.megabytes:.0f} MB | {beside} |", flush=True)
+    cores = str(usable_cores())
+    for name in filter(wanted, jobs):
+        command, footage = jobs[name]
+        os.environ["COUNTER_CORES"] = "1" if "on one core" in name else cores
+        cost = cost_of(*command, output=output, repeats=1)
+        beside = f"{decoding_s(footage):.1f} s" if footage else ""
+        print(f"| {name} | {cost.seconds:.1f} s | {cost.megabytes:.0f} MB | {beside} |", flush=True)
+    os.environ["COUNTER_CORES"] = cores
+    for name, source in {"the clip, by Watch": video, "a minute of 1080p, by Watch": minute}.items():
+        if wanted(name):
+            shutil.rmtree(output, ignore_errors=True)
+            seconds, pictures = watch(*count(source, "--no-video")[2:])
+            print(f"| {name} | {seconds:.1f} s | {pictures / seconds:.0f} pictures a second | |", flush=True)
     shutil.rmtree(output, ignore_errors=True)
 
 

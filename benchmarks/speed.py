@@ -1,6 +1,6 @@
 """Whole-process speed and memory at default settings, beside the peers, on an otherwise idle machine.
 
-    python -m benchmarks.speed CLIP HD_CLIP [--peers peers.py]
+    python -m benchmarks.speed CLIP [HD_CLIP] [--peers peers.py]
 
 CLIP and HD_CLIP are folders with video.mp4 and site.yaml. Without --peers only our own figures are taken.
 """
@@ -72,12 +72,12 @@ def ours(video: Path, site: Path, scratch: Path, repeats: int = REPEATS) -> Cost
     return cost_of(*command, output=output, repeats=repeats)
 
 
-def compare(clip: Path, peers: Path | None, names: list[str], repeats: int, scratch: Path) -> None:
+def compare(clip: Path, peers: Path | None, names: list[str], repeats: int, device: str, scratch: Path) -> None:
     video, site = clip / "video.mp4", clip / "site.yaml"
     ours(video, site, scratch, repeats=1)  # warms the cache
     with StoredRun(scratch / "run") as run:
         print(f"{clip.name}, {usable_cores()} cores. Looks by input size: {run.info.looks_by_size}")
-    commands: dict[str, tuple[object, ...]] = {"counter": ("-m", "counter", "--config", site)}
+    commands: dict[str, tuple[object, ...]] = {"counter": ("-m", "counter", "--config", site, "--device", device)}
     for peer in names if peers else ():
         model = Path(shutil.copy(stock_checkpoint("yolov8n"), scratch / "yolov8n.pt"))
         if peer == "supervision":
@@ -147,13 +147,16 @@ def main() -> None:
         silence(library)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clip", type=Path)
-    parser.add_argument("hd_clip", type=Path)
+    parser.add_argument("hd_clip", type=Path, nargs="?", help="for memory, start-up and NMS")
     parser.add_argument("--peers", type=Path, help="the script that runs Ultralytics' and supervision's counters")
     parser.add_argument("--against", nargs="+", default=["supervision", "ultralytics"], help="which of them")
     parser.add_argument("--repeats", type=int, default=REPEATS)
+    parser.add_argument("--device", default="cpu", help="for ours beside the peers, which take any GPU they find")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        compare(options.clip, options.peers, options.against, options.repeats, Path(folder))
+        compare(options.clip, options.peers, options.against, options.repeats, options.device, Path(folder))
+        if not options.hd_clip:
+            return
         scale(options.hd_clip, Path(folder))
         for clip in (options.clip, options.hd_clip):
             suppression(clip, Path(folder))

@@ -5,6 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -125,17 +126,23 @@ class Overlay:
 
     def _labels(self, image: Image, figures: Sequence[Figure], xyxy: Array) -> None:
         """A label sits on its box only if it fits there and hides nobody. The colour tells the class."""
-        pixels, taken = max(9, round(self._pixels * 0.62)), xyxy
+        pixels, tags, boxes = max(9, round(self._pixels * 0.62)), [], []
         for row in np.argsort(-areas(xyxy)).tolist():
             one, (left, top, right, bottom) = figures[row], xyxy[row].tolist()
-            text = f"{one.score:.2f}" if self._site.scores else f"#{one.id}"
-            if not one.id or max(right - left, (bottom - top) / 2) < (1.2 if self._site.scores else 3.4) * pixels:
-                continue
-            tag = label(text, pixels, INK, class_colour(one.name))
-            place = np.array([[left, top - tag.shape[0], left + tag.shape[1], top]])
-            if (intersections(place, taken)[0] < HIDDEN * np.minimum(areas(taken), 2 * areas(place))).all():
-                paste(image, tag, left - self._stroke // 2, top - tag.shape[0])
-                taken = np.vstack([taken, place])
+            if one.id and max(right - left, (bottom - top) / 2) >= (1.2 if self._site.scores else 3.4) * pixels:
+                text = f"{one.score:.2f}" if self._site.scores else f"#{one.id}"
+                tags.append(tag := label(text, pixels, INK, class_colour(one.name)))
+                boxes.append((left, top - tag.shape[0], left + tag.shape[1], top))
+        if not tags:
+            return
+        places = np.array(boxes)
+        others = np.concatenate([xyxy, places])
+        hides = intersections(places, others) >= HIDDEN * np.minimum(areas(others), 2 * areas(places)[:, None])
+        drawn = [True] * len(xyxy)
+        for tag, (left, top, _, _), hidden in zip(tags, boxes, hides.tolist()):
+            drawn.append(not any(compress(hidden, drawn)))
+            if drawn[-1]:
+                paste(image, tag, left - self._stroke // 2, top)
 
     def _speeds(self, image: Image, figures: Sequence[Figure], xyxy: Array) -> None:
         """At the foot of the box, where a label hides the least of anyone else."""

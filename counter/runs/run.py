@@ -37,7 +37,7 @@ class Run:
         self.site = self.info.site  # this follows changes of thresholds
         self.status = Status(source, scene)
         self.sinks: list[Sink] = [record, self.status, drawing]
-        self.viewers = drawing.viewers  # each is given every annotated frame
+        self.viewers, self.onlookers = drawing.viewers, drawing.onlookers
         self.resources = ExitStack()
         self._detector, self._record = detector, record
         self._controls = Controls(BoxFilter(job.site, self.info.classes, self.info.size))

@@ -27,7 +27,8 @@ class Drawing(Sink):
     """Annotates each frame once, however many are watching, and not at all if none is."""
 
     def __init__(self, painter: Painter, scene: Scene, clock: Callable[[], Clock], live: bool) -> None:
-        self.viewers: list[Viewer] = []
+        self.viewers: list[Viewer] = []  # each is given every frame
+        self.onlookers: list[Viewer] = []  # these make do with the frames that were looked at
         self._painter, self._scene, self._clock, self._live = painter, scene, clock, live
         self._waiting: deque[tuple[Frame, Array, Array]] = deque()
         self._last = scene.time_s, scene.offset, scene.boxes
@@ -40,7 +41,7 @@ class Drawing(Sink):
         scene, (last_s, last_offset, last_boxes) = self._scene, self._last
         self._painter.playback.add(update.tracked, update.events)
         self._last = scene.time_s, scene.offset, scene.boxes
-        if not (self.viewers or self._waiting):
+        if not (self.viewers or self.onlookers or self._waiting):
             return self._painter.playback.advance(scene.time_s - DELAY_S)
         private = np.vstack([last_boxes, scene.boxes])
         for frame in frames:
@@ -64,7 +65,7 @@ class Drawing(Sink):
             # No table can be ahead of the first frame, and one with boxes and a count of 0 would look wrong.
             first = Counter(one.name for one in figures if not one.id and not frame.time_s)
             self._painter.annotate(image, figures, frame.time_s, self._clock(), offset, first)
-            for viewer in self.viewers:
+            for viewer in self.viewers + self.onlookers:
                 viewer(image, frame)
 
 

@@ -36,7 +36,9 @@ class Counting:
         self._encoded: tuple[Seen | None, bytes] = None, b""
 
     def on_progress(self, time_s: float) -> None:
-        viewers, wanted = self.run.viewers, time.monotonic() < self._wanted_until
+        # A file goes by faster than a browser can show it, so drawing all its frames would only slow the count.
+        viewers = self.run.viewers if self.run.source.live else self.run.onlookers
+        wanted = time.monotonic() < self._wanted_until
         if wanted and self._keep not in viewers:
             viewers.append(self._keep)
         elif not wanted and self._keep in viewers:

@@ -143,7 +143,8 @@ def test_detr_counts_the_sample(monkeypatch, tmp_path):
 
 
 @pytest.mark.long
-def test_rt_detr_loads_from_a_folder_and_boxes_stay_in_place(tmp_path):
+@pytest.mark.parametrize("device", DEVICES)
+def test_rt_detr_loads_from_a_folder_and_boxes_stay_in_place(device, tmp_path):
     """It resizes to a fixed square and scores by sigmoid, unlike DETR. Its weights here are random."""
     transformers = pytest.importorskip("transformers")
     torch.manual_seed(0)
@@ -155,12 +156,12 @@ def test_rt_detr_loads_from_a_folder_and_boxes_stay_in_place(tmp_path):
     processor = transformers.RTDetrImageProcessor(size={"height": 128, "width": 128})
     for part in (network, processor):
         part.save_pretrained(tmp_path)
-    with closing(Detector(load_model(str(tmp_path), {}), {"tram": "tram", "car": "car"})) as detector:
+    with closing(Detector(load_model(str(tmp_path), {}, device), {"tram": "tram", "car": "car"})) as detector:
         ours = detector.submit(picture(), SIZE, 1e-9).result()
 
-    outputs = network(**processor(images=picture()[..., ::-1].copy(), return_tensors="pt"))
+    outputs = network.to(device)(**processor(images=picture()[..., ::-1].copy(), return_tensors="pt").to(device))
     (theirs,) = processor.post_process_object_detection(outputs, 0, [SIZE[::-1]])
-    assert ours.xyxy == pytest.approx(theirs["boxes"].detach().numpy().clip(0, SIZE * 2), abs=0.01)
+    assert ours.xyxy == pytest.approx(theirs["boxes"].detach().cpu().numpy().clip(0, SIZE * 2), abs=0.01)
     assert [detector.names[index] for index in ours.class_id] == [config.id2label[int(n)] for n in theirs["labels"]]
 
 

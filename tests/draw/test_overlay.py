@@ -88,6 +88,15 @@ def test_drawing_changes_no_count(blobs, tmp_path):
     assert not (folders[1] / "annotated.mp4").exists()
 
 
+def test_an_onlooker_costs_only_the_frames_that_were_looked_at(blobs, tmp_path):
+    video, seen = write_video(tmp_path / "a.mp4", traffic(1.5), 3, fps=30), []
+    with open_run(make_job(video, MIDDLE, output=tmp_path / "run", video=False)) as run:
+        run.onlookers.append(lambda image, frame: seen.append(painted(image, "car").sum()))
+        run.execute()
+    assert len(seen) == sum(run.info.looks_by_size.values()) < 60
+    assert max(seen) > min(seen) + 100
+
+
 def shown(video, site, folder):
     """For each frame: its time, its picture, and the totals on its panel."""
     frames = []
