@@ -14,8 +14,8 @@ from counter.analysis.intervals import Intervals
 from counter.analysis.study import Flow, Study
 from counter.analysis.volumes import traffic
 from counter.core.boxes import Array
+from counter.core.clock import DAY_S, HOUR_S
 
-HOUR_S, DAY_S = 3600, 86400
 WEEK = range(7)  # from Monday
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 AVERAGES = {"All days": WEEK, "Mon to Fri": WEEK[:5], "Weekend": WEEK[5:]}

@@ -9,11 +9,10 @@ from counter.core.boxes import Array
 LONGEST_HEADWAY_S = 300.0  # a longer wait is no headway, so a crossing bears on no record that is further off
 
 
-def headways(times_s: Sequence[float] | Array, before_s: float | None = None) -> Array:
+def headways(times_s: Sequence[float] | Array) -> Array:
     """The seconds by which each vehicle followed the last, or NaN.
 
-    `times_s` are the sorted crossings of one line in one direction, by vehicles of all classes. `before_s` is the one
-    before them.
+    `times_s` are the sorted crossings of one line in one direction, by vehicles of all classes.
     """
-    waits_s = np.diff(times_s, prepend=np.nan if before_s is None else before_s).round(3)
+    waits_s = np.diff(times_s, prepend=np.nan).round(3)
     return np.where(waits_s <= LONGEST_HEADWAY_S, waits_s, np.nan)

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.config import Site
-from counter.core.clock import Clock, Span
+from counter.core.clock import DAY_S, Clock, Span
 from counter.core.errors import InputError
 from counter.counting.crosswalks import CROSSING
 from counter.evaluate.entries import Entry, Sheet, read_sheet
 from counter.evaluate.subjects import CROSSWALK_WAYS
-from counter.evaluate.times import DAY_S, INTERVAL_SLACK, SHORTEST_INTERVAL_S, SLACK_S, minute_of, read_times
+from counter.evaluate.times import INTERVAL_SLACK, SHORTEST_INTERVAL_S, SLACK_S, minute_of, read_times
 from counter.evaluate.vocabulary import BOTH, Vocabulary, members
 
 PARTIAL = (

@@ -22,7 +22,6 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 RANGE = re.compile(r"(\d[\d:.h]*) ?([ap]\.?m\.?)? ?(?:[-\u2013\u2014]|to) ?(\d[\d:.h]*) ?([ap]\.?m\.?)?", re.I)
 MIDNIGHT = re.compile(r"0?0:?00(:00(\.0+)?)?|12:00(:00)? ?a\.?m\.?", re.I)
 WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ", re.I)
-DAY_S = 86_400
 SHORTEST_INTERVAL_S = 15 * 60  # of the trade
 LONGEST_INTERVAL_S = 3600  # the first and the last may reach this far beyond the footage
 

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from counter.analysis.intervals import COMPLETE, Intervals, Peak, Timeline
 from counter.core.boxes import Array
-from counter.core.clock import elapsed_text
+from counter.core.clock import DAY_S, elapsed_text
 from counter.report.svg import AMBER, INK, RULE, SOFT, element, hex_colour, svg, text, tint
 
 COLOURS = {  # the hues of the video's boxes, dark enough for paper
@@ -25,7 +25,6 @@ COLOURS = {  # the hues of the video's boxes, dark enough for paper
     "pedestrian": "#58ad45",
 }
 WIDE, NARROW = 760, 360  # for a page or a desktop, and for a phone
-DAY_S = 86400
 STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200]
 STEPS_S += [DAY_S * days for days in (1, 2, 7, 14, 28, 56, 91, 182, 364)]
 LETTER = 6.8  # the width of one, generously

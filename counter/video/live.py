@@ -71,7 +71,7 @@ class LiveSource:
         self._connect = connect
         self._cadence = Cadence(0.2)
         self._outage_s = 0.0
-        self._backlog_s, self._most_waiting = BACKLOG_S, math.inf
+        self._frames_wait = False
         self._newest: deque[tuple[av.VideoFrame, float, float, float]] = deque()
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -91,7 +91,7 @@ class LiveSource:
 
     def let_frames_wait(self) -> None:
         """For one of several cameras: a busy moment then delays frames, and loses none."""
-        self._backlog_s, self._most_waiting = LONG_BACKLOG_S, max(4, LONG_BACKLOG_PIXELS // math.prod(self.size))
+        self._frames_wait = True
 
     def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:
         self._reading = True
@@ -178,11 +178,13 @@ class LiveSource:
     def _drop_late(self, now_s: float) -> None:
         """A long backlog goes whole, as a gap. Thinning it would lose road users in time that passes for observed."""
         waiting = self._newest
-        while waiting and (not 0 < now_s - waiting[0][1] < self._backlog_s or len(waiting) >= self._most_waiting):
-            if self._backlog_s == LONG_BACKLOG_S:
-                self._outage_s += waiting[0][3] + max(0, now_s - waiting[0][1])
-                self.dropped += len(waiting)
-                waiting.clear()
-            else:
+        if not self._frames_wait:
+            while waiting and not 0 < now_s - waiting[0][1] < BACKLOG_S:
                 self._outage_s += waiting.popleft()[3]
                 self.dropped += self._reading
+        elif waiting:
+            waited_s, most = now_s - waiting[0][1], max(4, LONG_BACKLOG_PIXELS // math.prod(self.size))
+            if not 0 < waited_s < LONG_BACKLOG_S or len(waiting) >= most:
+                self._outage_s += waiting[0][3] + max(0, waited_s)
+                self.dropped += len(waiting)
+                waiting.clear()

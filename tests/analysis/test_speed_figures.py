@@ -31,7 +31,7 @@ def test_figures_are_in_the_sites_units():
 
 
 def test_a_vehicle_that_follows_closely_or_crawls_is_queued():
-    behind_s = headways([10, 12, 20, 60, 61, 1000], before_s=4)
+    behind_s = headways([4, 10, 12, 20, 60, 61, 1000])[1:]
     figures = SpeedRecord.of([55, 41, 60, 6, None, 70], behind_s).figures(KMH)
     assert (figures.free_flowing.values.tolist(), figures.queued.values.tolist()) == ([55, 60, 70], [6, 41])
     assert (figures.headways_s.values.tolist(), figures.unmeasured) == ([1, 2, 6, 8, 40], 1)
