@@ -14,7 +14,8 @@ from counter.analysis.intervals import Intervals
 from counter.analysis.study import Flow, Study
 from counter.analysis.volumes import traffic
 from counter.core.boxes import Array
-from counter.core.clock import DAY_S, HOUR_S
+from counter.core.clock import DAY_S
+from counter.store.tallies import HOUR_S
 
 WEEK = range(7)  # from Monday
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")

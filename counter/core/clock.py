@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from counter.core.errors import InputError
 
-HOUR_S, DAY_S = 3600, 86_400
+DAY_S = 86_400
 YEARS = range(1900, 3000)  # spreadsheets know none earlier, and Windows' clock none much later
 START_UNKNOWN = "The start time is unknown"  # how a caution begins that no longer holds once a start is given
 

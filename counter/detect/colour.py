@@ -14,7 +14,7 @@ def band_colours(image: Image, xyxy: Array) -> Array:
     """The mean colour of four bands down the middle of each box, as brightness and two colour differences."""
     x = (xyxy[:, :1] + (xyxy[:, 2:3] - xyxy[:, :1]) * ACROSS).astype(int).clip(0, image.shape[1] - 1)
     y = (xyxy[:, 1:2] + (xyxy[:, 3:] - xyxy[:, 1:2]) * DOWN).astype(int).clip(0, image.shape[0] - 1)
-    # Flat indices, and a sum over the first axis, are five times as fast as the plain way.
+    # Flat indices, and a sum over the first axis, are four times as fast as the plain way.
     pixels = (y[:, :, None] * image.shape[1] + x[:, None, :]).reshape(len(xyxy), BANDS, SAMPLES).transpose(2, 0, 1)
     means = image.reshape(-1, 3).take(pixels, axis=0).sum(axis=0, dtype=np.uint16) / SAMPLES
     blue, green, red = np.sqrt(means / 255).transpose(2, 0, 1)  # the root keeps dusk comparable to day

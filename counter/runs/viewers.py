@@ -46,7 +46,7 @@ class Drawing(Sink):
         private = np.vstack([last_boxes, scene.boxes])
         for frame in frames:
             offset = last_offset + (scene.offset - last_offset) * (frame.time_s - last_s) / (scene.time_s - last_s)
-            self._waiting.append((frame, private, offset))
+            self._waiting.append((frame if self.viewers else frame.shrunk(self._painter.size), private, offset))
             if self._live or last_s < 0:  # the first frame comes at once, so that a window opens
                 self._show(math.inf, 0, on_trial=True)
             self._show(frame.time_s - DELAY_S, MOST_WAITING_PIXELS // math.prod(self._painter.size))
