@@ -56,9 +56,8 @@ class LongRun:
             asked = describe(job, source)
             self.info = run_to_resume(self.folder, asked) or asked
             self.info.site = asked.site
-            with closing(
-                open_detector(job.site, job.device)
-            ) as detector:  # converts it once, before every worker wants it
+            # This converts the model once, before every worker wants it.
+            with closing(open_detector(job.site, job.device)) as detector:
                 require_same_model(self.info, detector, self.folder)
             self._pieces = [replace(piece, folder=self.folder.absolute() / WORK / piece.folder) for piece in pieces]
             (self.folder / WORK).mkdir(exist_ok=True)
@@ -85,9 +84,8 @@ class LongRun:
     def execute(self, on_progress: Callable[[float], None] = lambda time_s: None) -> None:
         if self.info.status != "finished":
             job, pieces = replace(self.job, video=False), self._pieces
-            self._work(
-                [(count_piece, job, self.source, one) for one in pieces if not one.done], job.device, on_progress
-            )
+            counting = [(count_piece, job, self.source, one) for one in pieces if not one.done]
+            self._work(counting, job.device, on_progress)
             self._join_counts()
             if self.job.video and all(piece.done for piece in pieces):
                 drawing = [(draw_piece, self.folder.absolute(), self.source, one) for one in pieces if not one.drawn]

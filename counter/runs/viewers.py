@@ -41,7 +41,8 @@ class Drawing(Sink):
         scene, (last_s, last_offset, last_boxes) = self._scene, self._last
         self._painter.playback.add(update.tracked, update.events)
         self._last = scene.time_s, scene.offset, scene.boxes
-        if not (self.viewers or self.onlookers or self._waiting):
+        if not (self.viewers or self.onlookers):
+            self._waiting.clear()
             return self._painter.playback.advance(scene.time_s - DELAY_S)
         private = np.vstack([last_boxes, scene.boxes])
         for frame in frames:

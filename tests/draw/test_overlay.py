@@ -12,6 +12,7 @@ from counter.counting.directions import direction_word
 from counter.counting.speeds import Speedometer
 from counter.counting.stored_tracks import recounted_events
 from counter.draw.overlay import OVER_LIMIT_COLOUR, Overlay, class_colour
+from counter.draw.painter import Painter
 from counter.draw.playback import Figure, Playback
 from counter.draw.text import BLACK, WHITE, label
 from counter.runs.job import make_job
@@ -95,6 +96,15 @@ def test_an_onlooker_costs_only_the_frames_that_were_looked_at(blobs, tmp_path):
         run.execute()
     assert len(seen) == sum(run.info.looks_by_size.values()) < 60
     assert max(seen) > min(seen) + 100
+
+
+def test_drawing_stops_when_the_last_onlooker_leaves(blobs, tmp_path, monkeypatch):
+    video, drawn_s = write_video(tmp_path / "a.mp4", traffic(1.5, 5), 8), []
+    monkeypatch.setattr(Painter, "annotate", lambda painter, image, figures, time_s, *more: drawn_s.append(time_s))
+    with open_run(make_job(video, MIDDLE, output=tmp_path / "run", video=False)) as run:
+        run.onlookers.append(lambda image, frame: None)
+        run.execute(lambda time_s: time_s > 3 and run.onlookers.clear())
+    assert 1 < max(drawn_s) < 3
 
 
 def shown(video, site, folder):
