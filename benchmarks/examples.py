@@ -1,98 +1,166 @@
 """Label the choices that the tracker weighs on a clip, for benchmarks.fit.
 
-Following and rejoining need labelled boxes: the answer is yes where both sides are on the same one. Confirming
-needs only labelled crossings: a faint track is real if it makes one that no stronger track makes.
+With labelled boxes, two sides belong together if they are on the same one, and a track is real while it is the one
+that fits some labelled box best. With labelled crossings alone, a track is real if it makes one that no better track
+makes.
 """
 
-import json
 from collections import defaultdict
-from pathlib import Path
 from statistics import mode
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.replays import replayed
-from benchmarks.scoring import labelled_groups, mistakes, rows_of
-from counter.core.boxes import Array, iou
+from benchmarks.labels import BOX, Labels
+from benchmarks.replays import Take, replayed
+from benchmarks.scoring import GROUPS, Crossing, labelled_groups, mistakes
+from counter.config import load_site
+from counter.core.boxes import POINT, Array, areas, intersections, iou
+from counter.counting.crossings import Crossings
 from counter.pipeline.look import Look
 from counter.pipeline.scene import Scene
-from counter.track import matching, tracker
+from counter.track import tracker
 from counter.track.assignment import pairs
+from counter.track.association import Association, Pairs
+from counter.track.confirmation import confirming
+from counter.track.decisions import Clues, table
 from counter.track.sightings import Sightings
-from counter.track.track import Track
+from counter.track.track import Columns, Track
 
 MATCH_IOU = 0.35
-RECENT = 10  # sightings, by which a track is named
-SNAPSHOTS = 4  # of each faint track
+PART = 0.6  # of a box, inside a labelled one
+RECENT = 6  # labelled sightings, by which a track is named
+AROUND_S = 1.0  # of a moment, over which it is judged whether a track is real
+STRAY = 0.2  # a score
+SNAPSHOTS = 10  # of each track, at most
+MOMENT = np.dtype([("time_s", float), ("xyxy", float, 4), ("weighed", bool), ("best", float)])
+
+Examples = dict[str, tuple[list[str], Array]]  # for each decision, its clues' names, and rows of them and the answer
 
 
 class Labeller:
-    """Watches a replay, and keeps a row of clues and an answer for each pair that the tracker weighs."""
+    """Watches a replay, and keeps the clues and the answer for each case that the tracker weighs."""
 
-    def __init__(self, clip: Path) -> None:
-        self.rows: dict[str, list[Array]] = defaultdict(list)
-        self.faint: dict[int, list[list[float]]] = defaultdict(list)  # by id
-        self._meta = json.loads((clip / "meta.json").read_text())
-        self._boxes: dict[int, list[list[float]]] = defaultdict(list)  # by frame: an id from 1, and xyxy
-        for row in rows_of(clip / "gt.csv") if (clip / "gt.csv").exists() else ():
-            x, y, width, height = (float(row[key]) for key in "xywh")
-            self._boxes[int(row["frame"])].append([int(row["id"]) + 1, x, y, x + width, y + height])
-        self._now = np.empty((0, 5))
-        self._history: dict[int, list[int]] = defaultdict(list)  # by key
-        self._following, self._rejoining = matching.following_clues, matching.rejoining_clues
+    def __init__(self, take: Take) -> None:
+        self._take, self._labels = take, Labels(take.clip) if (take.clip / "gt.csv").exists() else None
+        self._names: dict[str, list[str]] = {}
+        self._rows: dict[str, list[Array]] = defaultdict(list)
+        self._now, self._shake = np.empty(0, BOX), np.zeros(4)
+        # By a track's key:
+        self._history: dict[int, list[int]] = defaultdict(list)
+        self._moments: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
+        self._clues: dict[int, list[Array]] = defaultdict(list)
+        self._tracks: dict[int, Track] = {}
 
-    def on_look(self, look: Look, scene: Scene) -> None:
-        seen = [track for track in scene.tracker.tracks if not track.missing_s]
-        for track, label in zip(seen, self._labels(np.reshape([track.xyxy for track in seen], (-1, 4)))):
-            self._history[track.key].append(label)
-            if track.id and not track.rejoins and track.travel > tracker.TRAVEL and track.mean_score < tracker.SURE:
-                clues = matching.confirming_clues(track, scene.tracker.usual_score)
-                self.faint[track.id].append([clues.get(name, 1) for name in matching.WEIGHTS["confirming"]])
-        self._now = np.reshape(self._boxes.get(round(look.time_s * self._meta["fps"]), []), (-1, 5))
-        self._now[:, 1:] = self._now[:, 1:].clip(0, [self._meta["width"], self._meta["height"]] * 2) - look.flow.shake
+    def examples(self) -> Examples:
+        following, rejoining = Association.following, Association.rejoining
+        with (
+            patch.object(Association, "following", lambda *given: self._following(following(*given), *given[1::2])),
+            patch.object(Association, "rejoining", lambda *given: self._rejoining(rejoining(*given), *given[1:])),
+            patch.object(tracker, "confirming", lambda *given: self._confirming(confirming(*given), given[0])),
+        ):
+            replayed(self._take, self._on_look)
+        moments = {key: np.array(rows, MOMENT) for key, rows in self._moments.items()}
+        for key, real in (self._real_by_boxes if self._labels else self._real_by_crossings)(moments).items():
+            rows = np.flatnonzero(moments[key]["weighed"] & ~np.isnan(real))
+            # Most are from its start, when it is on trial.
+            chosen = rows[np.unique(np.geomspace(1, len(rows), SNAPSHOTS).astype(int)) - 1] if len(rows) else rows
+            self._rows["confirming"].append(np.column_stack([self._clues[key], real])[chosen])
+        return {name: (self._names[name], np.vstack(rows).astype(np.float32)) for name, rows in self._rows.items()}
 
-    def following_clues(self, tracks: list[Track], held: Array, seen: Sightings, *rest: Any) -> matching.Clues:
-        clues = self._following(tracks, held, seen, *rest)
-        return self._note("following", clues, self._names(tracks), self._labels(seen.xyxy))
+    def _on_look(self, look: Look, scene: Scene) -> None:
+        self._scene, self._shake = scene, look.flow.shake
+        if self._labels:
+            self._now = self._labels.at(round(look.time_s * self._labels.fps)).copy()
+            self._now["xyxy"] -= look.flow.shake
 
-    def rejoining_clues(self, lost: list[Track], young: list[Track], *rest: Any) -> matching.Clues:
-        return self._note("rejoining", self._rejoining(lost, young, *rest), self._names(lost), self._names(young))
+    def _following(self, found: Pairs, tracks: Columns, seen: Sightings) -> Pairs:
+        ours, theirs = self._ids(tracks)[found.rows], self._matched(seen.xyxy)
+        # A poor box on a road user that has no better is neither right nor wrong.
+        inside = intersections(seen.xyxy, self._now["xyxy"]) > PART * areas(seen.xyxy)[:, None]
+        inside &= ~np.isin(self._now["id"], theirs) & (theirs == 0)[:, None]
+        unclear = (inside[found.columns] & (self._now["id"] == ours[:, None])).any(axis=1)
+        theirs = theirs[found.columns]
+        unclear |= (theirs == 0) & ~np.isin(ours, self._now["id"])  # it may have left the labelled area
+        self._note("following", found, ours == theirs, ~unclear)
+        return found
 
-    def _labels(self, xyxy: Array) -> Array:
-        labels = np.zeros(len(xyxy), int)
-        for row, column in pairs(-iou(xyxy, self._now[:, 1:]), -MATCH_IOU):
-            labels[row] = self._now[column, 0]
-        return labels
+    def _rejoining(self, found: Pairs, lost: Columns, young: Columns) -> Pairs:
+        ours, theirs = self._ids(lost)[found.rows], self._ids(young)[found.columns]
+        self._note("rejoining", found, ours == theirs, ours + theirs > 0)
+        return found
 
-    def _names(self, tracks: list[Track]) -> Array:
-        return np.array([mode(self._history[track.key][-RECENT:][::-1] or [0]) for track in tracks])
-
-    def _note(self, cost: str, clues: matching.Clues, ours: Array, theirs: Array) -> matching.Clues:
-        wanted = (clues["mahalanobis"] < matching.NEVER) & (ours[:, None] + theirs > 0)
-        columns = [*(clues.get(name, 1) for name in matching.WEIGHTS[cost]), ours[:, None] == theirs]
-        self.rows[cost].append(np.column_stack([np.broadcast_to(one, wanted.shape)[wanted] for one in columns]))
+    def _confirming(self, clues: Clues, tracks: Columns) -> Clues:
+        self._names["confirming"] = names = list(clues)
+        seen = tracks.missing_s == 0
+        favour = np.where(
+            seen, 0.15 * (tracks.id > 0), np.where((tracks.id > 0) & (tracks.missing_s < tracker.FLOW_S), 0.15, -1)
+        )
+        ids, best = self._matched(tracks.xyxy, np.where(seen, 0, -1)), self._matched(tracks.xyxy, favour)
+        overlaps = intersections(tracks.xyxy, self._now["xyxy"]).sum(axis=1) > areas(tracks.xyxy) / 3
+        for row, (track, values) in enumerate(zip(tracks.tracks, table(clues, names).T)):
+            if track.missing_s:
+                continue
+            travels = track.travel > tracker.TRAVEL
+            # What is apart from every labelled box is often real, and was left unlabelled.
+            known = best[row] or (self._is_covered(track) and (overlaps[row] or track.belief < STRAY))
+            weighed = track.clear_hits > 1 and (travels or track.belief >= tracker.SURE)
+            self._moments[track.key].append((track.last_s, track.xyxy, weighed, best[row] > 0 if known else np.nan))
+            self._clues[track.key].append(values)
+            self._history[track.key].append(ids[row])
+            self._tracks[track.key] = track
         return clues
 
+    def _is_covered(self, track: Track) -> bool:
+        return bool(
+            self._labels and self._labels.covers(track.xyxy + self._shake[None], np.array([self._group(track)]))
+        )
 
-def examples_of(clip: Path, looks: Path) -> dict[str, Array]:
-    """For each cost, rows of 1, the clues and the answer."""
-    labeller = Labeller(clip)
-    with (
-        patch.multiple(matching, following_clues=labeller.following_clues, rejoining_clues=labeller.rejoining_clues),
-        patch.dict(matching.WEIGHTS["confirming"], base=-100),  # so that the false ones are seen too
-    ):
-        replay = replayed(clip, looks, labeller.on_look)
-    ranked = sorted(zip(replay.users, replay.crossings), key=lambda pair: -pair[0].score)
-    false = [len(mistakes(clip, [one for _, one in ranked[:count]])[2]) for count in range(len(ranked) + 1)]
-    real: dict[int, bool] = defaultdict(bool)
-    for (user, crossing), added in zip(ranked, np.diff(false)):
-        if crossing.group in labelled_groups(clip) and user.id in labeller.faint:
-            real[user.id] |= not added
-    for track, yes in real.items():
-        rows = np.array(labeller.faint[track])
-        # A real track need pass only in the end, and a false one must never.
-        chosen = np.linspace(len(rows) // 2 * yes, len(rows) - 1, SNAPSHOTS).astype(int)
-        labeller.rows["confirming"].append(np.column_stack([rows[chosen], np.full(SNAPSHOTS, yes)]))
-    return {cost: rows for cost, parts in labeller.rows.items() if len(rows := np.vstack(parts))}
+    def _group(self, track: Track) -> str:
+        return GROUPS.get(self._scene.tracker.roles.vote(track.votes), "")
+
+    def _real_by_boxes(self, moments: dict[int, Array]) -> dict[int, Array]:
+        real = {}
+        for key, own in moments.items():
+            known = ~np.isnan(own["best"])
+            near = (abs(own["time_s"][:, None] - own["time_s"]) <= AROUND_S) & known
+            share = near @ np.nan_to_num(own["best"]) / np.maximum(near.sum(axis=1), 1)
+            real[key] = np.select([~known, share >= 0.6, share <= 0.3], [np.nan, 1, 0], np.nan)
+        return real
+
+    def _real_by_crossings(self, moments: dict[int, Array]) -> dict[int, Array]:
+        clip, counted, false = self._take.clip, list[Crossing](), 0
+        real: dict[int, Array] = {}
+        crossings, groups = (
+            Crossings(load_site(clip / "site.yaml"), self._take.footage.size),
+            labelled_groups(clip),
+        )
+        for key in sorted(moments, key=lambda key: -self._tracks[key].score_sum):
+            own, group = moments[key], self._group(self._tracks[key])
+            points = np.array([(key, *point) for point in zip(own["time_s"], own["xyxy"])], POINT)
+            for event in crossings.update(points, [key]) if group in groups and own["weighed"].any() else ():
+                counted.append(Crossing(group, event.name, event.direction, event.time_s))
+                false, before = len(mistakes(clip, counted)[2]), false
+                answers = real.setdefault(key, np.full(len(own), np.nan))
+                answers[abs(own["time_s"] - event.time_s) <= 2 * AROUND_S] = false == before
+        return real
+
+    def _matched(self, xyxy: Array, favour: Array | float = 0.0) -> Array:
+        """The id of the labelled box that each fits, or 0."""
+        overlap, ids = iou(xyxy, self._now["xyxy"]), np.zeros(len(xyxy), int)
+        for row, column in pairs(-(overlap + np.reshape(favour, (-1, 1))) * (overlap > MATCH_IOU), -MATCH_IOU):
+            ids[row] = self._now["id"][column]
+        return ids
+
+    def _ids(self, tracks: Columns) -> Array:
+        recent = ([one for one in self._history[key][-2 * RECENT :] if one][-RECENT:] for key in tracks.key.tolist())
+        return np.array([mode(ids[::-1] or [0]) for ids in recent])
+
+    def _note(self, decision: str, found: Pairs, same: Array, wanted: Array) -> None:
+        self._names[decision] = names = list(found.clues)
+        self._rows[decision].append(np.column_stack([table(found.clues, names).T, same])[wanted])
+
+
+def examples_of(take: Take) -> Examples:
+    return Labeller(take).examples()

@@ -12,10 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counter.config import PEOPLE, VEHICLES
+from counter.config import PEOPLE, TWO_WHEELERS, VEHICLES
 from counter.track.assignment import pairs
 
-GROUPS = dict.fromkeys(VEHICLES, "vehicle") | dict.fromkeys(PEOPLE, "pedestrian")
+GROUPS = {
+    **dict.fromkeys((*VEHICLES, "van"), "vehicle"),
+    **dict.fromkeys(TWO_WHEELERS, "two-wheeler"),
+    **dict.fromkeys(PEOPLE, "pedestrian"),
+}
 SLACK_S = 1.0  # beyond the time that a road user spent on the line
 
 
@@ -48,8 +52,10 @@ def rows_of(path: Path) -> list[dict[str, str]]:
 
 
 def labelled_groups(clip: Path) -> set[str]:
+    """Some clips have the boxes of two-wheelers, but not their crossings."""
     classes = json.loads((clip / "meta.json").read_text())["labelled_classes"]
-    return {GROUPS[name] for name in classes if name in GROUPS}
+    crossed = {row["group"] for row in rows_of(clip / "truth.csv")}
+    return {GROUPS[name] for name in classes if name in GROUPS} - ({"two-wheeler"} - crossed)
 
 
 def mistakes(clip: Path, counted: list[Crossing]) -> tuple[list[Crossing], list[Crossing], list[Crossing]]:

@@ -62,7 +62,7 @@ def soak_tracks(hours: float, folder: Path) -> None:
         for look in range(total):
             x = 20 + (look / RATE / CAR_EVERY_S + lanes / LANES) % 1 * 1100
             xyxy = np.column_stack([x, 100 + 150 * lanes, x + 140, 190 + 150 * lanes]) + random.normal(0, 2, (LANES, 4))
-            found = Detections(xyxy, np.full(LANES, 0.8), np.zeros(LANES, int), np.zeros((LANES, 12)))
+            found = Detections.plain(xyxy, np.full(LANES, 0.8), np.zeros(LANES, int))
             update = scene.advance(Look(look / RATE, 0, thumbnail, look, 640, found, Flow.none()), box_filter)
             writer.add(update.tracked, update.events, update.spans)
             if look % RATE == RATE - 1:

@@ -1,6 +1,6 @@
 """Make harder copies of labelled clips, with the labels changed to match.
 
-    python -m benchmarks.variants OUTPUT CLIPS... [--seconds N]
+    python -m benchmarks.variants OUTPUT CLIPS... [--seconds N] [--only VARIANT...]
 
 OUTPUT gets a folder of clips for each variant, which benchmarks.accuracy scores and benchmarks.fit learns from.
 """
@@ -18,6 +18,7 @@ import cv2
 import numpy as np
 import yaml
 
+from benchmarks.parking import Parking
 from benchmarks.scoring import clips_in, rows_of
 from counter.core.boxes import Array, Image, Size
 from counter.video.encoder import Encoder, video_size
@@ -34,6 +35,7 @@ class Variant:
     black: float = 0.0  # the grey level that black becomes
     noise: float = 0.0  # grey levels
     post: float = 0.0  # the thickness of a bar over each line, as a share of the road users there
+    parked: bool = False  # see benchmarks.parking
 
     def sway(self, size: Size, time_s: float) -> Array:
         waves = [math.sin(7.1 * time_s) + math.sin(17 * time_s), math.sin(9.3 * time_s + 1) + math.sin(23 * time_s)]
@@ -54,10 +56,13 @@ class Variant:
 
 
 VARIANTS = {
+    "recoded": Variant(),
+    "mirrored": Variant(mirror=True),
     "night": Variant(longest=560, contrast=0.22, black=6, noise=6),
     "haze": Variant(mirror=True, longest=768, shake=0.01, contrast=0.3, black=130, noise=2),
     "fast": Variant(mirror=True, speed=2),
     "post": Variant(longest=768, post=0.5),
+    "parked": Variant(longest=960, parked=True),
 }
 
 
@@ -88,11 +93,12 @@ def make(clip: Path, target: Path, variant: Variant, seconds: float) -> None:
     fps, size = meta["fps"] * variant.speed / every, video_size(source.size, variant.longest)
     frames = min(meta["frames"], round(seconds * variant.speed * meta["fps"]))
     bars = posts(clip, meta, variant.post) if variant.post else []
+    parking = Parking(clip, size) if variant.parked else None
     cv2.setRNGSeed(0)
     encoder = Encoder(target / "video.mp4", size, 1 / fps)
     for index, frame in zip(range(frames), source.frames()):
         if index % every == 0:
-            image = frame.image(size)
+            image = parking.painted(frame.image(size), index) if parking else frame.image(size)
             for ends, thickness in bars:
                 cv2.polylines(
                     image, [(ends * size[0]).astype(np.int32)], False, (88, 84, 80), round(thickness * size[0])
@@ -111,7 +117,7 @@ def make(clip: Path, target: Path, variant: Variant, seconds: float) -> None:
     if (clip / "gt.csv").exists():
         boxes = (
             row | dict(zip("xywh", moved_box(map(row.get, "xywh"), index)), frame=index // every)
-            for row in rows_of(clip / "gt.csv")
+            for row in rows_of(clip / "gt.csv") + (parking.rows() if parking else [])
             if (index := int(row["frame"])) % every == 0 and index < frames
         )
         write_rows(target / "gt.csv", boxes, ["frame", "id", "x", "y", "w", "h", "class"])
@@ -129,9 +135,14 @@ def make(clip: Path, target: Path, variant: Variant, seconds: float) -> None:
     lines = {name: moved_shape(line) for name, line in site["lines"].items()}
     site = {"lines": lines, "ignore": [moved_shape(area) for area in site.get("ignore", [])]}
     (target / "site.yaml").write_text(yaml.safe_dump(site))
-    if frames < meta["frames"]:
+    if frames < meta["frames"] or parking:
         meta.pop("distinct", None)
-    meta |= {"fps": fps, "width": size[0], "height": size[1], "ignore": [moved_box(box) for box in meta["ignore"]]}
+    meta |= {
+        "fps": fps,
+        "width": size[0],
+        "height": size[1],
+        "ignore": [moved_box(box) for box in meta.get("ignore", [])],
+    }
     (target / "meta.json").write_text(json.dumps(meta | {"frames": frames // every}))
 
 
@@ -140,10 +151,12 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("clips", type=Path, nargs="+")
     parser.add_argument("--seconds", type=float, default=30, help="the longest that a copy lasts")
+    parser.add_argument("--only", nargs="+", choices=VARIANTS, default=VARIANTS)
     options = parser.parse_args()
-    for name, variant in VARIANTS.items():
+    for name in options.only:
+        variant = VARIANTS[name]
         for clip in clips_in(options.clips):
-            if not variant.post or (clip / "gt.csv").exists():
+            if not (variant.post or variant.parked) or (clip / "gt.csv").exists():
                 make(clip, options.output / name / clip.name, variant, options.seconds)
 
 

@@ -53,6 +53,11 @@ def weights():
 
 
 @pytest.fixture(scope="session")
+def transformers():
+    return pytest.importorskip("transformers")
+
+
+@pytest.fixture(scope="session")
 def sample_run(weights, tmp_path_factory):
     """The real model's run of the sample, with its site file and video. Copy it before changing it."""
     output = tmp_path_factory.mktemp("sample") / "run"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from counter.config import ROAD_USERS, load_site
-from counter.core.boxes import Detections
+from counter.core.boxes import FEATURES, Detections
 from counter.detect.filter import BoxFilter
 from counter.pipeline.look import Look
 from counter.pipeline.scene import Scene
@@ -18,9 +18,10 @@ UPRIGHT = {"lines": {"line": [[0.5, 1], [0.5, 0]]}}  # at x = 640; `in` is to th
 THUMBNAIL = np.full((4, 4), 100, np.uint8)
 
 
-def box(name, x, y, width=100, height=80, score=0.8, shade=0.5):
-    """A detection whose ground point is x, y."""
-    return name, (x - width / 2, y - height, x + width / 2, y), score, shade
+def box(name, x, y, width=100, height=80, score=0.8, shade=0.5, looks=None):
+    """A detection whose ground point is x, y. Those with the same `looks` have the same features."""
+    features = np.zeros(FEATURES) if looks is None else np.random.default_rng(looks).normal(0.3, 0.3, FEATURES)
+    return name, (x - width / 2, y - height, x + width / 2, y), score, shade, features
 
 
 def detections(boxes, size=SIZE):
@@ -31,6 +32,7 @@ def detections(boxes, size=SIZE):
         np.array([row[2] for row in boxes]),
         np.array([ROAD_USERS.index(row[0]) for row in boxes], int),
         np.reshape([[row[3]] * 12 for row in boxes], (-1, 12)),
+        np.reshape([row[4] for row in boxes], (-1, FEATURES)),
     )
     return found[(xyxy[:, 2:] - xyxy[:, :2]).min(axis=1) > 8]
 

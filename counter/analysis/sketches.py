@@ -55,7 +55,7 @@ def sketch(name: str, points: Array) -> Sketch:
     path, sides = evenly_spaced(xyxy, 20)[0], extents(xyxy).clip(1)
     strides = (abs(np.diff(xyxy[:, :2] + xyxy[:, 2:], axis=0)) / 2 / sides[1:]).max(axis=1)
     step_s, stride = np.median((np.diff(points["time_s"]), strides), axis=1).tolist() if len(strides) else (0.0, 0.0)
-    measures = has_moved(xyxy), sides.mean(axis=0).max(), len(points), step_s, stride
+    measures = has_moved(xyxy, np.ptp(points["time_s"])), sides.mean(axis=0).max(), len(points), step_s, stride
     return Sketch(name, path, points[[0, -1]], *measures, _waypoints(points["time_s"], xyxy))
 
 

@@ -32,7 +32,7 @@ class Study:
     site       the latest of those dates, with any lines and zones that it had earlier on
     flows      every Flow of the site, in the order of the tables
     intervals  the site's intervals, with their clock times and coverage
-    totals     distinct road users by class; `parked` are the vehicles among them that never moved
+    totals     distinct road users by class; `parked` are those that never moved
     volume     the flows that add up to the site's traffic; `volume_name` says what that is
     peaks      of `peak_classes` in `volume` (`peak_name` in words), for each morning and evening
     no_peak    why there is none, if so

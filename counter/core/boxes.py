@@ -15,6 +15,7 @@ Size = tuple[int, int]  # width, height
 
 # Where a road user was at one moment. Counting sees nothing else, so a recount equals a fresh run.
 POINT = np.dtype([("track", "<u4"), ("time_s", "<f8"), ("xyxy", "<f4", 4)])
+COLOURS, FEATURES = 12, 64  # the numbers that describe what is in a box: see detect.appearance
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,17 @@ class Detections:
     xyxy: Array
     score: Array
     class_id: Array  # an index into the run's class names
-    colour: Array  # one row a box: see detect.colour
+    colour: Array
+    features: Array  # all 0 from a back end that gives none
+
+    @classmethod
+    def plain(cls, xyxy: Array, score: Array, class_id: Array) -> "Detections":
+        """Boxes that all look alike."""
+        return cls(xyxy, score, class_id, *(np.zeros((len(score), width), np.float32) for width in (COLOURS, FEATURES)))
 
     @classmethod
     def none(cls) -> "Detections":
-        return cls(np.empty((0, 4)), np.empty(0), np.empty(0, int), np.empty((0, 12)))
+        return cls.plain(np.empty((0, 4)), np.empty(0), np.empty(0, int))
 
     def __add__(self, other: "Detections") -> "Detections":
         return Detections(*(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values())))
@@ -37,7 +44,7 @@ class Detections:
         return len(self.score)
 
     def __getitem__(self, rows: Array) -> "Detections":
-        return Detections(self.xyxy[rows], self.score[rows], self.class_id[rows], self.colour[rows])
+        return Detections(*(column[rows] for column in vars(self).values()))
 
 
 def by_track(points: Array) -> Iterator[tuple[int, Array]]:
@@ -76,6 +83,11 @@ def intersections(ours: Array, theirs: Array) -> Array:
     left, top, right, bottom = ours.T[:, :, None]
     width = np.minimum(right, theirs[:, 2]) - np.maximum(left, theirs[:, 0])
     return np.maximum(width, 0) * np.maximum(np.minimum(bottom, theirs[:, 3]) - np.maximum(top, theirs[:, 1]), 0)
+
+
+def shares_within(ours: Array, theirs: Array) -> Array:
+    """The share of each of our boxes, a row, that lies in each of theirs, a column."""
+    return intersections(ours, theirs) / areas(ours)[:, None]
 
 
 def shared_areas(ours: Array, theirs: Array) -> Array:

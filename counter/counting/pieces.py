@@ -19,6 +19,7 @@ MARGIN = 0.4  # by which the best movement must beat the next, or a shared appro
 LEAST_SHARE = 1 / 3  # of the whole path; every movement starts alike
 BREAK_S = (-1.0, 10.0)  # from one piece's end to the next's start: they may overlap, or a bus may hide the car
 JOINS_WITHIN = 2.0  # beyond what its speed could carry it, as a half-hidden box is misplaced
+SLOWS_TO = 0.4  # of its speed, at the least, while unseen: one that was driving on is long gone when the next appears
 
 
 class Piece:
@@ -110,8 +111,9 @@ def _joining_cost(head: Piece, tail: Piece) -> float:
     size, unseen_s = (head.size + tail.size) / 2, tail.break_s - head.break_s
     jump = (tail.path[-1] - head.path[-1]) / size
     reach = max(abs(head.velocity), abs(tail.velocity)) * max(unseen_s, 0) / size
+    due = min(abs(head.velocity), abs(tail.velocity)) * max(unseen_s, 0) / size
     onward = head.velocity + tail.velocity
     backward = -(jump * onward.conjugate()).real / max(abs(onward), 1e-9)
-    if abs(jump) > JOINS_WITHIN + reach or backward > JOINS_WITHIN / 2:
+    if not SLOWS_TO * due - JOINS_WITHIN <= abs(jump) <= JOINS_WITHIN + reach or backward > JOINS_WITHIN / 2:
         return math.inf
     return float(abs(jump - onward / 2 * unseen_s / size) / 2 + abs(unseen_s) / 5)

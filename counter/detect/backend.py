@@ -35,6 +35,7 @@ class Model:
     fixed_size: Size | None = None  # of the input, for an export that takes only one
     stride: int = 32  # otherwise each side is a multiple of this
     crops: bool = True  # whether a part of a picture is quicker than the whole
+    feature_maps: Callable[[Array, Size], list[Array]] | None = None  # from the raw output and the input's size
 
 
 def require_detection(path: Path, task: str) -> None:

@@ -12,6 +12,7 @@ import torch
 from counter.core.errors import InputError
 from counter.core.machine import cache_folder
 from counter.core.telemetry import silence
+from counter.detect.appearance import CHANNELS
 from counter.detect.backend import TASKS, require_detection
 from counter.detect.classes import choose_classes
 
@@ -19,22 +20,22 @@ PLAIN_HEADS = ("Detect", "v10Detect")  # others, such as YOLO-World's, have the 
 
 
 class RawHead(torch.nn.Module):  # type: ignore[misc]
-    """Stands in for the head. Gives a row for each cell: its distance bins, then its class logits."""
+    """Stands in for the head. Gives a row for each cell: the backbone's features, distance bins and class logits."""
 
-    def __init__(self, head: Any, class_indices: list[int]) -> None:
+    def __init__(self, head: Any, backbone: list[int], class_indices: list[int]) -> None:
         super().__init__()
-        self.f, self.i = head.f, head.i  # how Ultralytics wires a layer to those before it
+        self.f, self.i = [*backbone, *head.f], head.i  # how Ultralytics wires a layer to those before it
         self.distances, self.classes = head.cv2, head.cv3
         for branch in self.classes:
             last = branch[-1]
             last.weight.data, last.bias.data = last.weight.data[class_indices], last.bias.data[class_indices]
 
-    def forward(self, levels: list[torch.Tensor]) -> torch.Tensor:
-        # Join, then permute: the other way round, OpenVINO spends a sixth of its time moving memory.
-        rows = [
-            torch.cat([branch(level) for branch in branches], dim=1).permute(0, 2, 3, 1).flatten(1, 2)
-            for level, *branches in zip(levels, self.distances, self.classes)
-        ]
+    def forward(self, inputs: list[torch.Tensor]) -> torch.Tensor:
+        rows, levels = [], inputs[len(self.classes) :]
+        for features, level, distances, classes in zip(inputs, levels, self.distances, self.classes):
+            # Join, then permute: the other way round, OpenVINO spends a sixth of its time moving memory.
+            joined = torch.cat([features[:, :CHANNELS], distances(level), classes(level)], dim=1)
+            rows.append(joined.permute(0, 2, 3, 1).flatten(1, 2))
         return torch.cat(rows, dim=1)
 
 
@@ -66,9 +67,25 @@ def load_checkpoint(path: Path, classes: Mapping[str, str]) -> tuple[torch.nn.Mo
         raise InputError(f"{path}: its {kind} head cannot be read; {advice}")
     names = [network.names[index] for index in range(head.nc)]
     indices = list(choose_classes(names, classes))
-    network.model[-1] = RawHead(head, indices)
     strides = [int(stride) for stride in head.stride]
+    network.model[-1] = RawHead(head, _backbone_layers(network, strides), indices)
     return network.fuse(verbose=False).float().eval(), [names[index] for index in indices], strides
+
+
+def _backbone_layers(network: Any, strides: list[int]) -> list[int]:
+    """For each stride, the earliest layer whose output is kept. Later ones know a thing's class, and not its looks."""
+    side, stride_of = 2 * max(strides), {}
+
+    def note(layer: Any, inputs: Any, output: Any) -> None:
+        if isinstance(output, torch.Tensor) and output.shape[1] >= CHANNELS:
+            stride_of[layer.i] = side // output.shape[-1]
+
+    hooks = [network.model[index].register_forward_hook(note) for index in network.save]
+    with torch.no_grad():
+        network(torch.zeros(1, 3, side, side))
+    for hook in hooks:
+        hook.remove()
+    return [min(index for index in stride_of if stride_of[index] == stride) for stride in strides]
 
 
 def bundled_pictures() -> list[Path]:

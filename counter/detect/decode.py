@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from counter.core.boxes import Array, Image, Size
+from counter.detect.appearance import CHANNELS, FEATURE_LEVELS
 
 PADDING = 114  # the grey that YOLO is trained with
 
@@ -33,11 +34,11 @@ def _cells(size: Size, strides: tuple[int, ...]) -> Array:
 def decode_distances(
     raw: Array, size: Size, classes: list[int], floor: float, *, strides: tuple[int, ...], class_count: int
 ) -> tuple[Array, Array]:
-    """Each row is a cell: for each of a box's four sides, odds over its distance from the cell; then class logits."""
+    """Each row is a cell: its features; for each of a box's sides, odds over its distance; then class logits."""
     logits = raw.T[np.array(classes) - class_count]
     rows = np.flatnonzero(logits.max(axis=0) >= math.log(floor / (1 - floor)))
-    bin_count = (raw.shape[1] - class_count) // 4
-    bins = raw[rows, :-class_count].reshape(len(rows), 4, bin_count)
+    bin_count = (raw.shape[1] - CHANNELS - class_count) // 4
+    bins = raw[rows, CHANNELS:-class_count].reshape(len(rows), 4, bin_count)
     if bin_count == 1:  # newer heads give the distance itself
         distances = bins[..., 0]
     else:
@@ -46,3 +47,11 @@ def decode_distances(
     cells = _cells(size, strides)[rows]
     xyxy = cells[:, [0, 1, 0, 1]] + distances * cells[:, 2:] * [-1, -1, 1, 1]
     return xyxy, 1 / (1 + np.exp(-logits[:, rows].T.astype(float)))
+
+
+def feature_maps(raw: Array, size: Size, *, strides: tuple[int, ...]) -> list[Array]:
+    """The features in those rows, laid out as the picture is. A head of one level gives it twice."""
+    shapes = [(size[1] // stride, size[0] // stride) for stride in strides]
+    levels = np.split(raw[:, :CHANNELS], np.cumsum([rows * columns for rows, columns in shapes[:-1]]))
+    maps = [level.reshape(*shape, CHANNELS) for level, shape in zip(levels, shapes)]
+    return (maps * FEATURE_LEVELS)[:FEATURE_LEVELS]

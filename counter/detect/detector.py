@@ -6,10 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from counter.config import ROAD_USERS
-from counter.core.boxes import Array, Detections, Image, Size, extents, fitted
+from counter.core.boxes import FEATURES, Array, Detections, Image, Size, extents, fitted
+from counter.detect.appearance import band_colours, band_features
 from counter.detect.backend import Model
 from counter.detect.classes import choose_classes
-from counter.detect.colour import band_colours
 from counter.detect.decode import letterbox
 from counter.detect.windows import Window, windows_over
 
@@ -66,9 +66,15 @@ class Detector:
         xyxy = (xyxy + np.tile(window[:2], 2)).clip(0, corner)
         visible = extents(xyxy).min(axis=1) >= 1
         xyxy, scores = xyxy[visible], scores[visible]
+        if self.model.feature_maps:
+            in_input = (xyxy - np.tile(window[:2], 2)) / np.tile(window[2:], 2)
+            features = band_features(self.model.feature_maps(raw, window[2:]), in_input)
+        else:
+            features = np.zeros((len(xyxy), FEATURES), np.float32)
         return Detections(
             xyxy * np.tile(frame_size, 2) / corner,
             scores.max(axis=1),
             self._class_ids[scores.argmax(axis=1)],
             band_colours(image, xyxy),
+            features,
         )

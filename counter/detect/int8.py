@@ -9,6 +9,7 @@ import openvino as ov
 
 from counter.core.boxes import Array
 from counter.core.telemetry import silence
+from counter.detect.appearance import CHANNELS
 from counter.detect.openvino_backend import OpenVinoBackend
 
 STREET = Path(__file__).with_name("calibration.jpg")
@@ -40,9 +41,9 @@ def agrees_with_float(int8: ov.Model, exact: ov.Model, class_count: int) -> bool
 
 
 def outputs_agree(found: Array, right: Array, class_count: int) -> bool:
-    """Each is a head's raw output: a row for each cell, with its distance bins and then its class logits."""
+    """Each is a head's raw output: a row for each cell, with its features, distance bins and class logits."""
     # Correlation works even where the picture shows none of the chosen classes.
-    for columns in (slice(-class_count), slice(-class_count, None)):
+    for columns in (slice(CHANNELS, -class_count), slice(-class_count, None)):
         if not np.corrcoef(found[:, columns].ravel(), right[:, columns].ravel())[0, 1] >= LEAST_CORRELATION:
             return False
     found_scores, right_scores = (1 / (1 + np.exp(-raw[:, -class_count:].astype(float))) for raw in (found, right))

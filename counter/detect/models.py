@@ -13,7 +13,7 @@ from counter.config import Site
 from counter.core.errors import InputError, suggestion
 from counter.core.telemetry import silence
 from counter.detect.backend import Backend, Model
-from counter.detect.decode import decode_distances
+from counter.detect.decode import decode_distances, feature_maps
 from counter.detect.detector import Detector
 from counter.detect.preparation import Preparation
 from counter.detect.weights import STOCK_MODELS, stock_checkpoint
@@ -98,4 +98,5 @@ def with_torch(checkpoint: Path, classes: Mapping[str, str], device: str) -> Mod
 
 def _anchor_free(backend: Backend, description: str, names: list[str], strides: list[int]) -> Model:
     decode = partial(decode_distances, strides=tuple(strides), class_count=len(names))
-    return Model(backend, decode, names, description, stride=max(strides))
+    maps = partial(feature_maps, strides=tuple(strides))
+    return Model(backend, decode, names, description, stride=max(strides), feature_maps=maps)

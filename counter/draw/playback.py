@@ -23,8 +23,8 @@ from counter.track.tracker import RoadUser, Tracked
 
 TRAIL_S = 0.8  # of its way behind each road user; more is clutter
 FLASH_S = 0.5  # for which a crossing is marked
-BRIDGED_S = 1.0  # a road user unseen for longer is not drawn meanwhile
-HELD_S = 0.25  # after its latest point
+BRIDGED_S = 1.5  # a road user unseen for longer is not drawn meanwhile
+HELD_S = 0.25  # after its latest point; or before its first and after its last, at the frame's edge
 SPEED_SHOWN_S = 3.0  # after the crossing at which it was measured
 REACH_S = SPEED_SHOWN_S + WINDOW_S  # no point further from a moment bears on its picture
 
@@ -62,7 +62,7 @@ class Playback:
         self.crossed: Counter[tuple[str, str]] = Counter()  # by line or zone, and the direction that people read
         self.turns: Counter[Movement] = Counter()  # of the vehicles that were tracked from one leg to another
         self.flashes: list[Event] = []
-        self._site, self._speedometer = site, Speedometer(site, frame_size)
+        self._site, self._size, self._speedometer = site, frame_size, Speedometer(site, frame_size)
         self._words = {(leg, way): direction_word(site, leg, way) for leg in site.legs for way in ("in", "out")}
         self._ways: dict[int, _Way] = {}
         self._events: list[Event] = []  # a heap of those to come
@@ -109,7 +109,7 @@ class Playback:
         self.advance(time_s)
         crossing, figures = {event.track for event in self.flashes}, []
         for track, way in self._ways.items():
-            if way.counted and (xyxy := _box_at(way, time_s)) is not None:
+            if (xyxy := _box_at(way, time_s, self._size)) is not None:
                 past = way.boxes[bisect_left(way.times_s, time_s - TRAIL_S) : bisect_left(way.times_s, time_s)]
                 trail = ground_points(np.array([*past, xyxy]))
                 user, speed_kmh = way.user, self._speed_kmh(way, time_s)
@@ -140,17 +140,30 @@ class Playback:
             way.entered_by = leg if word == "in" else ""
 
 
-def _box_at(way: _Way, time_s: float) -> list[float] | None:
-    row = bisect_left(way.times_s, time_s)
-    if row < len(way.times_s) and way.times_s[row] == time_s:
+def _box_at(way: _Way, time_s: float, size: Size) -> list[float] | None:
+    times_s, row = way.times_s, bisect_left(way.times_s, time_s)
+    if row < len(times_s) and times_s[row] == time_s:
         return way.boxes[row]
-    if not row:
+    if len(times_s) < 2:
         return None
-    before_s = way.times_s[row - 1]
-    if row == len(way.times_s) or way.times_s[row] - before_s > BRIDGED_S:
-        # It goes on as it was going: a box that stood still would lag behind a fast car.
-        if time_s - before_s > HELD_S or row < 2 or (way.ended and row == len(way.times_s)):
+    # Beyond its points it goes on as it was going: a box that stood still would lag behind a fast car.
+    if row == 0:
+        row = 1
+        if times_s[0] - time_s > HELD_S or not _is_at_edge(way.boxes[0], way.boxes[1], size):
             return None
-        row -= 1
-    share = (time_s - way.times_s[row - 1]) / max(way.times_s[row] - way.times_s[row - 1], 1e-6)
+    elif row == len(times_s) or times_s[row] - times_s[row - 1] > BRIDGED_S:
+        ended, row = way.ended and row == len(times_s), row - 1
+        if (
+            time_s - times_s[row] > HELD_S
+            or not row
+            or (ended and not _is_at_edge(way.boxes[row], way.boxes[row - 1], size))
+        ):
+            return None
+    share = (time_s - times_s[row - 1]) / max(times_s[row] - times_s[row - 1], 1e-6)
     return [first + share * (second - first) for first, second in zip(way.boxes[row - 1], way.boxes[row])]
+
+
+def _is_at_edge(box: list[float], neighbour: list[float], size: Size) -> bool:
+    """Whether one more step like that from its neighbour would take the box over the frame's edge."""
+    left, top, right, bottom = (2 * side - other for side, other in zip(box, neighbour))
+    return min(left, top) <= 0 or right >= size[0] or bottom >= size[1]

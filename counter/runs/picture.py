@@ -69,7 +69,7 @@ def count_picture(job: Job) -> Path:
             strong = found[box_filter.confident(found)]
             input_size = size_for_picture(size, site.input_size, strong.xyxy, roles.person[strong.class_id])
             found = detect(input_size)
-        seen = sightings(found, Flow.none(), box_filter, roles, size, np.empty((0, 4)))
+        seen = sightings(found, Flow.none(), box_filter, roles, size, np.empty((0, 4)), np.empty(0, bool))
         rows = np.flatnonzero(seen.strong & ~seen.nested)
         shown = [
             Figure(number, roles.vote(seen.votes[row]), seen.xyxy[row], float(seen.score[row]))

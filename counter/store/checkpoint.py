@@ -1,24 +1,28 @@
 """Keep a scene's state in the run, as JSON, and take it up again after a stop or a kill."""
 
+import json
 import logging
 import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
 from counter.config import Site
+from counter.core.boxes import FEATURES
 from counter.core.clock import elapsed_text
+from counter.core.stored import AS_NPY
 from counter.counting.redrawing import redraw
 from counter.pipeline.scene import SceneState
 from counter.store.format import REDRAWN_KEYS, Redraw, RunInfo, drawn_alike
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
-from counter.track.tracker import Tracked
+from counter.track.tracker import CLEAR, Tracked
 
 # Raise the number when a field of `SceneState` changes its name or meaning. A new one with a default needs nothing.
-MARK = b"counter state 2\n"
+MARK, MARK_2 = b"counter state 3\n", b"counter state 2\n"
 REDRAWN = "The site was changed at"  # how its note begins
 
 log = logging.getLogger(__name__)
@@ -36,10 +40,23 @@ def checkpoint_of(state: SceneState) -> tuple[float, bytes]:
 
 def state_in(checkpoint: bytes) -> SceneState | None:
     """None for one that is damaged, or of another version. That of format 1 is a pickle, which is never loaded."""
-    if checkpoint.startswith(MARK):
+    mark, packed = checkpoint[: len(MARK)], checkpoint[len(MARK) :]
+    if mark in (MARK, MARK_2):
         with suppress(ValueError, zlib.error):
-            return _adapter().validate_json(zlib.decompress(checkpoint.removeprefix(MARK)))[0]
+            text = zlib.decompress(packed)
+            return _adapter().validate_json(text if mark == MARK else _from_format_2(text))[0]
     return None
+
+
+def _from_format_2(text: bytes) -> str:
+    """Its boxes had no features, and its road users no credit."""
+    (state,) = json.loads(text)
+    if lookout := state["lookout"]:
+        boxes = lookout["candidates"]
+        boxes["features"] = AS_NPY.dump(np.zeros((len(AS_NPY.load(boxes["score"])), FEATURES), np.float32))
+    for track in state["tracker"]["tracks"]:
+        track["credit"] = CLEAR if track["id"] else 0
+    return json.dumps([state])
 
 
 def resumed(fresh: SceneState, writer: RunWriter, folder: Path) -> SceneState:

@@ -16,7 +16,7 @@ from counter.config import Site
 from counter.core.errors import InputError, RunError
 from counter.core.passwords import camera_name
 from counter.pipeline.sight import Sight
-from counter.store.format import DATABASE, TO_FORMAT_2, RunInfo
+from counter.store.format import DATABASE, TO_FORMAT_2, TO_FORMAT_3, VERSION, RunInfo
 from counter.track.tracker import RoadUser
 
 LOG_BYTES = 2**23  # to which the write-ahead log shrinks again after a large transaction
@@ -112,9 +112,9 @@ def format_of(db: sqlite3.Connection) -> int:
 
 
 def migrate(db: sqlite3.Connection) -> None:
-    """Give a run of format 1 the tables of format 2, in one transaction. Its hours are then yet to be settled."""
-    if format_of(db) == 1:
-        db.executescript(f"BEGIN IMMEDIATE; {TO_FORMAT_2} COMMIT;")
+    """In one transaction. The hours of a run of format 1 are then yet to be settled."""
+    if 0 < (version := format_of(db)) < VERSION:
+        db.executescript(f"BEGIN IMMEDIATE; {TO_FORMAT_2 if version == 1 else ''} {TO_FORMAT_3} COMMIT;")
 
 
 def read_info(db: sqlite3.Connection, path: Path) -> RunInfo:

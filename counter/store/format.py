@@ -16,7 +16,7 @@ from counter.core.incidents import Incident
 from counter.store.settings import stored_site
 
 DATABASE = "run.sqlite"
-VERSION = 2  # in PRAGMA user_version. A change needs a migration, and a test on a stored run of the old version.
+VERSION = 3  # in PRAGMA user_version. A change needs a migration, and a test on a stored run of the old version.
 FORMAT_1 = """
 CREATE TABLE info (json TEXT NOT NULL);
 CREATE TABLE tracks (
@@ -70,6 +70,7 @@ CREATE INDEX IF NOT EXISTS events_by_track ON events (track);
 CREATE INDEX IF NOT EXISTS tracks_by_time ON tracks (first_s);
 PRAGMA user_version = 2;
 """
+TO_FORMAT_3 = "PRAGMA user_version = 3;"  # its settings and checkpoint hold more, which an earlier release would lose
 DRAWN_KEYS = ("lines", "zones", "legs", "ground")  # of the site: what turns paths into events
 THRESHOLD_KEYS = ("scenario", "conf", "iou", "moving_conf", "thresholds")
 REDRAWN_KEYS = (*DRAWN_KEYS, "ignore", *THRESHOLD_KEYS)  # see Redraw

@@ -24,12 +24,14 @@ from counter.store.tallies import EVENT, FIRST_SEEN, HOUR_S, PARKED
 
 MARGIN_S = LONGEST_HEADWAY_S  # of paths and events that are read on each side; it also outlasts a red light
 MOVES = 1.0  # box sizes from its start, which no parked car's jitter reaches
+JITTERS, BRIEF_S = 0.15, (0.5, 4.0)  # the same over the first of these times, rising to that by the second
 LAST_S = 60.0  # of a track that goes on beyond the margin: enough to show whether it drove off
 
 
-def has_moved(xyxy: Array) -> bool:
-    path = places(xyxy)
-    return bool(abs(path - path[0]).max() > MOVES * box_sizes(xyxy).mean())
+def has_moved(xyxy: Array, seen_s: float) -> bool:
+    """One that was seen only briefly has had no time to go far."""
+    path, least = places(xyxy), np.interp(seen_s, BRIEF_S, (JITTERS, MOVES))
+    return bool(abs(path - path[0]).max() > least * box_sizes(xyxy).mean())
 
 
 class Settling:
@@ -119,17 +121,17 @@ class Settling:
         return [(event, name, movements.found_by.get(event, "")) for event, name in movements.finish()]
 
     def _parked(self) -> set[int]:
-        """The vehicles that were first seen in this hour, and never moved."""
+        """The road users that were first seen in this hour, and never moved. A statue is among them."""
         parked = set()
         crossed = {event.track for event in self._events if event.kind == "line"}
         for user in self._users if self._run.info.length_s else ():  # a picture does not show who is parked
-            if user.name in PEOPLE or user.id in crossed or not self._from_s <= user.first_s < self._to_s:
+            if user.id in crossed or not self._from_s <= user.first_s < self._to_s:
                 continue
             if (points := self._paths.get(user.id)) is None:
                 continue
             if user.last_s > self._around[1]:
                 last = self._run.points(user.last_s - LAST_S, user.last_s)
                 points = np.concatenate([points, last[last["track"] == user.id]])
-            if not has_moved(points["xyxy"].astype(float)):
+            if not has_moved(points["xyxy"].astype(float), user.last_s - user.first_s):
                 parked.add(user.id)
         return parked

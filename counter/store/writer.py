@@ -17,7 +17,7 @@ from counter.counting.crossings import Event
 from counter.pipeline.coverage import Span
 from counter.pipeline.sight import Sight
 from counter.store.database import SIGHTS, TRACKS, connect_to_write, fold_log, transaction
-from counter.store.format import DATABASE, FORMAT_1, TO_FORMAT_2, RunInfo, packed
+from counter.store.format import DATABASE, FORMAT_1, TO_FORMAT_2, TO_FORMAT_3, RunInfo, packed
 from counter.store.hours import LATE_S, closed_hours, hours_near, hours_of_track, unsettle
 from counter.store.rows import RunRows
 from counter.store.settling import MARGIN_S
@@ -158,7 +158,8 @@ class RunWriter:
     def _create(self) -> None:
         delete_drafts(self._path)
         with replacing(self._path) as draft, closing(sqlite3.connect(draft)) as db, db:
-            db.executescript(f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; {FORMAT_1} {TO_FORMAT_2}")
+            db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF;")
+            db.executescript(FORMAT_1 + TO_FORMAT_2 + TO_FORMAT_3)
             db.execute("INSERT INTO info (json) VALUES (?)", (self.info.model_dump_json(),))
 
     @contextmanager

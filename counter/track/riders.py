@@ -12,8 +12,8 @@ class Merger:
     """Joins boxes that are one road user. A box that is merged away is left with no votes."""
 
     def __init__(self, found: Detections, strong: Array, roles: Roles) -> None:
-        self.xyxy, self.score, self.classes, self.colour = (
-            column.copy() for column in (found.xyxy, found.score, found.class_id, found.colour)
+        self.xyxy, self.score, self.classes, self.colour, self.features = (
+            column.copy() for column in (found.xyxy, found.score, found.class_id, found.colour, found.features)
         )
         self.strong, self._roles = strong, roles
         self.votes = np.eye(len(roles.names))[found.class_id] * found.score[:, None]
@@ -41,7 +41,7 @@ class Merger:
             )
             if roles.vehicle[self.classes[ridden]]:
                 self.votes[ridden, roles.two_wheeler.argmax()] += self.score[rider]
-            self.colour[ridden] = self.colour[rider]
+            self.colour[ridden], self.features[ridden] = self.colour[rider], self.features[rider]
             self._merge(rider, ridden)
 
     def join_twins(self) -> None:

@@ -22,6 +22,8 @@ class Roles:
             np.isin(names, kind) for kind in (PEOPLE, TWO_WHEELERS, VEHICLES)
         )
         kin = group[:, None] == group
+        # A rider, or a scooter that is called a car, may have a track beside the two-wheeler's own.
+        self.may_be_part = kin | self.two_wheeler | self.two_wheeler[:, None]
         for kind in (self.two_wheeler, self.vehicle):
             kin |= np.outer(kind, kind)
         road_user = self.person | self.two_wheeler | self.vehicle

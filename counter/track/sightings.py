@@ -1,11 +1,11 @@
 """Read what boxes mean together: a rider and a bicycle are one road user, and a driver is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from counter.core.boxes import Array, Detections, Size, areas, extents, holds, intersections
+from counter.core.boxes import Array, Detections, Size, areas, extents, holds, intersections, iou, shares_within
 from counter.detect.filter import BoxFilter
 from counter.track.flow import Flow
 from counter.track.riders import Merger
@@ -20,6 +20,8 @@ NESTED = 0.85  # the share of a box that lies inside a larger one
 CLAIMED = 0.3  # the share of a dim box, or of a better one, that the two have in common
 EDGE = 0.006  # of the frame: a side this near its edge is cut by it
 EDGE_OF_BOX = 0.03  # or of the box, if that is more: a large one stops well short
+SAME_BOX = 0.6  # IoU
+REMEMBERED_S = 5.0
 
 
 class Sighting(NamedTuple):
@@ -29,10 +31,13 @@ class Sighting(NamedTuple):
     score: float
     votes: Array  # for each class
     colour: Array
+    features: Array
     strong: bool  # it can start a track: at or above `conf`, or moving and at or above `moving_conf`
     nested: bool  # part of another's box: perhaps a cab, a torso or a driver
     cut: tuple[bool, ...]  # which of its four sides lie on the frame's edge
     travellers: int  # the points of flow in it that move like traffic
+    foreground: float  # the share of it that is
+    standing_s: float  # for which the network has drawn this very box
 
 
 @dataclass(frozen=True)
@@ -43,52 +48,87 @@ class Sightings:
     score: Array
     votes: Array
     colour: Array
+    features: Array
     strong: Array
     nested: Array
     cut: Array
     travellers: Array
+    foreground: Array
+    standing_s: Array
+    velocity: Array  # of the flow in it
     points: Array  # which of the flow's points it holds
     shake: Array  # that was taken from the boxes, and so from the frame's edges
 
     def __getitem__(self, row: int) -> Sighting:
         box, score, cut = tuple(self.xyxy[row].tolist()), self.score.item(row), tuple(self.cut[row].tolist())
         flags = self.strong.item(row), self.nested.item(row)
-        return Sighting(box, score, self.votes[row], self.colour[row], *flags, cut, self.travellers.item(row))
+        motion = self.travellers.item(row), self.foreground.item(row), self.standing_s.item(row)
+        return Sighting(box, score, self.votes[row], self.colour[row], self.features[row], *flags, cut, *motion)
+
+
+@dataclass
+class StandingBoxes:
+    """Where boxes have stayed of late, however faint: on signs and shop fronts as on parked cars."""
+
+    xyxy: Array = field(default_factory=lambda: np.empty((0, 4)))
+    times_s: Array = field(default_factory=lambda: np.empty((0, 2)))  # when each was first drawn, and last
+
+    def ages_s(self, xyxy: Array, time_s: float) -> Array:
+        """Of one look's boxes, which are then remembered."""
+        same = iou(xyxy, self.xyxy) > SAME_BOX
+        ages_s = (same * (self.times_s[:, 1] - self.times_s[:, 0])).max(axis=1, initial=0)
+        self.times_s[same.any(axis=0), 1] = time_s
+        new = xyxy[~same.any(axis=1)]
+        # One that has stood long is remembered long, as passing traffic hides it.
+        first_s, last_s = self.times_s.T
+        kept = time_s - last_s <= np.minimum(last_s - first_s, REMEMBERED_S)
+        self.xyxy = np.vstack([self.xyxy[kept], new])
+        self.times_s = np.vstack([self.times_s[kept], np.full((len(new), 2), time_s)])
+        return ages_s
 
 
 def sightings(
-    found: Detections, flow: Flow, box_filter: BoxFilter, roles: Roles, size: Size, parked_xyxy: Array
+    found: Detections, flow: Flow, box_filter: BoxFilter, roles: Roles, size: Size, parked_xyxy: Array, racked: Array
 ) -> Sightings:
-    """Places come out steadied. `parked_xyxy` are the two-wheelers known to stand empty."""
+    """Places come out steadied. `racked` says which of the parked vehicles are two-wheelers, standing empty."""
     found = found[(areas(found.xyxy) < WHOLE_PICTURE * size[0] * size[1]) | (found.score >= FAINT)]
     travellers = holds(found.xyxy, flow.points[flow.travels]).sum(axis=1)
-    moving = flow.foreground(found.xyxy) > np.where(travellers >= TRAVELLERS, LEAST_FOREGROUND, FOREGROUND)
+    foreground = flow.foreground(found.xyxy)
+    moving = foreground > np.where(travellers >= TRAVELLERS, LEAST_FOREGROUND, FOREGROUND)
     merger = Merger(
         found,
         found.score >= np.where(moving, *np.array([box_filter.moving_conf, box_filter.conf])[:, found.class_id]),
         roles,
     )
     if roles.two_wheeler.any():
-        merger.mount_riders(parked_xyxy)
+        merger.mount_riders(parked_xyxy[racked])
         merger.join_twins()
     kept = merger.votes.any(axis=1)
     xyxy, score, strong, classes = (
         column[kept] for column in (merger.xyxy, merger.score, merger.strong, merger.classes)
     )
-    nested = _nested(xyxy, score, strong, classes, box_filter.group, roles)
+    # A parked vehicle's box has no claim on what passes it.
+    on_parked = shares_within(xyxy - flow.shake, parked_xyxy).max(axis=1, initial=0) > NESTED
+    rivals = ~np.outer(moving[kept] & ~on_parked, on_parked)
+    nested = _nested(xyxy, score, strong, classes, rivals, box_filter.group, roles)
     margin = np.maximum(EDGE * max(size), EDGE_OF_BOX * extents(xyxy))
     cut = np.concatenate([xyxy[:, :2] < margin, xyxy[:, 2:] > np.array(size) - margin], axis=1)
-    motion = travellers[kept], holds(xyxy, flow.points), flow.shake
-    return Sightings(xyxy - flow.shake, score, merger.votes[kept], merger.colour[kept], strong, nested, cut, *motion)
+    points = holds(xyxy, flow.points)
+    velocity = points @ (flow.velocities @ [1, 1j]) / np.maximum(points.sum(axis=1), 1)
+    looks = merger.votes[kept], merger.colour[kept], merger.features[kept]
+    motion = travellers[kept], foreground[kept], np.zeros(len(xyxy)), velocity, points, flow.shake
+    return Sightings(xyxy - flow.shake, score, *looks, strong, nested, cut, *motion)
 
 
-def _nested(xyxy: Array, score: Array, strong: Array, classes: Array, group: Array, roles: Roles) -> Array:
+def _nested(
+    xyxy: Array, score: Array, strong: Array, classes: Array, rivals: Array, group: Array, roles: Roles
+) -> Array:
     area, height, common = areas(xyxy), xyxy[:, 3] - xyxy[:, 1], intersections(xyxy, xyxy)
     np.fill_diagonal(common, 0)
     shared = common / np.minimum(area[:, None], area)
     # In each of these tables, the row's box is the doubtful one.
     within = (shared > NESTED) & (area[:, None] < area)
-    kin, weaker = group[classes][:, None] == group[classes], score[:, None] < score
+    kin, weaker = group[classes][:, None] == group[classes], (score[:, None] < score) & rivals
     part = within & kin & (score > 0.6 * score[:, None]) & strong
     around_two = (within & kin).T & ~part.T & weaker
     claimed = (shared > CLAIMED) & weaker & (score[:, None] < DIM)

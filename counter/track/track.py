@@ -8,15 +8,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import median
+from typing import Any
 
-from counter.core.boxes import Array
-from counter.track.sightings import Sighting
+import numpy as np
+
+from counter.core.boxes import FEATURES, Array, areas, shares_within
+from counter.track.sightings import NESTED, Sighting
 
 Box = tuple[float, float, float, float]  # xyxy
 Trail = list[tuple[float, Box]]  # boxes with their times
 
 JITTER = 0.1  # box sizes, of a detected box's centre
-WALKING = (1.5, 1.1)  # box sizes a second: the spread of a newcomer's speed, and how much speed wanders in a second
+WALKING = (1.5, 1.4)  # box sizes a second: the spread of a newcomer's speed, and how much speed wanders in a second
 DRIVING = (4.0, 2.0)
 FLOW_ERROR = 0.5  # box sizes a second, of the velocity that optical flow gives
 FLOW_LEAST = 0.25  # of a vehicle's speed: a slower point is on the road that shows in a corner of its box
@@ -27,9 +30,9 @@ SHAPE_SETTLES_S = 1.0
 COLOUR_SETTLES_S = 1.0
 DRIFT_SETTLES_S = 0.5
 BELIEF_SETTLES_S = 0.7
-NESTED_SETTLES_S = 1.5
 HIDDEN_BELOW = 0.75  # a box this much shorter or narrower than usual is taken to be partly hidden
 AS_SEEN = 0.03  # box sizes travelled since its last sighting, from which a vehicle's box is reported unsmoothed
+HIDDEN = 0.5  # the share of a walker's box behind another's, from which the flow in it is the other's
 JUMP = 0.2  # box sizes: a step that its speed does not explain may be one bad box
 PARKED_AFTER_S = 2.0
 PARKED_WITHIN = 0.3  # box sizes
@@ -53,6 +56,7 @@ class Track:
     colour: Array
     votes: Array  # for each class, the sum of its scores
     rest: tuple[complex, float]  # where it has stayed, and since when
+    features: Array = field(default_factory=lambda: np.zeros(FEATURES))
     id: int = 0  # given once it is confirmed as a road user
     missing_s: float = 0.0  # observed time since it was last seen
     carried: complex = 0j  # how far it should have moved since then
@@ -64,15 +68,19 @@ class Track:
     aspect: float | None = None  # its usual width over its height, once it has been seen whole
     belief: float = 0.0  # the running mean of its scores
     score_sum: float = 0.0
-    travellers_sum: float = 0.0  # of the log of the number of travelling points in each of its boxes
     travellers_held: float = 0.0  # while on trial: see `Tracked.unexplained`
     path: float = 0.0  # box sizes
     hits: int = 0
-    nested: float = 0.0  # the running share of them that were a part of another box
-    clear_hits: int = 0  # those that were not, and could have started a track
+    clear_hits: int = 0  # those that were no part of another box, and could have started a track
     rejoins: int = 0
-    attached: float = 0.0  # how much of late it has seemed a part of another: see `duplicates`
-    host: int = 0  # the key of that other
+    is_part: bool = False  # its latest box was nested
+    foreground: float = 0.0  # of its latest box
+    standing_s: float = 0.0  # likewise
+    stood_s: float = 0.0  # the same, of its first box
+    hidden: float = 0.0  # the share of it that a nearer road user covers
+    evidence: Array = field(default_factory=lambda: np.zeros(7))  # see `confirmation.NOTED`
+    doubt: float = 0.0  # the cost of taking it for a road user of its own
+    credit: float = 0.0  # the evidence that it is one: its doubt summed over time, with the sign turned, within bounds
     faded_at_y: float | None = None  # the highest place at which it was distant
     jumped: bool = False  # its latest point waits for the next to bear it out
     tried: bool = False  # against the lost tracks
@@ -82,22 +90,10 @@ class Track:
     def start(cls, key: int, time_s: float, seen: Sighting, walks: bool) -> "Track":
         centre, width, height = _measured(seen.xyxy)
         variance = JITTER**2, 0.0, (WALKING if walks else DRIVING)[0] ** 2
-        track = cls(
-            key,
-            walks,
-            time_s,
-            time_s,
-            centre,
-            centre,
-            width,
-            height,
-            variance,
-            seen.colour,
-            0 * seen.votes,
-            (centre, time_s),
-        )
+        looks = seen.colour, 0 * seen.votes
+        track = cls(key, walks, time_s, time_s, centre, centre, width, height, variance, *looks, (centre, time_s))
         track._note(time_s, seen, track.xyxy)
-        track.born_cut = any(seen.cut)
+        track.features, track.born_cut, track.stood_s = seen.features, any(seen.cut), seen.standing_s
         return track
 
     @property
@@ -120,6 +116,10 @@ class Track:
         return abs(self.centre - self.origin) / self.size
 
     @property
+    def resting_s(self) -> float:
+        return self.last_s - self.rest[1]
+
+    @property
     def parked(self) -> bool:
         return self.last_s - self.rest[1] >= PARKED_AFTER_S
 
@@ -134,6 +134,8 @@ class Track:
         self.missing_s += step_s
         if stays:
             return
+        if self.hidden > HIDDEN if self.walks else self.parked:  # the flow in its box is that of what passes it
+            flow = []
         (place, both, speed), noise = self.variance, (WALKING if self.walks else DRIVING)[1] ** 2 * step_s
         least = 0 if self.walks else FLOW_LEAST * abs(self.velocity)
         gate = FLOW_GATE * self.size * math.sqrt(speed + noise + FLOW_ERROR**2)
@@ -151,6 +153,8 @@ class Track:
 
     def update(self, time_s: float, seen: Sighting) -> None:
         centre, width, height = _measured(seen.xyxy)
+        if self.parked and not self.walks and _lies_in(seen.xyxy, self.xyxy):  # something hides the rest
+            centre, width, height = self.centre, self.width, self.height
         if self.hits == 2 and self.jumped and abs(centre - self.centre) < abs(self.centre - self.origin) / 4:
             self.origin, self.velocity, self.drift, self.carried = self.centre, 0j, 0j, 0j  # its first box was stray
             del self.unreported[0]
@@ -182,7 +186,13 @@ class Track:
             self.aspect = (
                 aspect if self.aspect is None else self.aspect + (aspect - self.aspect) * self._share(SHAPE_SETTLES_S)
             )
-        self.colour = self.colour + (seen.colour - self.colour) * self._share(COLOUR_SETTLES_S)
+        # What hides it must not rub off on it.
+        share = max(
+            1 / (self.hits + 1),
+            self._share(COLOUR_SETTLES_S) * ((1 - self.hidden) * min(1, seen.score / self.mean_score)) ** 2,
+        )
+        self.colour = self.colour + (seen.colour - self.colour) * share
+        self.features = self.features + (seen.features - self.features) * share
         if abs(self.centre - self.rest[0]) > PARKED_WITHIN * self.size:
             self.rest = (self.centre, time_s)
         self.path += abs(self.velocity) * self.missing_s / self.size
@@ -201,37 +211,20 @@ class Track:
         self.unreported = self.unreported or [(self.last_s, self.xyxy)]
         self.jumped = False
 
-    def forget(self, points: int) -> None:
-        """Start its trial again, without its first points."""
-        if not points:
-            return
-        del self.unreported[: min(points, len(self.unreported) - 1)]
-        self.first_s, self.origin = self.unreported[0][0], _measured(self.unreported[0][1])[0]
-        self.clear_hits, self.path = min(self.clear_hits, len(self.unreported)), 0.0
-
     def continues(self, earlier: "Track") -> None:
         """Take over from a track that was lost."""
         self.id, self.first_s, self.rejoins = earlier.id, earlier.first_s, earlier.rejoins + 1
         self.origin, self.faded_at_y = earlier.origin, earlier.faded_at_y
-        self.votes = self.votes + earlier.votes
+        self.votes, self.credit = self.votes + earlier.votes, max(self.credit, earlier.credit)
         self.hits += earlier.hits
         self.path += earlier.path
         self.travellers_held += earlier.travellers_held
         self.score_sum += earlier.score_sum
         self.clear_hits += earlier.clear_hits
-        self.travellers_sum += earlier.travellers_sum
-        self.colour = (self.colour + earlier.colour) / 2
-        self.unreported = earlier.unreported * (not earlier.id) + [
-            point for point in self.unreported if point[0] > earlier.last_s
-        ]
+        self.colour, self.features = (self.colour + earlier.colour) / 2, (self.features + earlier.features) / 2
+        self.unreported = earlier.unreported + [point for point in self.unreported if point[0] > earlier.last_s]
         if abs(self.centre - earlier.rest[0]) <= PARKED_WITHIN * self.size:
             self.rest = earlier.rest
-
-    def inherits(self, host: "Track") -> None:
-        """Take over from the track that it was a part of."""
-        self.continues(host)
-        self.rejoins, self.attached, self.belief, self.jumped = host.rejoins, host.attached, host.belief, False
-        self.host = host.host
 
     def _share(self, settles_s: float, count: int = 0) -> float:
         """The weight of a new value in a running mean. One sighting after a long absence does not outweigh the rest."""
@@ -256,17 +249,32 @@ class Track:
         if seen.score >= self.belief:
             self.well_seen = self.width, self.height
         self.belief += (seen.score - self.belief) * self._share(BELIEF_SETTLES_S)
-        self.nested += (seen.nested - self.nested) * self._share(NESTED_SETTLES_S)
+        self.is_part, self.foreground, self.standing_s = seen.nested, seen.foreground, seen.standing_s
         self.last_s, self.missing_s, self.cut = time_s, 0.0, seen.cut
         self.hits += 1
         self.clear_hits += seen.strong and not seen.nested
         self.score_sum += seen.score
-        self.travellers_sum += math.log1p(seen.travellers)
         self.votes = self.votes + seen.votes
         left, top, right, bottom = xyxy
         if self.cut[3]:  # its feet are out of the frame, and smoothing must not bring them in
             bottom = max(bottom, seen.xyxy[3])
         self.unreported.append((time_s, (left, top, right, bottom)))
+
+
+class Columns:
+    """Some tracks, with each of their attributes as an array that is made when it is first read."""
+
+    def __init__(self, tracks: list[Track]) -> None:
+        self.tracks = tracks
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, column := np.array([getattr(track, name) for track in self.tracks]))
+        return column
+
+
+def _lies_in(xyxy: Box, whole: Box) -> bool:
+    inner, outer = np.array([xyxy]), np.array([whole])
+    return bool(shares_within(inner, outer) > NESTED and areas(inner) < HIDDEN_BELOW * areas(outer))
 
 
 def _measured(xyxy: Box) -> tuple[complex, float, float]:

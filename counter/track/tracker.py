@@ -1,39 +1,39 @@
 """Follow road users from look to look.
 
-A new track is on trial for a moment. By then it has shown whether it is real, how it moves and what
-it looks like, so it can be rejoined to a track that was lost, or given an id of its own. Its points
-are then reported from its first sighting, so the wait costs no crossing.
+A new track is on trial for a moment. By then it has shown whether it is real, how it moves and what it looks like, so
+it can be rejoined to a track that was lost, or given an id of its own. Its points are then reported from its first
+sighting, so the wait costs no crossing. A road user's points wait again whenever it is doubted.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from counter.core.boxes import POINT, Array, Detections, Size, grown, holds
+from counter.core.boxes import POINT, Array, Detections, Size, grown, holds, shares_within
 from counter.detect.filter import BoxFilter
-from counter.track import duplicates, matching
 from counter.track.assignment import pairs
+from counter.track.association import IN_PLACE, Association
+from counter.track.confirmation import confirming, is_nested, note_evidence
+from counter.track.decisions import NEVER, costs
 from counter.track.flow import Flow
 from counter.track.roles import Roles
-from counter.track.sightings import Sightings, sightings
-from counter.track.track import Track, Trail
+from counter.track.sightings import Sightings, StandingBoxes, sightings
+from counter.track.track import Columns, Track
+from counter.track.traffic import Traffic
 
-TRIAL_S = 0.7  # how long a new track is held back
-LONGEST_TRIAL_S = 10.0  # of points kept for a track that stays doubtful
+TRIAL_S = 0.7  # how long a new track is held back at least
+LONGEST_WAIT_S = 10.0  # of points kept for a track that stays doubtful
+CLEAR = 1.0  # the `Track.credit` at which its points are reported
 MIN_HITS = 3  # boxes that could each have started it
 SURE = 0.5  # a track that scores less must travel, which a sign or a kerb never does
-TRAVEL = 0.7  # box sizes,
-STRAIGHT = 0.5  # and this share of the path that it took, as glare only dithers
-MOST_NESTED = 0.7  # the share of its recent sightings in which a road user may be a part of another box
+TRAVEL = 0.7  # box sizes
 COAST_S = 0.7  # how long a track that is not seen can still be matched box by box,
 FLOW_S = 0.5  # be carried by the optical flow in its box,
 LOST_S = 5.0  # and be rejoined
 PARKED_LOST_S = 120.0  # a lorry may stand in front of a parked car for a whole red light
 SHOWN_S = 0.3  # or, if parked, a second
-TRAIL_S = 4.0  # of each road user's way, against which a newcomer's is checked
-USUAL_SCORE_RATE = 0.1  # the weight of one look in that running mean
 NEAR = 0.25  # of a box: movement this near it is its road user's, or the edge of its shadow
 MOST_BOXES = 500  # in one look
 
@@ -78,20 +78,22 @@ class Tracker:
     group: Array  # see `filter.group_ids`
     size: Size
     tracks: list[Track] = field(default_factory=list)
-    trails: dict[int, tuple[bool, Trail]] = field(default_factory=dict)  # by id: whether it walks, and its way of late
+    traffic: Traffic = field(default_factory=Traffic)
+    standing: StandingBoxes = field(default_factory=StandingBoxes)
     last_id: int = 0
     last_key: int = 0
     time_s: float = 0.0
     step_s: float = 0.0  # observed since the look before
     shake: complex = 0j  # the picture's offset from its steady place
-    usual_score: float = 0.3  # of what travels in this scene
-    sure: list[float] = field(
-        default_factory=list
-    )  # for each class, the score that a road user needs if it does not travel
+    sure: list[float] = field(default_factory=list)  # for each class, the score that one needs if it does not travel
 
     @cached_property
     def roles(self) -> Roles:
         return Roles(self.names, self.group)
+
+    @cached_property
+    def association(self) -> Association:
+        return Association(self.roles, self.traffic, self.size)
 
     def update(self, time_s: float, found: Detections, flow: Flow, box_filter: BoxFilter, gap_s: float) -> Tracked:
         """`gap_s` is the unobserved time just before this look."""
@@ -101,8 +103,7 @@ class Tracker:
         ended += self._split_returns()
         if len(found):
             self._match(self._read(found, flow, box_filter), held)
-        duplicates.note_attachments(self.tracks, self.step_s)
-        ended += self._merge_parts()
+        self._weigh(bool(flow.mask.any()))
         unexplained = self._unexplained(flow)
         self._judge()
         for track in self.tracks:
@@ -113,7 +114,7 @@ class Tracker:
     def finish(self) -> Tracked:
         """End every track, as the footage has."""
         self._judge(final=True)
-        tracked = self._report([], -sum(track.travellers_held for track in self.tracks))
+        tracked = self._report([], -sum(track.travellers_held for track in self.tracks), final=True)
         tracked.ended = self._retire([t for t in self.tracks if t.missing_s > COAST_S and not t.parked])
         tracked.remaining = self._retire(list(self.tracks))
         return tracked
@@ -133,7 +134,8 @@ class Tracker:
             track.key: Shown(track.id, self._class_of(track), np.array(track.xyxy))
             for track in self.tracks
             if track.missing_s <= (1 if track.parked else SHOWN_S)
-            and (track.attached <= duplicates.ATTACHED if track.id else self._is_real(track, 1))
+            and track.doubt < 1
+            and (track.id or self._may_be_real(track, 1))
         }
 
     def _predict(self, time_s: float, flow: Flow, gap_s: float) -> dict[Track, Array]:
@@ -151,26 +153,26 @@ class Tracker:
         return dict(zip(self.tracks, held))
 
     def _read(self, found: Detections, flow: Flow, box_filter: BoxFilter) -> Sightings:
-        standing = [t for t in self.tracks if t.parked and t.votes @ self.roles.two_wheeler > 0.9 * t.votes.sum()]
-        seen = sightings(
-            found[np.arange(min(len(found), MOST_BOXES))], flow, box_filter, self.roles, self.size, _boxes(standing)
-        )
-        if (weights := seen.travellers * ~seen.nested).any():
-            self.usual_score += (float(weights @ seen.score / weights.sum()) - self.usual_score) * USUAL_SCORE_RATE
-        return seen
+        parked = self._parked_vehicles()
+        racked = np.array([track.votes @ self.roles.two_wheeler > 0.9 * track.votes.sum() for track in parked], bool)
+        found = found[np.arange(min(len(found), MOST_BOXES))]
+        seen = sightings(found, flow, box_filter, self.roles, self.size, _boxes(parked), racked)
+        self.traffic.see(seen)
+        return replace(seen, standing_s=self.standing.ages_s(seen.xyxy, self.time_s))
 
     def _match(self, seen: Sightings, held: dict[Track, Array]) -> None:
         """Give each sighting to a track, or else start one with it if it is strong enough."""
         spare = seen.strong.copy()
         tracks = [track for track in self.tracks if track.parked or self._is_coasting(track)]
         if tracks and len(spare):
-            cost = matching.following_cost(tracks, np.array([held[t] for t in tracks]), seen, self.roles, self.size)
+            points = np.array([held[track] for track in tracks])
+            cost = self.association.following(Columns(tracks), points, seen).costs("following")
             for index, row in pairs(cost, 0):
                 tracks[index].update(self.time_s, seen[row])
                 spare[row] = False
         fresh = [t for t in tracks if t.hits == t.clear_hits == 1 and 0 < t.missing_s <= self.step_s + 1e-6]
         if fresh and (free := spare & ~seen.nested).any():
-            for index, row in pairs(np.where(free, matching.leap_cost(fresh, seen, self.roles), matching.NEVER), 0):
+            for index, row in pairs(np.where(free, self.association.leap_costs(Columns(fresh), seen), NEVER), 0):
                 fresh[index].update(self.time_s, seen[row])
                 spare[row] = False
         for row in np.flatnonzero(spare & ~(seen.nested & (seen.score < SURE))).tolist():
@@ -186,14 +188,22 @@ class Tracker:
             track.start_again(self.last_id)
         return ended
 
-    def _merge_parts(self) -> list[int]:
-        ended = []
-        for host, part in duplicates.heirs(self.tracks):
-            if host.id or not part.id:
-                ended += [part.id] * bool(part.id)
-                part.inherits(host)
-            self.tracks.remove(host)
-        return ended
+    def _weigh(self, motion: bool) -> None:
+        """Bring each track's credit up to date, and learn from those that are plainly traffic."""
+        if not (present := [track for track in self.tracks if track.parked or self._is_coasting(track)]):
+            return
+        note_evidence(tracks := Columns(present), self.roles, self.step_s)
+        for track, doubt in zip(
+            present, costs("confirming", confirming(tracks, self.traffic, self.size, motion)).tolist()
+        ):
+            if track.id and track.parked:  # it shows nothing new, and may be half hidden for days
+                track.doubt, track.credit = min(doubt, 0), CLEAR
+            elif track.unreported:
+                track.doubt, credit = doubt, track.credit - doubt * min(self.step_s, 0.25)
+                track.credit = min(max(credit, -CLEAR), CLEAR)
+        plain = (track for track in present if track.id and track.doubt < 0 and not (track.missing_s or any(track.cut)))
+        if moving := [track for track in plain if abs(track.drift) > 0.2 * track.size]:
+            self.traffic.learn(Columns(moving), self.step_s, self.size)
 
     def _unexplained(self, flow: Flow) -> float:
         """The travelling points outside every road user's box. A track on trial notes those that it holds."""
@@ -210,48 +220,48 @@ class Tracker:
     def _judge(self, final: bool = False) -> None:
         """Rejoin, confirm or drop the tracks whose trial is over."""
         young = [track for track in self.tracks if not track.id]
-        gone = [t for t in young if final or t.missing_s > max(COAST_S, 1.5 * self.step_s)]
-        over = [t for t in young if t.hits > 1 and (t in gone or t.last_s - t.first_s >= TRIAL_S)]
-        ready = [track for track in over if self._is_real(track) or (not track.tried and track.clear_hits > 1)]
-        if ready and (lost := [track for track in self.tracks if track.id and track.missing_s > 0]):
-            for earlier, later in pairs(matching.rejoining_cost(lost, ready, self.roles), 0):
-                ready[later].continues(lost[earlier])
-                self.tracks.remove(lost[earlier])
-        for track in sorted(ready, key=lambda track: -track.score_sum):
-            track.tried = True
-            if not track.id and self._is_real(track):
-                self._confirm(track)
+        gone = [track for track in young if final or track.missing_s > max(COAST_S, 1.5 * self.step_s)]
+        tried = [track for track in young if track.last_s - track.first_s >= TRIAL_S]
+        over = [track for track in young if track in tried or track in gone]
+        # What flickers up and is gone without moving is a piece of something else.
+        lasting = (track for track in over if final or track in tried or track.travel > TRAVEL)
+        real = [
+            track for track in lasting if self._may_be_real(track) and track.credit >= (0 if track in gone else CLEAR)
+        ]
+        self._rejoin([t for t in over if t in real or (not t.tried and t.clear_hits > 1 and t.credit > -CLEAR / 2)])
+        for track in sorted(real, key=lambda track: -track.score_sum):
+            if not track.id:
+                self.last_id += 1
+                track.id, track.credit = self.last_id, CLEAR
+        self.tracks = [track for track in self.tracks if track.id or track not in gone]
+
+    def _rejoin(self, young: list[Track]) -> None:
         for track in young:
-            if not track.id and track in gone:
-                self.tracks.remove(track)
-            elif not track.id and track.last_s - track.unreported[0][0] > LONGEST_TRIAL_S:
-                del track.unreported[0]
+            track.tried = True
+        if young and (lost := [track for track in self.tracks if track.id and track.missing_s > 0]):
+            cost = self.association.rejoining(Columns(lost), Columns(young)).costs("rejoining")
+            for earlier, later in pairs(cost, 0):
+                young[later].continues(lost[earlier])
+                self.tracks.remove(lost[earlier])
 
-    def _confirm(self, track: Track) -> None:
-        if max(track.mean_score, track.belief) < SURE:
-            # People walk together, and beside cars; but a dim person on a vehicle's way is its lamp or its driver.
-            dim = track.mean_score < duplicates.DIM
-            known = [trail for walks, trail in self.trails.values() if not walks and (dim or not track.walks)]
-            track.forget(duplicates.retraced(track, known))
-        if self._is_real(track):
-            track.id = self.last_id = self.last_id + 1
-            self.trails[track.id] = track.walks, list(track.unreported)
-
-    def _is_real(self, track: Track, hits: int = MIN_HITS) -> bool:
-        if track.clear_hits < hits or track.nested > MOST_NESTED or track.attached > duplicates.ATTACHED:
+    def _may_be_real(self, track: Track, hits: int = MIN_HITS) -> bool:
+        if track.clear_hits < hits or is_nested(track):
             return False
-        sure = self.sure[track.votes.argmax()]
-        if track.belief >= sure and (track.travel > TRAVEL or track.mean_score >= sure):
+        if track.travel > TRAVEL:
             return True
-        return (
-            track.travel > max(TRAVEL, STRAIGHT * track.path) and matching.confirming_cost(track, self.usual_score) < 0
-        )
+        if min(track.belief, track.mean_score) < self.sure[track.votes.argmax()]:
+            return False
+        # A vehicle that stands in a parked one's place is what shows of that one.
+        return track.walks or not (shares_within(_boxes([track]), _boxes(self._parked_vehicles())) > IN_PLACE).any()
+
+    def _parked_vehicles(self) -> list[Track]:
+        return [track for track in self.tracks if track.id and track.parked and not track.walks]
 
     def _is_coasting(self, track: Track) -> bool:
         return track.missing_s <= max(COAST_S, self.step_s + 1e-6)
 
     def _is_over(self, track: Track) -> bool:
-        if self._is_coasting(track):
+        if track.missing_s <= max(COAST_S, self.step_s) + self.step_s + 1e-6:  # its last points may yet be reported
             return False
         if track.parked:
             return track.missing_s > PARKED_LOST_S
@@ -272,21 +282,17 @@ class Tracker:
         share = float(track.votes[self.names.index(name)] / track.votes.sum())
         return RoadUser(track.id, name, track.first_s, track.last_s, track.mean_score, share, track.rejoins)
 
-    def _report(self, ended: list[int], unexplained: float) -> Tracked:
+    def _report(self, ended: list[int], unexplained: float, final: bool = False) -> Tracked:
         rows, users = [], []
         for track in self.tracks:
             settled = track.unreported[: len(track.unreported) - track.jumped]
-            if track.id and settled and track.attached <= duplicates.ATTACHED:
+            last_word = final or not self._is_coasting(track)
+            if track.id and settled and track.credit >= (0 if last_word else CLEAR):
                 del track.unreported[: len(settled)]
                 rows += [(track.id, *point) for point in settled]
                 users.append(self._road_user(track))
-                trail = self.trails.setdefault(track.id, (track.walks, []))[1]
-                trail += [point for point in settled if not trail or point[0] > trail[-1][0]]
-        for number, (_, trail) in list(self.trails.items()):
-            while trail and trail[0][0] < self.time_s - TRAIL_S:
-                del trail[0]
-            if not trail:
-                del self.trails[number]
+            elif settled and track.last_s - settled[0][0] > LONGEST_WAIT_S:
+                del track.unreported[0]
         points = np.array(rows, POINT)
         points["xyxy"] = np.round(points["xyxy"] * 4) / 4  # finer than any detector, and it stores in half the room
         return Tracked(points, users, ended, unexplained=unexplained)

@@ -110,6 +110,12 @@ def test_pieces_of_different_road_users_are_not_joined(counted):
     assert found_by == {"whole": 16, "unassigned": 3}
 
 
+def test_a_car_that_was_lost_at_speed_is_not_one_that_appears_seconds_later(counted):
+    lost, other = turning("N", "S", LATER_S).part(0, 0.42), turning("W", "E", LATER_S + 8).part(0.58, 1)
+    movements, found_by = counted([*EXAMPLES, lost, other])
+    assert ("SBL", "left") not in movements and not found_by["joined"]
+
+
 def test_busy_traffic_with_a_third_of_its_tracks_broken(counted):
     chance, trips, truth = random.Random(1), [], Counter()
     for number in range(300):

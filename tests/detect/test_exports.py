@@ -115,21 +115,24 @@ def test_what_cannot_be_read_rightly_is_refused(output, options, message, tmp_pa
         ("yolov8", "did you mean 'yolov8"),
         ("weights/best.pt", "is not a model's file"),
         ("empty/typo", "is not a model's file"),
-        ("classifier", "is a ResNetForImageClassification; counting needs an object detection model"),
     ],
 )
 def test_other_mistakes_are_named(name, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for folder in ("empty", "classifier"):
-        (tmp_path / folder).mkdir()
+    (tmp_path / "empty").mkdir()
     for file in ("broken.onnx", "notes.txt"):
         (tmp_path / file).write_text("hello")
-    (tmp_path / "classifier/config.json").write_text(json.dumps({"architectures": ["ResNetForImageClassification"]}))
     with pytest.raises(InputError, match=message):
         load_model(name, {})
 
 
-def test_code_in_a_transformers_folder_is_never_run(tmp_path):
+def test_a_transformers_classifier_is_refused(transformers, tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"architectures": ["ResNetForImageClassification"]}))
+    with pytest.raises(InputError, match="is a ResNetForImageClassification; counting needs an object detection model"):
+        load_model(str(tmp_path), {})
+
+
+def test_code_in_a_transformers_folder_is_never_run(transformers, tmp_path):
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     code = {"AutoConfig": "own.Config", "AutoModelForObjectDetection": "own.OwnForObjectDetection"}
     settings = {"model_type": "own", "architectures": ["OwnForObjectDetection"], "auto_map": code}

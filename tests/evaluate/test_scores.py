@@ -22,7 +22,7 @@ NO_NMS = Site(conf=0.4, iou=1)
 
 
 def sample(xyxy, scores, classes, labels, label_classes, unscored=()):
-    found = Detections(np.array(xyxy, float), np.array(scores), np.array(classes), np.zeros((len(scores), 12)))
+    found = Detections.plain(np.array(xyxy, float), np.array(scores), np.array(classes))
     return Sample((640, 480), found, np.array(labels, float), np.array(label_classes), np.reshape(unscored, (-1, 4)))
 
 

@@ -101,7 +101,17 @@ def test_an_unfinished_run_of_format_1_carries_on_with_its_saved_counts(blobs, c
     result = counter.count(clip, MIDDLE, output=tmp_path, video=False)
     assert len(saved) == 4 and record_of(tmp_path)[0][:4] == saved
     assert result.lines["middle"]["in"]["car"] == 9
-    assert stored(tmp_path, lambda run: (run.version, bool(run.sights()))) == (2, True)
+    assert stored(tmp_path, lambda run: (run.version, bool(run.sights()))) == (3, True)
+
+
+def test_an_unfinished_run_of_format_2_carries_on_with_its_tracks(blobs, clip, tmp_path):
+    """The second release stopped this run of the same clip after 7 s. Never make the file again."""
+    shutil.copy(ROOT / "tests/store/format-2-unfinished.sqlite", tmp_path / "run.sqlite")
+    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as db, db:
+        db.execute("UPDATE info SET json = json_set(json, '$.identity', ?)", (open_source([str(clip)]).identity,))
+    result = counter.count(clip, MIDDLE, output=tmp_path, video=False)
+    assert (result.lines["middle"]["in"]["car"], result.totals["car"], result.totals["truck"]) == (9, 9, 1)
+    assert stored(tmp_path, lambda run: run.version) == 3
 
 
 def test_a_folder_is_refused_to_any_other_job(blobs, clip, tmp_path):

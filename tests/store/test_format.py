@@ -34,7 +34,7 @@ def test_format_1_migrates_with_its_corrections_and_spot_checks(stored_run):
     before = write_outputs(stored_run)
     assert before["lines"]["middle"]["out"]["pedestrian"] == before["spot_check"]["stretches"] == 1
     bring_up_to_date(stored_run)
-    assert stored(stored_run, lambda run: (run.version, run.hours.missing(run.hours.all))) == (2, [])
+    assert stored(stored_run, lambda run: (run.version, run.hours.missing(run.hours.all))) == (3, [])
     assert write_outputs(stored_run) == before
 
 

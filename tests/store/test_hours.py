@@ -188,14 +188,17 @@ def test_occupancy_is_a_mean_over_the_observed_time(tmp_path):
     assert visits.dwells_s["car"].tolist() == [15, 15]
 
 
-def test_only_vehicles_that_never_moved_are_parked(tmp_path):
+def test_what_never_moved_is_parked_and_so_is_a_statue(tmp_path):
     still = [IN_BAY, IN_BAY + 5]
     study = stored(store_run(tmp_path / "run", [passing(5), trip(still, 0), trip(still, 0, name="pedestrian")]), Study)
-    assert (+Counter(study.parked), study.total([FIRST_SEEN]), study.total([FIRST_SEEN], moving=True)) == (
-        {"car": 1},
-        3,
-        2,
-    )
+    assert +Counter(study.parked) == {"car": 1, "pedestrian": 1}
+    assert (study.total([FIRST_SEEN]), study.total([FIRST_SEEN], moving=True)) == (3, 1)
+
+
+@pytest.mark.parametrize(("pixels", "parked"), [(20, {}), (2, {"car": 1})])
+def test_a_car_that_is_seen_only_for_a_moment_need_not_go_far_to_be_moving(tmp_path, pixels, parked):
+    study = stored(store_run(tmp_path / "run", [passing(5), trip([IN_BAY, IN_BAY + pixels], 0, 0.6)]), Study)
+    assert +Counter(study.parked) == parked
 
 
 def test_a_recount_adds_speeds_and_headways_reach_across_hours(tmp_path):

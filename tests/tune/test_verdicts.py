@@ -20,8 +20,6 @@ BOXES = [[0, 0, 100, 100], [2, 0, 102, 100], [30, 0, 130, 100], [0, 0, 100, 100]
     ],
 )
 def test_each_box_is_kept_too_weak_or_removed_by_a_named_box(site, beaten_by, faint):
-    found = Detections(
-        np.array(BOXES, float), np.array([0.9, 0.8, 0.6, 0.5, 0.03]), np.array([0, 0, 0, 1, 0]), np.zeros((5, 3))
-    )
+    found = Detections.plain(np.array(BOXES, float), np.array([0.9, 0.8, 0.6, 0.5, 0.03]), np.array([0, 0, 0, 1, 0]))
     judged = verdicts(found, BoxFilter(load_site(site), ("car", "pedestrian"), (640, 480)))
     assert (judged.beaten_by.tolist(), judged.faint.tolist()) == (beaten_by, faint)

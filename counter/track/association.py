@@ -1,0 +1,177 @@
+"""The clues that a box, or a new track, is a known road user: where it is, how it moves, and what it looks like.
+
+Only the pairs that pass a gate on the Mahalanobis distance are weighed.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from counter.core.boxes import Array, Size, areas, centres, extents, grown, iou, shares_within
+from counter.track.decisions import NEVER, Clues, costs
+from counter.track.roles import Roles
+from counter.track.sightings import FOREGROUND, Sightings
+from counter.track.track import JITTER, PARKED_AFTER_S, Columns, Track
+from counter.track.traffic import Traffic
+
+FOLLOWING_GATE, REJOINING_GATE = 30, 16  # squared Mahalanobis distances beyond which no clue can help
+IN_PLACE = 0.6  # of a box, within a parked vehicle's
+MOST_GROWTH = 6.0  # in area, from a part of a road user to all of it
+MOST_LEAP = 2.2  # box lengths between a newcomer's first two sightings
+MOST_LEAP_COST = 7.0  # a leap of two lengths passes only if the boxes are alike and sure
+SHAPE_SPREAD = np.array([0.3, 0.15])  # of the log of width and of height; a stride changes a walker's width
+REJOIN_SPREAD = (0.3, 0.4)  # box sizes at once, and for each second unseen
+XY = np.array([1, 1j])
+
+
+class Pairs(NamedTuple):
+    """Those that are worth weighing, as the rows and columns of a matrix of this shape, with their clues."""
+
+    rows: Array
+    columns: Array
+    shape: tuple[int, ...]
+    clues: Clues
+
+    def costs(self, decision: str) -> Array:
+        matrix = np.full(self.shape, NEVER)
+        matrix[self.rows, self.columns] = costs(decision, self.clues)
+        return matrix
+
+
+@dataclass
+class Association:
+    """Gives the clues, in the light of one scene."""
+
+    roles: Roles
+    traffic: Traffic
+    size: Size
+
+    def following(self, tracks: Columns, held: Array, seen: Sightings) -> Pairs:
+        """That a track goes on as a box. `held` says which of the flow's points were in each track at the last look."""
+        expected = tracks.xyxy.clip(-seen.shake, self.size * 2 - seen.shake)
+        expected[:, 2:] = np.maximum(expected[:, 2:], expected[:, :2] + 1)
+        ours, theirs = extents(expected), extents(seen.xyxy)
+        # Where one box is a part of the other, their centres differ though nothing moved.
+        moved = np.maximum(abs(centres(seen.xyxy) - centres(expected)[:, None]) - abs(theirs - ours[:, None]) / 4, 0)
+        variance = tracks.variance[:, 0] + JITTER**2
+        mahalanobis = (moved[..., 0] ** 2 + moved[..., 1] ** 2) / (variance * tracks.size**2)[:, None]
+        apart = 1 - iou(grown(expected, 0.2), grown(seen.xyxy, 0.2))
+        row, column = pairs = np.nonzero((mahalanobis < FOLLOWING_GATE) & _is_possible(tracks, expected, seen))
+        size, walks, speed = tracks.size[row], tracks.walks[row], (abs(tracks.velocity) / tracks.size)[row]
+        kept, own = (held[row] & seen.points[column]).sum(axis=1), held.sum(axis=1)[row]
+        points, stirred = seen.points.sum(axis=1)[column], seen.foreground[column] - tracks.foreground[row]
+        usual = self.traffic.at(seen.xyxy[column], walks, self.size)
+        step = (centres(seen.xyxy)[column] @ XY - tracks.centre[row]) / size
+        clues = self._likeness(tracks, ours, row, seen, theirs, column) | {
+            "mahalanobis": np.log1p(mahalanobis[pairs] / 4),
+            "apart": apart[pairs],
+            "better box": apart[pairs] - apart.min(axis=1)[row],
+            "better track": apart[pairs] - apart.min(axis=0)[column],
+            "fading": np.log(tracks.belief[row] / seen.score[column]).clip(0),
+            "nested": seen.nested[column],
+            "doubted": np.tanh(tracks.doubt[row] / 4),
+            "missing": np.log1p(4 * np.minimum(tracks.missing_s[row], 3)),
+            "flow lost": (own - kept) / (own + 2),
+            "flow kept": -kept / (own + points - kept + 2),
+            "stirred": stirred.clip(0) * tracks.parked[row],
+            "stood before": np.tanh((seen.standing_s[column] - tracks.resting_s[row]).clip(0)),
+            "wrong way": np.log1p(5 * (-step * usual.heading.conj()).real.clip(0)),
+            "odd size": abs(usual.oversize),
+            "speed": np.log1p(speed),
+            "young": 1 / np.minimum(tracks.hits[row], 10),
+            "cut": seen.cut[column].any(axis=1),
+            "no motion": not seen.foreground.any(),
+        }
+        return Pairs(row, column, mahalanobis.shape, clues)
+
+    def leap_costs(self, tracks: Columns, seen: Sightings) -> Array:
+        """For tracks seen once, whose speed is unknown and may be more than their own length a frame."""
+        extent = extents(tracks.xyxy)
+        leap = abs(centres(seen.xyxy) @ XY - tracks.centre[:, None]) / extent.max(axis=1)[:, None]
+        row, column = pairs = np.nonzero(leap < MOST_LEAP)
+        clues = self._likeness(tracks, extent, row, seen, extents(seen.xyxy), column)
+        unlike = clues["width"] + clues["height"] + 3 * clues["colour"] + 5 * clues["class mismatch"]
+        matrix = np.full(leap.shape, NEVER)
+        matrix[pairs] = 2 * leap[pairs] + unlike - np.log(seen.score[column] * tracks.belief[row]) - MOST_LEAP_COST
+        return matrix
+
+    def rejoining(self, lost: Columns, young: Columns) -> Pairs:
+        """That a young track is a lost one, seen again."""
+        gaps = np.array([[_gap(earlier, later) for later in young.tracks] for earlier in lost.tracks])
+        row, column = np.nonzero((gaps[..., 0] < REJOINING_GATE) & ~_outgrown(lost, young.xyxy))
+        mahalanobis, hidden_s, x, y = gaps[row, column].T
+        along = lost.drift[row] * young.drift[column].conj() / lost.size[row] ** 2
+        speeds = np.log1p(abs(lost.drift) / lost.size)[row], np.log1p(abs(young.drift) / young.size)[column]
+        usual = self.traffic.at(young.xyxy[column], lost.walks[row], self.size)
+        at_edge = lost.cut.any(axis=1)[row]
+        clues = self._likeness(lost, lost.well_seen, row, young, extents(young.xyxy), column) | {
+            "mahalanobis": np.log1p(2 * mahalanobis),
+            "missing": np.log1p(np.minimum(hidden_s, 10)),
+            "reversal": (-along.real).clip(0) / (abs(along) + 0.05),
+            "wrong way": np.log1p(2 * (-(x + 1j * y) * usual.heading.conj()).real.clip(0)),
+            "entered": young.born_cut[column] & ~at_edge,
+            "left": at_edge,
+            "overlap in time": np.tanh((lost.last_s[row] - young.first_s[column]).clip(0) * 2),
+            "stood before": np.tanh((young.stood_s[column] - hidden_s).clip(0)) * ~lost.parked[row],
+            "speed": speeds[0],
+        }
+        return Pairs(row, column, gaps.shape[:2], clues)
+
+    def _likeness(
+        self, tracks: Columns, ours: Array, row: Array, others: Columns | Sightings, theirs: Array, column: Array
+    ) -> Clues:
+        """`ours` and `theirs` are extents. The clues of shape are heavy-tailed, as a half-hidden box has another."""
+        growth = np.log(theirs[column] / ours[row])
+        shape = np.log1p((growth / SHAPE_SPREAD) ** 2)
+        votes, other_votes = (one.votes / one.votes.sum(axis=1, keepdims=True) for one in (tracks, others))
+        return {
+            "width": shape[:, 0],
+            "height": shape[:, 1],
+            "colour": 10 * abs(tracks.colour[row] - others.colour[column]).mean(axis=1),
+            "features": self.traffic.feature_distances(tracks.features[row], others.features[column]),
+            "no features": not self.traffic.moments.any(),
+            "class mismatch": (votes @ self.roles.mismatch @ other_votes.T)[row, column],
+            "walks": tracks.walks[row],
+            # A rider's bicycle is often missed, so that the box is now a person's and now twice as wide.
+            "rides": np.maximum((votes @ self.roles.two_wheeler)[row], (other_votes @ self.roles.two_wheeler)[column]),
+            "parked": tracks.parked[row],
+            "hidden": tracks.hidden[row],
+        }
+
+
+def _is_possible(tracks: Columns, expected: Array, seen: Sightings) -> Array:
+    """For each track and box. These cases are too rare in labelled footage to be fitted, and too costly to be left."""
+    # A parked vehicle moves off by degrees. It never leaps, or grows into what passes it.
+    leaps = (tracks.parked & ~tracks.walks)[:, None] & (shares_within(seen.xyxy, expected).T < IN_PLACE)
+    # Nothing turns into a faint box that stood there before it came, such as a shop front's.
+    scenery = (seen.standing_s > tracks.standing_s[:, None] + PARKED_AFTER_S) & (seen.foreground < FOREGROUND)
+    scenery &= (seen.score < tracks.mean_score[:, None] / 2) & ~tracks.parked[:, None]
+    return ~(leaps | scenery | _outgrown(tracks, seen.xyxy))
+
+
+def _outgrown(tracks: Columns, xyxy: Array) -> Array:
+    return (areas(xyxy) > MOST_GROWTH * tracks.size[:, None] ** 2) & ~tracks.cut.any(axis=1, keepdims=True)
+
+
+def _gap(lost: Track, young: Track) -> tuple[float, ...]:
+    """The squared Mahalanobis distance, by where each would have been; the time unseen; and the way, in box sizes."""
+    if lost.last_s >= young.last_s - min(0.5, (young.last_s - young.first_s) / 2):
+        return NEVER, 0, 0, 0
+    time_s, (left, top, right, bottom) = next(point for point in young.unreported if point[0] > lost.last_s)
+    hidden_s = max(0.0, lost.missing_s - (young.last_s - time_s))
+    size, moved = max(lost.size, young.size), complex(left + right, top + bottom) / 2 - lost.centre
+    slack = abs(right - left - lost.width) / 2, abs(bottom - top - lost.height) / 2
+    moved = complex(
+        *(math.copysign(max(abs(way) - free, 0), way) for way, free in zip((moved.real, moved.imag), slack))
+    )
+    if lost.parked:
+        walked = young.drift * min(hidden_s, 2)
+        miss = min(abs(moved), abs(moved - walked / 2))
+        spread = REJOIN_SPREAD[0] + abs(walked) / size / 4
+    else:
+        guesses = (lost.drift, young.drift, (lost.drift + young.drift) / 2)
+        miss = sum(sorted(abs(moved - guess * hidden_s) for guess in guesses)[:2]) / 2
+        spread = REJOIN_SPREAD[0] + hidden_s * (REJOIN_SPREAD[1] + abs(guesses[2]) / size / 8)
+    return (miss / size / spread) ** 2, hidden_s, moved.real / size, moved.imag / size

@@ -1,0 +1,86 @@
+"""One road user, one track."""
+
+import numpy as np
+import pytest
+
+from counter.core.boxes import by_track
+from tests.replay import ACROSS, SIZE, UPRIGHT, Replay, box, replay
+
+BAY = {"zones": {"bay": [[0.3, 0.3], [0.6, 0.3], [0.6, 0.6], [0.3, 0.6]]}}
+
+
+def paths(run):
+    return dict(by_track(np.concatenate([update.tracked.points for update in run.updates])))
+
+
+@pytest.mark.parametrize("ahead", [-30, 30])
+def test_a_walker_is_known_again_by_the_networks_features_where_the_colours_agree(ahead):
+    def boxes(t):
+        x = 400 + 60 * t
+        if t < 5:
+            return [box("pedestrian", x, 400, 40, 110, looks=1)] * (t < 3)
+        return [box("pedestrian", x + side, 400, 40, 110, looks=1 if side == ahead else 2) for side in (-30, 30)]
+
+    last = paths(replay(boxes, 8))[1][-1]
+    assert last["xyxy"][0] + 20 == pytest.approx(400 + 60 * 7.9 + ahead, abs=5)
+
+
+def test_a_track_does_not_stay_behind_on_a_shop_front():
+    def boxes(t):
+        return [box("bus", 640, 290, 90, 90, 0.15)] + [box("car", 100 + 100 * t, 300)] * (t < 5.2)
+
+    run = replay(boxes, 20)
+    assert run.totals == {"car": 1}
+    assert paths(run)[1]["time_s"].max() < 6
+
+
+def test_a_bus_that_passes_over_a_parked_car_takes_neither_its_id_nor_its_place():
+    def boxes(t):
+        x = 100 + 150 * (t - 4)
+        return [box("car", 560, 330)] * (abs(x - 560) > 120) + [box("bus", x, 350, 260, 130, 0.3)] * (t > 4)
+
+    run = replay(boxes, 12, BAY)
+    assert run.totals == {"car": 1, "bus": 1}
+    assert np.ptp(paths(run)[1]["xyxy"], axis=0).max() < 5
+
+
+def test_a_parked_car_that_shows_on_both_sides_of_something_is_one_car_and_one_stay():
+    def boxes(t):
+        return [box("car", 560, 330, 120)] if not 5 < t < 9 else [box("car", x, 330, 40) for x in (520, 600)]
+
+    run = replay(boxes, 14, BAY)
+    assert (run.crossings, run.totals) == ({("in", "car"): 1}, {"car": 1})
+
+
+def test_a_parked_car_half_behind_another_stays_in_its_zone_when_its_score_falls():
+    def boxes(t):
+        return [box("car", 560, 330, score=0.8 if t < 4 else 0.25)] + [box("car", 590, 350, score=0.9)] * (t > 4)
+
+    run = Replay(BAY | {"iou": 0.6}).play(boxes, 60, fps=5)
+    assert run.scene.occupancy() == {"bay": 2}
+    assert max(len(track.unreported) for track in run.scene.tracker.tracks) <= 1
+    assert paths(run)[1]["time_s"].max() > 59
+
+
+def test_a_box_around_two_walkers_is_no_third():
+    def boxes(t):
+        x = 400 + 70 * t
+        pair = box("pedestrian", x, 400, 110, 125, 0.35)
+        return [box("pedestrian", x + side, 400, 45, 120, 0.6) for side in (-30, 30)] + [pair]
+
+    assert replay(boxes, 7, UPRIGHT).crossings == {("in", "pedestrian"): 2}
+
+
+def test_a_lost_car_is_not_rejoined_to_a_faint_box_around_half_of_the_picture():
+    def boxes(t):
+        return [box("car", 600, 600 - 130 * t, score=0.5)] if t < 3 else [box("car", 600, 520, 500, 420, 0.04)]
+
+    assert Replay(ACROSS, moving=True).play(boxes, 9).finish().crossings == {("out", "car"): 1}
+
+
+def test_the_scene_learns_which_way_its_traffic_goes_and_how_large_it_is():
+    run = replay(lambda t: [box("car", 1200 - 300 * (t % 4), 300)], 20)
+    boxes = np.array([box("car", 600, y, 100 * scale, 80 * scale)[1] for y, scale in ((300, 1), (300, 3), (650, 1))])
+    usual = run.scene.tracker.traffic.at(boxes, np.zeros(3, bool), SIZE)
+    assert usual.heading == pytest.approx([-1, -1, 0], abs=0.3)
+    assert usual.oversize == pytest.approx([0, np.log(3), 0], abs=0.3)
