@@ -17,6 +17,7 @@ from benchmarks.replays import Take, replayed
 from benchmarks.scoring import GROUPS, Crossing, labelled_groups, mistakes
 from counter.config import load_site
 from counter.core.boxes import POINT, Array, areas, intersections, iou
+from counter.core.pose import STEADY
 from counter.counting.crossings import Crossings
 from counter.pipeline.look import Look
 from counter.pipeline.scene import Scene
@@ -46,7 +47,7 @@ class Labeller:
         self._take, self._labels = take, Labels(take.clip) if (take.clip / "gt.csv").exists() else None
         self._names: dict[str, list[str]] = {}
         self._rows: dict[str, list[Array]] = defaultdict(list)
-        self._now, self._shake = np.empty(0, BOX), np.zeros(4)
+        self._now, self._pose = np.empty(0, BOX), STEADY
         # By a track's key:
         self._history: dict[int, list[int]] = defaultdict(list)
         self._moments: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
@@ -70,10 +71,10 @@ class Labeller:
         return {name: (self._names[name], np.vstack(rows).astype(np.float32)) for name, rows in self._rows.items()}
 
     def _on_look(self, look: Look, scene: Scene) -> None:
-        self._scene, self._shake = scene, look.flow.shake
+        self._scene, self._pose = scene, look.flow.pose
         if self._labels:
             self._now = self._labels.at(round(look.time_s * self._labels.fps)).copy()
-            self._now["xyxy"] -= look.flow.shake
+            self._now["xyxy"] = self._pose.inverse.boxes(self._now["xyxy"])
 
     def _following(self, found: Pairs, tracks: Columns, seen: Sightings) -> Pairs:
         ours, theirs = self._ids(tracks)[found.rows], self._matched(seen.xyxy)
@@ -114,7 +115,8 @@ class Labeller:
 
     def _is_covered(self, track: Track) -> bool:
         return bool(
-            self._labels and self._labels.covers(track.xyxy + self._shake[None], np.array([self._group(track)]))
+            self._labels
+            and self._labels.covers(self._pose.boxes(np.array([track.xyxy])), np.array([self._group(track)]))
         )
 
     def _group(self, track: Track) -> str:

@@ -36,7 +36,7 @@ Weights = dict[str, dict[str, Any]]
 Ablation = tuple[str, object]
 
 FOLDS = 4
-SHIFTS = {"following": (0, -0.2), "rejoining": (-1.2, -1.5), "confirming": (1.5, 0.8)}  # on wheels, and on foot
+SHIFTS = {"following": (0, -0.2), "rejoining": (-1.2, -1.5), "confirming": (1.2, 0.4)}  # on wheels, and on foot
 TAKE_CASES = {"following": 1500, "rejoining": 150, "confirming": 150}  # more count by the root of their number
 # Some back ends give no features, and a still scene has no motion. This share of the cases is repeated without each.
 WITHOUT_SHARE = 0.15
@@ -55,6 +55,7 @@ ABLATIONS: dict[str, Ablation] = {  # a rule, and the value of a constant in cou
     "parked vehicles keeping their place": ("association.IN_PLACE", 0),
     "rejoining": ("association.REJOINING_GATE", -1),
     "leaps": ("association.MOST_LEAP", 0),
+    "blobs": ("guesses.BLOB_POINTS", 1e9),
     "what the scene has shown": ("traffic.LEAST_WAY", 1e9),
 }
 

@@ -21,12 +21,12 @@ from benchmarks.labels import BOX, Labels, by_frame
 from benchmarks.scoring import GROUPS, clips_in
 from counter.config import load_site
 from counter.core.boxes import Array, iou
-from counter.core.incidents import offset_at
+from counter.core.incidents import pose_at
 from counter.core.telemetry import silence
 from counter.detect.weights import stock_checkpoint
 from counter.draw.playback import Playback
 from counter.store.reader import StoredRun
-from counter.track.tracker import Tracked
+from counter.track.results import Tracked
 
 Metrics = tuple[dict[str, Any], dict[str, Any]]  # of identity, and HOTA's
 
@@ -44,7 +44,8 @@ def our_boxes(clip: Path, labels: Labels) -> Array:
         with StoredRun(Path(scratch)) as run:
             users, incidents = list(run.tracks()), run.info.incidents
             boxes = drawn_boxes(Tracked(run.points(0, run.info.length_s), users, [one.id for one in users]), labels)
-    boxes["xyxy"] += np.tile([offset_at(incidents, frame / labels.fps) for frame in boxes["frame"]], 2)
+    for box in boxes:
+        box["xyxy"] = pose_at(incidents, box["frame"] / labels.fps, labels.size).boxes(box["xyxy"])
     return boxes
 
 

@@ -7,15 +7,30 @@ from scipy.special import expit
 from counter.core.boxes import Array
 
 # No other clue may lower a cost by growing, so that it stays sensible far from the footage that it was fitted on.
-CONTEXT = ("base", "rides", "parked", "speed", "young", "cut", "hidden", "uncertainty", "no features", "no motion")
+CONTEXT = (
+    "base",
+    "blob",
+    "guessed",
+    "rides",
+    "parked",
+    "speed",
+    "young",
+    "cut",
+    "hidden",
+    "uncertainty",
+    "no features",
+    "no motion",
+)
 # The least weights, on wheels and on foot, for what the labelled clips show too little of: classes that are no road
-# users, shop fronts, trailers and wet roads.
+# users, shop fronts, trailers, wet roads, glare and pigeons.
 LEAST = {
     "class mismatch": (0.5, 0.5),
     "stood before": (0.7, 0.7),
     "within": (1.5, 1.5),
     "around": (1.2, 0),
     "outshone": (0.7, 0),
+    "barely seen": (0, 2.5),
+    "smaller than those behind": (0, 2.5),
     "no headway": (3.2, 0),
 }
 RIDGE = 3.0

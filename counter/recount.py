@@ -23,6 +23,7 @@ DETECTION_KEYS = {  # with what each decides
     "model": "what is detected",
     "classes": "what is detected",
     "input_size": "what the network sees",
+    "rotate": "what the network sees",
     "detections_per_second": "which frames the network sees",
     "groups": "which boxes NMS keeps",
     "ignore": "which boxes reach the tracker",

@@ -15,6 +15,7 @@ from counter.track.flow import Flow
 SIZE = (1280, 720)
 ACROSS = {"lines": {"line": [[0, 0.5], [1, 0.5]]}}  # at y = 360; `in` is downward
 UPRIGHT = {"lines": {"line": [[0.5, 1], [0.5, 0]]}}  # at x = 640; `in` is to the right
+PHONE = "cell phone"  # which the detector gives as a guessed car
 THUMBNAIL = np.full((4, 4), 100, np.uint8)
 
 
@@ -30,9 +31,10 @@ def detections(boxes, size=SIZE):
     found = Detections(
         xyxy,
         np.array([row[2] for row in boxes]),
-        np.array([ROAD_USERS.index(row[0]) for row in boxes], int),
+        np.array([ROAD_USERS.index("car" if row[0] == PHONE else row[0]) for row in boxes], int),
         np.reshape([[row[3]] * 12 for row in boxes], (-1, 12)),
         np.reshape([row[4] for row in boxes], (-1, FEATURES)),
+        np.array([row[0] == PHONE for row in boxes], bool),
     )
     return found[(xyxy[:, 2:] - xyxy[:, :2]).min(axis=1) > 8]
 

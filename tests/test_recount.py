@@ -13,7 +13,7 @@ from counter.store.copying import video_folder
 from counter.store.corrector import Corrector
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
-from counter.track.tracker import Tracked
+from counter.track.results import Tracked
 from tests.footage import MIDDLE, ROOT, traffic, write_video
 from tests.runs import CROSSROADS, GATE, passing, read_table, store_run, turning
 

@@ -21,6 +21,7 @@ from counter.core.run_files import UTDF
 from counter.counting.borders import borders, unworkable_lines
 from counter.counting.ground import ground_doubts
 from counter.counting.movements import UNASSIGNED
+from counter.pipeline.pace import largest_size
 
 FEWEST = 3  # tracks, to judge anything by
 SMALLEST = 28  # pixels of the network's input, along the longer side. Generous, as the smallest go unseen
@@ -50,8 +51,9 @@ INCIDENTS = {
 CAUSES = {
     "dark": ("The picture is too dark.", "Light the road, or use a camera made for the night."),
     "haze": ("The picture is hazy or washed out.", "Clean or shade the lens."),
-    "unknown": ("The picture is bright enough, so glare, distance or a steep view is the likely cause.", ""),
+    "unknown": ("", ""),
 }
+STRICT = "The settings accept only clear detections.", "Count with the default `conf` and scenario."
 # A run stores its notes as sentences. These tell apart those about its own files, and the advice or keys that end some.
 HOUSEKEEPING = re.compile(
     r"Recording stopped|The video could not|\S+ could not be replaced|Left behind|Set aside|Carried on"
@@ -116,9 +118,15 @@ def _about_the_camera(study: Study) -> Iterator[Caution]:
         times = [f"at {_at(study, one.from_s)}" for one in found]
         if kind != "moved":
             times = [f"from {_at(study, one.from_s)} to {_at(study, one.to_s)}" for one in found]
-        share = max(math.hypot(*one.offset) for one in found) / info.size[0]
+        share = max(math.hypot(*one.offset) / info.size[0] + abs(complex(*one.turn) - 1) / 2 for one in found)
         if kind != "moved" or share >= LEAST_MOVE:
             yield _caution(finding.format(when=_some(times), share=share), remedy)
+    if info.rotation and study.site.rotate is None:
+        yield Caution(
+            "",
+            f"The network sees this camera best with the picture turned by {info.rotation} degrees, and the run took "
+            f"that up. `rotate: {info.rotation}` in the site file does so from the first frame.",
+        )
     if info.frame_s and 1 / info.frame_s < LOWEST_FPS and not study.is_picture:
         yield _caution(
             f"The frame rate, {1 / info.frame_s:.2g} a second, is too low to trust: road users that move more than "
@@ -144,11 +152,10 @@ def _blind(study: Study) -> Iterator[Caution]:
             continue
         stretches = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
         times = [_between(study, *study.intervals.edges_s[[rows[0], rows[-1] + 1]]) for rows in stretches]
-        yield _caution(
-            f"Counts may be low {_some(times)}: {shares[rows].mean():.0%} of what moved like "
-            f"traffic was not recognised. {finding}",
-            remedy,
-        )
+        if study.site.strict_classes(study.classes):  # which alone loses what is faint, in any light
+            finding, remedy = STRICT
+        unrecognised = f"{shares[rows].mean():.0%} of what moved like traffic was not recognised"
+        yield _caution(f"Counts are in doubt {_some(times)}: {unrecognised}. {finding}".strip(), remedy)
 
 
 def _between(study: Study, from_s: float, to_s: float) -> str:
@@ -166,16 +173,17 @@ def _too_small(study: Study, tracks: list[Sketch]) -> Iterator[Caution]:
     looks, longest = study.info.looks_by_size, max(study.info.size)
     input_size = max(looks, key=looks.__getitem__, default=longest)
     if not any(study.totals.values()):
-        yield _caution(
-            "No road user was found. If there are some, they may be too small or too dark.",
-            "Try --scenario aerial, a larger `input_size` or a larger model.",
-        )
+        yield _caution("No road user was found.")
+    # A run takes a larger input by itself wherever that shows more, unless it is told its size.
+    fixed = study.site.input_size is not None and input_size < longest
+    if not fixed and input_size < largest_size(study.info.size, None):
+        return
     for name in study.classes:
         heights = [track.height for track in tracks if track.name == name]
         if len(heights) >= FEWEST and (seen := np.median(heights) * min(1, input_size / longest)) < SMALLEST:
             remedy = "Zoom in or move the camera closer"
-            if input_size < longest:
-                remedy = f"Set `input_size: {min(2 * input_size, longest, 4096)}` in the site file, or zoom in"
+            if fixed:
+                remedy = "Take `input_size` out of the site file, so that the run chooses it, or zoom in"
             yield Caution(
                 f"The usual {name} is small in the picture, so some may have been missed.",
                 f"Objects are too small: the usual {name} is {seen:.0f} pixels to the detector, and at under "
@@ -225,7 +233,7 @@ def _about_lines(study: Study, moving: list[Sketch]) -> Iterator[Caution]:
         ending = len({row // 2 for row in near.tolist() if line.spans(ends[row])})
         if ending > FEWEST and ending >= ENDING_SHARE * crossings * sampled:
             yield Caution(
-                f"Many road users are lost from view at line '{isolated(line.name)}', so its count may be low.",
+                f"Many road users are lost from view at line '{isolated(line.name)}', so its count is in doubt.",
                 f"Many tracks start or end on line '{line.name}', so its crossings may be missed. Move it away from "
                 "whatever hides road users there, and from the picture's edge, and use `counter recount`.",
             )

@@ -10,7 +10,7 @@ from counter.core.clock import Span
 from counter.counting.paths import box_sizes, evenly_spaced, places
 from counter.store.reader import StoredRun
 from counter.store.settling import has_moved
-from counter.track.tracker import RoadUser
+from counter.track.results import RoadUser
 
 MOST_SKETCHES = 500
 WAYPOINTS = 32

@@ -107,6 +107,14 @@ def settings(site: Site) -> str:
     return " ".join(f"{label}: {thresholds(**dict(site.thresholds_for(name)))}." for label, name in scopes)
 
 
+def strictness(site: Site) -> str:
+    """Empty, unless the thresholds turn motion's help off."""
+    if not (strict := site.strict_classes(["", *site.thresholds])):
+        return ""
+    whose = "" if "" in strict else f" for {', '.join(strict)}"
+    return f"Motion's help is off{whose}: no box under conf starts a track, so faint road users are missed."
+
+
 def manual_count(found: Mapping[str, Any], clock: Clock) -> str:
     """What `evaluate` measured."""
     names = found["names"]

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from counter.analysis.words import strictness
 from counter.cli.footage import understood
 from counter.config import Site
 from counter.core.clock import elapsed_text
@@ -25,7 +26,8 @@ def announce(site: Site, run: Run | LongRun | None = None) -> None:
         f"; {name}: conf {site.thresholds_for(name).conf:g}, iou {site.thresholds_for(name).iou:g}"
         for name in site.thresholds
     )
-    log.info("Scenario %s: conf %g, iou %g%s", site.scenario, usual.conf, usual.iou, own)
+    strict = f". {sentence}" if (sentence := strictness(site)) else ""
+    log.info("Scenario %s: conf %g, iou %g%s%s", site.scenario, usual.conf, usual.iou, own, strict)
     if run is None:
         return
     info = run.info

@@ -83,7 +83,7 @@ def _compare(job: "Job", until_s: float, output: Path | None) -> int:
         print(f"{title}:")
         print_table(rows)
     print("Boxes: at conf or above, in the mean frame. Kept: after NMS. Vehicles and people: distinct tracks.")
-    print("Moving: the score from which a moving box starts a track. Setting conf or another scenario turns that off.")
+    print("Moving: the score from which a moving box starts a track. A stricter conf or scenario turns that off.")
     print(NO_WINNER)
     print(f"The page, with frames before and after NMS, is {page}")
     return 0

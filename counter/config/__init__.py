@@ -1,9 +1,9 @@
 """The site file, validated and frozen. A flag beats the site file, which beats the scenario."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -18,6 +18,8 @@ from counter.core.errors import InputError, suggestion
 
 MAX_SHAPES = 64  # of each kind; every point of every track is tested against each
 MOVING_CONF = 0.01  # what a vehicle at night may score
+STANDING_CONF = 0.5  # a sign or a kerb seldom scores more
+FOR_TRAFFIC = ("street", "rush-hour", "aerial")  # the scenarios in which motion helps
 ROAD_USERS = ("car", "truck", "bus", "motorcycle", "bicycle", "pedestrian")
 VEHICLES = ("car", "truck", "bus")
 TWO_WHEELERS = ("motorcycle", "bicycle")
@@ -72,6 +74,7 @@ class Site(Settings):
     model: str = "yolov8n"
     classes: dict[ClassName, ClassName] = Field({})  # the model's name: ours
     input_size: int | None = Field(None, ge=64, le=4096)
+    rotate: Literal[0, 90, 180, 270] | None = None  # clockwise, for the network; found by the run if unset
     detections_per_second: float | None = Field(None, ge=1, le=240)
     lines: dict[Name, Line] = Field({}, max_length=MAX_SHAPES)
     zones: dict[Name, Polygon] = Field({}, max_length=MAX_SHAPES)
@@ -166,11 +169,24 @@ class Site(Settings):
         return Thresholds(conf=conf, iou=own.iou or self.iou or SCENARIOS[self.scenario].iou)
 
     def moving_conf_for(self, name: str | None = None) -> float:
-        """Motion lowers `conf` by default only: whoever sets it, or picks a scenario, gets what they asked for."""
-        conf = self.thresholds_for(name).conf
-        if self.thresholds.get(name or "", ClassThresholds()).conf:
+        """Motion's help ends only where a user asks for stricter boxes than a scenario for traffic does."""
+        conf, usual = self.thresholds_for(name).conf, self.thresholds_for().conf
+        if conf > usual:
             return conf
-        return min(conf, self.moving_conf or (MOVING_CONF if self.scenario == "street" and not self.conf else conf))
+        strict = conf > SCENARIOS[self.scenario if self.scenario in FOR_TRAFFIC else "street"].conf
+        return min(conf, self.moving_conf or (conf if strict else MOVING_CONF))
+
+    def strict_classes(self, names: Iterable[str]) -> list[str]:
+        """Those for which motion does not help."""
+        return [name for name in names if self.moving_conf_for(name) >= self.thresholds_for(name).conf > MOVING_CONF]
+
+    def standing_conf_for(self, name: str) -> float:
+        """The mean score that what never moves needs. Whoever chose a `conf` of their own gets what they asked for."""
+        conf = self.thresholds_for(name).conf
+        usual = (
+            self.moving_conf_for(name) < conf and self.scenario in FOR_TRAFFIC and conf >= SCENARIOS[self.scenario].conf
+        )
+        return STANDING_CONF if usual else min(STANDING_CONF, conf)
 
     def settled(self) -> "Site":
         """With the scenario's numbers written out, for the record: a later release may change them."""

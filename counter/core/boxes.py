@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,11 +28,13 @@ class Detections:
     class_id: Array  # an index into the run's class names
     colour: Array
     features: Array  # all 0 from a back end that gives none
+    guessed: Array  # the network does not call it a road user: see track.guesses
 
     @classmethod
     def plain(cls, xyxy: Array, score: Array, class_id: Array) -> "Detections":
         """Boxes that all look alike."""
-        return cls(xyxy, score, class_id, *(np.zeros((len(score), width), np.float32) for width in (COLOURS, FEATURES)))
+        colour, features = (np.zeros((len(score), width), np.float32) for width in (COLOURS, FEATURES))
+        return cls(xyxy, score, class_id, colour, features, np.zeros(len(score), bool))
 
     @classmethod
     def none(cls) -> "Detections":
@@ -68,6 +71,14 @@ def ground_points(xyxy: Array) -> Array:
     return (xyxy[..., ::3] + xyxy[..., 2:]) / 2
 
 
+def stood_up(xyxy: Array, degrees: Array) -> Array:
+    """Each box moved so that its ground point is the middle of the side that is lowest once the picture is turned."""
+    if not degrees.any():
+        return xyxy
+    sides = np.array([[0, 0], [0.5, -0.5], [0, -1], [-0.5, -0.5]])  # from the middle of the bottom, in box extents
+    return xyxy + np.tile(sides[degrees // 90] * extents(xyxy), 2)
+
+
 def areas(xyxy: Array) -> Array:
     return (xyxy[..., 2] - xyxy[..., 0]) * (xyxy[..., 3] - xyxy[..., 1])
 
@@ -93,6 +104,23 @@ def shares_within(ours: Array, theirs: Array) -> Array:
 def shared_areas(ours: Array, theirs: Array) -> Array:
     """The area that each of our boxes shares with theirs of the same row."""
     return (np.minimum(ours, theirs)[:, 2:] - np.maximum(ours, theirs)[:, :2]).clip(0).prod(axis=1)
+
+
+def patches(mask: Array, smallest: float) -> tuple[Array, Array]:
+    """The box and the area of each connected part of a mask, the largest first."""
+    if not cv2.hasNonZero(mask):
+        return np.empty((0, 4)), np.empty(0)
+    parts = cv2.connectedComponentsWithStats(mask, ltype=cv2.CV_16U)[2][1:].astype(float)
+    parts = parts[np.argsort(-parts[:, 4], kind="stable")[: np.count_nonzero(parts[:, 4] >= smallest)]]
+    return np.hstack([parts[:, :2], parts[:, :2] + parts[:, 2:4]]), parts[:, 4]
+
+
+def rotated(xyxy: Array, degrees: int, size: Size) -> tuple[Array, Size]:
+    """Boxes in a picture of `size`, and that size, once it is turned clockwise by a multiple of 90 degrees."""
+    for _ in range(degrees // 90 % 4):
+        left, top, right, bottom = xyxy.T
+        xyxy, size = np.column_stack([size[1] - bottom, left, size[1] - top, right]), size[::-1]
+    return xyxy, size
 
 
 def holds(xyxy: Array, points: Array) -> Array:

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from counter.core.boxes import Size
+from counter.core.pose import STEADY, Pose
+
 Kind = Literal["blank", "frozen", "lost", "moved"]
 JOINED_S = 5.0  # two of a kind this near each other are one
 MOST_KEPT = 200  # the latest; they are saved every second, all year
@@ -15,6 +18,7 @@ class Incident(NamedTuple):
     from_s: float
     to_s: float
     offset: tuple[float, float] = (0.0, 0.0)  # after a move: frame pixels from the first view, as x and y
+    turn: tuple[float, float] = (1.0, 0.0)  # and about its middle: the zoom, times the cosine and the sine of the angle
 
 
 def with_incidents(known: list[Incident], more: Iterable[Incident]) -> list[Incident]:
@@ -27,10 +31,10 @@ def with_incidents(known: list[Incident], more: Iterable[Incident]) -> list[Inci
     return known
 
 
-def offset_at(incidents: list[Incident], time_s: float) -> tuple[float, float]:
-    """What to add to a stored place to find it in the frame at that time."""
+def pose_at(incidents: list[Incident], time_s: float, size: Size) -> Pose:
+    """Where stored places are in the frame at that time."""
     moves = (one for one in reversed(incidents) if one.kind == "moved" and one.from_s <= time_s)
-    return next((one.offset for one in moves), (0.0, 0.0))
+    return next((Pose.about_centre(complex(*one.turn), complex(*one.offset), size) for one in moves), STEADY)
 
 
 def _touch(one: Incident, other: Incident) -> bool:

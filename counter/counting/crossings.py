@@ -4,7 +4,7 @@ The events of a track depend on its own points alone, however they are cut into 
 time in a run, an hour at a time in a recount.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from counter.config import Site
-from counter.core.boxes import POINT, Array, Size, centres
-from counter.counting.borders import Border, borders
+from counter.core.boxes import POINT, Array, Size, centres, stood_up
+from counter.counting.borders import STANDING, Border, borders
 
 # How surely a track is on one side: 1 after two points running past CLEAR, 2 past FAR. A crossing needs
 # both sides to add up to 2, so a track that starts or ends beside the line must go far on the other.
@@ -21,6 +21,8 @@ CLEAR = 0.15
 FAR = 0.25
 HELD_S = 5.0  # to stay this long just inside a zone, as a car in a bay does, is to be in it
 ON_THE_LINE = 0.08  # a road user no further past it than this when the footage ends has yet to cross
+
+Rotations = Sequence[tuple[float, int]]  # that a run has found for the picture, each with the time from which it holds
 
 
 class Event(NamedTuple):
@@ -50,13 +52,18 @@ class Progress:
 
     tail: Array  # its last two points
     standings: list[Standing]  # one for each border
+    rotation: int = 0  # of the picture when it began, which says on which side of its box it stands
 
 
 class Crossings:
     """Points in, events out."""
 
-    def __init__(self, site: Site, size: Size, progress: dict[int, Progress] | None = None) -> None:
-        self._borders = borders(site, size)
+    def __init__(
+        self, site: Site, size: Size, progress: dict[int, Progress] | None = None, rotations: Rotations = ()
+    ) -> None:
+        """`rotations` may grow while it counts."""
+        self._borders, self._rotations = borders(site, size), rotations
+        self._first_rotation = site.rotate or 0
         self._progress = {} if progress is None else progress
 
     def update(self, points: Array, ended: Iterable[int] = (), remaining: Iterable[int] = ()) -> list[Event]:
@@ -65,10 +72,11 @@ class Crossings:
         for track, leaves in [*zip(ended, repeat(True)), *zip(remaining, repeat(False))]:
             if (progress := self._progress.pop(track, None)) is None:
                 continue
-            tail = progress.tail[-1:]
+            tail, rotation = progress.tail[-1:], progress.rotation
+            last = stood_up(tail["xyxy"], np.array([rotation]))
             for border, standing in zip(self._borders, progress.standings):
-                if standing.sureness == 2 and (leaves or abs(border.depth(tail["xyxy"])[0]) > ON_THE_LINE):
-                    events += _cross(border, standing, track)
+                if standing.sureness == 2 and (leaves or abs(border.depth(last)[0]) > ON_THE_LINE):
+                    events += _cross(border, standing, track, rotation)
                 if border.kind == "zone" and standing.side > 0 and leaves:
                     events.append(_event(border, track, -1, tail["time_s"][0], tail["xyxy"][0]))
         return events
@@ -77,6 +85,11 @@ class Crossings:
         standings = zip(self._borders, self._progress[track].standings if track in self._progress else ())
         return [border.name for border, standing in standings if border.kind == "zone" and standing.side > 0]
 
+    def _rotation_at(self, time_s: float) -> int:
+        return next(
+            (degrees for from_s, degrees in reversed(self._rotations) if from_s <= time_s), self._first_rotation
+        )
+
     def _advance(self, points: Array) -> list[Event]:
         tails = [self._progress[track].tail for track in sorted(set(points["track"].tolist()) & self._progress.keys())]
         rows = np.frombuffer(b"".join(part.tobytes() for part in (*tails, points)), POINT)
@@ -84,13 +97,16 @@ class Crossings:
         rows, new = rows[order], order >= len(rows) - len(points)
         track_ids, times_s, xyxy = rows["track"], rows["time_s"], rows["xyxy"].astype(float)
         first = np.concatenate([[True], track_ids[1:] != track_ids[:-1]])
-        starts = np.flatnonzero(first).tolist()
+        starts, rotations = np.flatnonzero(first).tolist(), np.empty(len(rows), int)
         for start, end in zip(starts, [*starts[1:], len(rows)]):
             tail = rows[max(start, end - 2) : end].copy()
-            self._progress.setdefault(int(track_ids[start]), Progress(tail, [])).tail = tail
-        events = []
+            progress = self._progress.setdefault(
+                int(track_ids[start]), Progress(tail, [], self._rotation_at(times_s[start]))
+            )
+            progress.tail, rotations[start:end] = tail, progress.rotation
+        events, standing_xyxy = [], stood_up(xyxy, rotations)
         for index, border in enumerate(self._borders):
-            depth = border.depth(xyxy)
+            depth = border.depth(standing_xyxy)
             side = np.where(depth > 0, 1, -1)
             turned = (side != _previous(side)) & ~first
             least = np.minimum(abs(depth), _previous(abs(depth))) * ~(turned | first)
@@ -115,7 +131,7 @@ class Crossings:
                     )
                     continue
                 if side[row] != standing.side and standing.sureness + sureness[row] >= 2:
-                    events += _cross(border, standing, track)
+                    events += _cross(border, standing, track, rotations[row])
                 if side[row] == standing.side:
                     standing.sureness = max(standing.sureness, int(sureness[row]))
             for start, end in zip(starts, [*starts[1:], len(rows)]) if border.kind == "zone" else ():
@@ -133,12 +149,13 @@ def _cross_if_held(border: Border, standing: Standing, track: int, time_s: float
     return _cross(border, standing, track) if held else []
 
 
-def _cross(border: Border, standing: Standing, track: int) -> list[Event]:
+def _cross(border: Border, standing: Standing, track: int, rotation: int = 0) -> list[Event]:
     if standing.passage is None:
         return []
     time_s, xyxy, heading = standing.passage
     standing.side, standing.sureness, standing.passage = -standing.side, 0, None
-    return [_event(border, track, standing.side, time_s, xyxy)] if border.spans(xyxy, heading) else []
+    spanned = border.spans(stood_up(xyxy[None], np.array([rotation]))[0], STANDING if rotation else heading)
+    return [_event(border, track, standing.side, time_s, xyxy)] if spanned else []
 
 
 def _event(border: Border, track: int, side: int, time_s: float, xyxy: Array) -> Event:

@@ -6,10 +6,12 @@ import numpy as np
 
 from counter.config import Site
 from counter.core.boxes import POINT, Size
-from counter.counting.crossings import Crossings, Event, Progress
+from counter.counting.crossings import Crossings, Event, Progress, Rotations
 
 
-def redraw(before: Site, after: Site, size: Size, progress: dict[int, Progress]) -> list[Event]:
+def redraw(
+    before: Site, after: Site, size: Size, progress: dict[int, Progress], rotations: Rotations = ()
+) -> list[Event]:
     """Make `progress` that of the site `after`, and give the events of the change.
 
     Road users leave a border that has moved or gone, and meet a new one as if just seen. At the others nothing happens.
@@ -18,11 +20,11 @@ def redraw(before: Site, after: Site, size: Size, progress: dict[int, Progress])
     kept = {border[0] for border in old if border in new}
     fresh: dict[int, Progress] = {}
     lasts = np.concatenate([np.empty(0, POINT), *(own.tail[-1:] for own in progress.values())])
-    entries = Crossings(after, size, fresh).update(lasts)
+    entries = Crossings(after, size, fresh, rotations).update(lasts)
     exits = Crossings(before, size, deepcopy(progress)).update(lasts[:0], ended=list(progress))
     for track, own in fresh.items():
         standings = dict(zip(old, progress[track].standings))
-        own.tail = progress[track].tail
+        own.tail, own.rotation = progress[track].tail, progress[track].rotation
         own.standings = [standings.get(border, standing) for border, standing in zip(new, own.standings)]
     progress.clear()
     progress.update(fresh)

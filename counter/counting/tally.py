@@ -7,7 +7,7 @@ from typing import Annotated
 
 from counter.core.stored import AS_PAIRS
 from counter.counting.crossings import Event
-from counter.track.tracker import RoadUser
+from counter.track.results import RoadUser
 
 
 @dataclass

@@ -6,6 +6,8 @@ from counter.config import ROAD_USERS
 from counter.core.errors import InputError, suggestion
 
 COMMON_NAMES = {"person": "pedestrian", "motorbike": "motorcycle"}
+# Of COCO's 80 classes, the one that cars get from straight above. Close lorries get `train`, but so do trains.
+LOOKALIKES = {"cell phone": "car"}
 
 
 def choose_classes(model_names: Sequence[str], asked: Mapping[str, str]) -> dict[int, str]:
@@ -23,3 +25,11 @@ def choose_classes(model_names: Sequence[str], asked: Mapping[str, str]) -> dict
             raise InputError(f"classes: the model has no class {name!r}; {suggestion(name, names)}")
         chosen[names.index(name) if name in names else ours.index(name)] = rename
     return dict(sorted(chosen.items()))
+
+
+def lookalikes(model_names: Sequence[str], asked: Mapping[str, str]) -> dict[int, str]:
+    """The model's classes that may be a counted one in disguise, each with our name for that."""
+    names, chosen = [name.strip().lower() for name in model_names], choose_classes(model_names, asked)
+    counted = {names[index]: ours for index, ours in chosen.items()}
+    alike = (index for index, name in enumerate(names) if index not in chosen and LOOKALIKES.get(name) in counted)
+    return {index: counted[LOOKALIKES[names[index]]] for index in alike}

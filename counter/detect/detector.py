@@ -6,10 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from counter.config import ROAD_USERS
-from counter.core.boxes import FEATURES, Array, Detections, Image, Size, extents, fitted
+from counter.core.boxes import FEATURES, Array, Detections, Image, Size, extents, fitted, rotated
 from counter.detect.appearance import band_colours, band_features
 from counter.detect.backend import Model
-from counter.detect.classes import choose_classes
+from counter.detect.classes import choose_classes, lookalikes
 from counter.detect.decode import letterbox
 from counter.detect.windows import Window, windows_over
 
@@ -24,9 +24,14 @@ class Detector:
         chosen = choose_classes(model.names, classes)
         self.names = tuple(dict.fromkeys([*(name for name in ROAD_USERS if name in chosen.values()), *chosen.values()]))
         self.capacity = model.backend.workers  # pictures that it can work on at once
-        self._indices = list(chosen)
-        self._class_ids = np.array([self.names.index(name) for name in chosen.values()])
+        wanted = chosen | lookalikes(model.names, classes)
+        self._indices, self._counted = list(wanted), len(chosen)
+        self._class_ids = np.array([self.names.index(name) for name in wanted.values()])
         self._pool = ThreadPoolExecutor(model.backend.workers, thread_name_prefix="detect")
+
+    def can_rotate(self, degrees: int) -> bool:
+        fixed = self.model.fixed_size
+        return not (degrees % 180 and fixed and fixed[0] != fixed[1])
 
     def picture_size(self, frame_size: Size, longest: int) -> Size:
         """The size to which a frame is shrunk before it is submitted."""
@@ -45,36 +50,46 @@ class Detector:
         return [whole] if regions is None or fixed or not self.model.crops else windows_over(regions, whole, stride)
 
     def submit(
-        self, image: Image, frame_size: Size, floor: float, window: Window | None = None, enhanced: Image | None = None
+        self,
+        image: Image,
+        frame_size: Size,
+        floor: float,
+        window: Window | None = None,
+        enhanced: Image | None = None,
+        rotation: int = 0,
+        guesses: bool = False,
     ) -> Future[Detections]:
         """Every box that scores `floor` or more, before NMS, scaled from `image` to `frame_size`.
 
-        The network sees `enhanced` in place of `image`, if given. Colours always come from `image`.
+        The network sees `enhanced` in place of `image`, if given, and sees it turned clockwise by `rotation`. Colours
+        always come from `image`. `guesses` adds the boxes of lookalikes, which only a tracker can make use of.
         """
         window = window or self.windows(image.shape[1::-1])[0]
-        return self._pool.submit(self._candidates, image, frame_size, floor, window, enhanced)
+        seen = image if enhanced is None else enhanced
+        return self._pool.submit(self._candidates, image, seen, frame_size, floor, window, rotation, guesses)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
     def _candidates(
-        self, image: Image, frame_size: Size, floor: float, window: Window, enhanced: Image | None
+        self, image: Image, seen: Image, frame_size: Size, floor: float, window: Window, rotation: int, guesses: bool
     ) -> Detections:
-        (raw,) = self.model.backend(letterbox(image if enhanced is None else enhanced, window)[None])
-        xyxy, scores = self.model.decode(raw, window[2:], self._indices, floor)
-        corner = np.tile(image.shape[1::-1], 2)
-        xyxy = (xyxy + np.tile(window[:2], 2)).clip(0, corner)
-        visible = extents(xyxy).min(axis=1) >= 1
-        xyxy, scores = xyxy[visible], scores[visible]
+        given = np.ascontiguousarray(np.rot90(letterbox(seen, window), -rotation // 90))
+        (raw,), input_size = self.model.backend(given[None]), given.shape[1::-1]
+        xyxy, scores = self.model.decode(raw, input_size, self._indices[: None if guesses else self._counted], floor)
         if self.model.feature_maps:
-            in_input = (xyxy - np.tile(window[:2], 2)) / np.tile(window[2:], 2)
-            features = band_features(self.model.feature_maps(raw, window[2:]), in_input)
+            features = band_features(self.model.feature_maps(raw, input_size), xyxy / (input_size * 2))
         else:
             features = np.zeros((len(xyxy), FEATURES), np.float32)
-        return Detections(
+        corner = np.tile(image.shape[1::-1], 2)
+        xyxy = (rotated(xyxy, -rotation, input_size)[0] + np.tile(window[:2], 2)).clip(0, corner)
+        score = scores.max(axis=1)
+        found = Detections(
             xyxy * np.tile(frame_size, 2) / corner,
-            scores.max(axis=1),
+            score,
             self._class_ids[scores.argmax(axis=1)],
             band_colours(image, xyxy),
             features,
+            guessed=scores[:, : self._counted].max(axis=1) < score / 2,
         )
+        return found[extents(xyxy).min(axis=1) >= 1]

@@ -25,6 +25,8 @@ class BoxFilter:
         self.iou = np.array([site.thresholds_for(name).iou for name in names])
         self.group = group_ids(names, site.groups)
         self.moving_conf = np.array([site.moving_conf_for(name) for name in names])
+        self.standing_conf = [site.standing_conf_for(name) for name in names]
+        self.from_above = site.scenario == "aerial"
         self.floor = min(WEAKEST, float(self.moving_conf.min()))
         self._ignored = [area_in_pixels(polygon, size) for polygon in site.ignore]
 

@@ -26,6 +26,10 @@ def open_detector(site: Site, device: str = "cpu", at_once: int = AT_ONCE) -> De
     """Close it after use. With one picture `at_once`, that one is done soonest, as a camera wants."""
     detector = Detector(load_model(site.model, site.classes, device, at_once), site.classes)
     site.check_classes(detector.names)
+    if not detector.can_rotate(site.rotate or 0):
+        raise InputError(
+            f"rotate: {site.model} takes only one oblong shape of picture; export it square, or for any size"
+        )
     return detector
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from counter.config import Site
 from counter.core.boxes import Array, Image, Size, areas, intersections
+from counter.core.pose import STEADY, Pose
 from counter.counting.directions import direction_word
 from counter.counting.junction import POINTS, TURNS, Movement, possible_movements
 from counter.draw.playback import Figure
@@ -31,7 +32,6 @@ ALWAYS_LISTED = ("car", "pedestrian")
 MOST_LISTED = 8
 HIDDEN = 0.2  # of another box or label, that a label may cover
 SHOW_THROUGH = 0.22
-STEADY = np.zeros(4)
 SUBPIXEL = 4  # bits, so that slow movement does not jerk from pixel to pixel
 
 
@@ -49,14 +49,14 @@ class Overlay:
         self._stroke = max(1, round(self._pixels / 9))
         self._movements = possible_movements(site)
 
-    def road_users(self, image: Image, figures: Sequence[Figure], offset: Array = STEADY) -> None:
+    def road_users(self, image: Image, figures: Sequence[Figure], pose: Pose = STEADY) -> None:
         if not figures:
             return
-        xyxy = (np.array([one.xyxy for one in figures]) + offset) * np.tile(self._scale, 2)
+        xyxy = pose.boxes(np.array([one.xyxy for one in figures])) * np.tile(self._scale, 2)
         for one, (left, top, right, bottom) in zip(figures, xyxy.round().astype(int).tolist()):
             colour = class_colour(one.name)
             if len(one.trail) > 1:
-                self._path(image, (one.trail + offset[:2]) * self._scale, colour, max(1, self._stroke - 1))
+                self._path(image, pose.points(one.trail) * self._scale, colour, max(1, self._stroke - 1))
             if one.crossing:  # a halo, which hides nothing of what is being counted
                 gap = 2 * self._stroke + 1
                 cv2.rectangle(
@@ -67,17 +67,20 @@ class Overlay:
         self._labels(image, figures, xyxy)
         self._speeds(image, figures, xyxy)
 
-    def site(self, image: Image, crossed: Collection[str] = (), offset: Array = STEADY) -> None:
-        """The lines and areas. A line that is being `crossed` lights up. Both follow the road by `offset`."""
-        moved = offset[:2] * self._scale
+    def site(self, image: Image, crossed: Collection[str] = (), pose: Pose = STEADY) -> None:
+        """The lines and areas. A line that is being `crossed` lights up. Both follow the road by `pose`."""
+
+        def moved(xy: Array) -> Array:
+            return pose.points(xy / self._scale) * self._scale
+
         for polygon in self._site.ignore:
             self._path(image, np.array(polygon) * self._size, GREY, 1, closed=True)
         for polygon in self._site.zones.values():
-            self._path(image, np.array(polygon) * self._size + moved, ZONE_COLOUR, self._stroke, closed=True)
+            self._path(image, moved(np.array(polygon) * self._size), ZONE_COLOUR, self._stroke, closed=True)
         for name, (ends, arrow) in self._lines.items():
             colour, stroke = (WHITE, self._stroke + 1) if name in crossed else (LINE_COLOUR, self._stroke)
-            self._path(image, ends + moved, colour, stroke)
-            self._path(image, arrow + moved, colour, stroke)
+            self._path(image, moved(ends), colour, stroke)
+            self._path(image, moved(arrow), colour, stroke)
 
     def captions(self, image: Image, captions: Mapping[str, str]) -> None:
         """The name of each line and zone, with its caption if it has one."""

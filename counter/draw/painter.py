@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from counter.config import Site
 from counter.core.boxes import Array, Image, Size
 from counter.core.clock import Clock, elapsed_text
+from counter.core.pose import Pose
 from counter.draw.blur import blurred
 from counter.draw.overlay import Overlay
 from counter.draw.playback import Figure, Playback
@@ -28,16 +29,15 @@ class Painter:
         return blurred(image, private, self._frame_size) if self._site.blur else image
 
     def annotate(
-        self, image: Image, figures: list[Figure], time_s: float, clock: Clock, offset: Array, more: Counter[str]
+        self, image: Image, figures: list[Figure], time_s: float, clock: Clock, pose: Pose, more: Counter[str]
     ) -> None:
-        """`offset` is the picture's from where the camera was aimed, to add to an xyxy box. `more` are
-        road users to count that are not on record yet."""
+        """`more` are road users to count that are not on record yet."""
         playback, crossed, moment = self.playback, self.playback.crossed, clock.at(time_s)
         captions = {name: f"in {crossed[name, 'in']}   out {crossed[name, 'out']}" for name in self._site.lines}
         for name in self._site.zones:
             captions[name] = f"now {crossed[name, 'in'] - crossed[name, 'out']}   entered {crossed[name, 'in']}"
-        self._overlay.site(image, {event.name for event in playback.flashes}, offset)
-        self._overlay.road_users(image, figures, offset)
+        self._overlay.site(image, {event.name for event in playback.flashes}, pose)
+        self._overlay.road_users(image, figures, pose)
         self._overlay.captions(image, captions)
         heading = f"{moment:%H:%M:%S}" if moment else elapsed_text(time_s // 1)
         self._overlay.panel(

@@ -19,7 +19,7 @@ from counter.counting.crossings import Event
 from counter.counting.directions import direction_word
 from counter.counting.junction import Movement
 from counter.counting.speeds import WINDOW_S, Speedometer
-from counter.track.tracker import RoadUser, Tracked
+from counter.track.results import RoadUser, Tracked
 
 TRAIL_S = 0.8  # of its way behind each road user; more is clutter
 FLASH_S = 0.5  # for which a crossing is marked

@@ -110,7 +110,8 @@ class PictureDetector:
 
     def _detect(self, image: Image, size: Size) -> Detections:
         shrunk = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-        return self.detector.submit(shrunk, (image.shape[1], image.shape[0]), self._floor).result()
+        size = image.shape[1], image.shape[0]
+        return self.detector.submit(shrunk, size, self._floor, rotation=self._site.rotate or 0).result()
 
 
 def strong_boxes(candidates: Detections, box_filter: BoxFilter) -> Detections:

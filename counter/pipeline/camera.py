@@ -7,6 +7,7 @@ import numpy as np
 from counter.core.boxes import Array, Detections, Size, fitted
 from counter.core.clock import Span
 from counter.core.incidents import JOINED_S, Incident
+from counter.core.pose import Pose
 from counter.pipeline.blank import is_blank
 from counter.pipeline.coverage import Coverage
 from counter.pipeline.freeze import Freeze
@@ -34,6 +35,7 @@ class Camera:
     is_blank: bool = False
     seen_s: float = 0.0  # of the look before
     reported: Array = field(default_factory=lambda: np.zeros(2))  # the offset, at the last move on record
+    reported_turn: complex = 1 + 0j
     moved_s: float = -JOINED_S
 
     def catch_up(self, source: Source, time_s: float) -> None:
@@ -46,17 +48,15 @@ class Camera:
 
         if not self.registration.references:
             self.registration.catch_up(time_s, thumbnail_at)
-            self.reported = self.registration.offset
+            self.reported, self.reported_turn = self.registration.offset, self.registration.turn_to_correct
 
     def registered(self, look: Look, size: Size) -> Look:
         """With the camera's lasting move added to its shake, so that tracks lie in the first view."""
-        scale = _scale(look, size)
+        scale, shake, registration = _scale(look, size)[:2], look.flow.pose.shift, self.registration
         self.is_blank = is_blank(look.thumbnail)
-        self.registration.update(look.time_s, look.thumbnail, (look.flow.shake * scale)[:2], self.is_blank)
-        if not self.registration.offset.any():
-            return look
-        shake = look.flow.shake + np.tile(self.registration.offset, 2) / scale
-        return replace(look, flow=replace(look.flow, shake=shake))
+        registration.update(look.time_s, look.thumbnail, np.array([shake.real, shake.imag]) * scale, self.is_blank)
+        pose = Pose.about_centre(registration.turn_to_correct, shake + complex(*registration.offset / scale), size)
+        return replace(look, flow=replace(look.flow, pose=pose))
 
     def on_site(self, found: Detections) -> Detections:
         """None while the camera looks elsewhere, as they would cross lines that are not there."""
@@ -72,7 +72,7 @@ class Camera:
         fast = (abs(track.velocity) > BRISK * max(tracker.size) and not any(track.cut) for track in seen)
         moving = tracker.any_moving() or any(fast) or len(brisk) >= FEWEST_POINTS
         boxes = [track.xyxy for track in seen]
-        xyxy = np.vstack([np.reshape(boxes, (-1, 4)) + look.flow.shake, np.tile(brisk, 2)])
+        xyxy = np.vstack([look.flow.pose.boxes(np.reshape(boxes, (-1, 4))), np.tile(brisk, 2)])
         users = (xyxy * scale + [-1, -1, 2, 2]).clip(0).astype(int)
         frozen_s = self.freeze.alive_s
         alive = self.freeze.shows_life(time_s, look.thumbnail, look.keyframe, users, moving)
@@ -94,14 +94,15 @@ class Camera:
         return spans, incidents
 
     def _moves(self, time_s: float, scale: Array) -> list[Incident]:
-        offset = self.registration.offset
-        if abs(offset - self.reported).max() > REPORTED_MOVE * THUMBNAIL:
+        offset, turn = self.registration.offset, self.registration.turn_to_correct
+        change = max(abs(offset - self.reported).max() / THUMBNAIL, abs(turn - self.reported_turn) / 2)
+        if change > REPORTED_MOVE:
             self.moved_s = time_s
-        elif time_s >= self.moved_s + JOINED_S or (offset == self.reported).all():  # else it is still settling
+        elif time_s >= self.moved_s + JOINED_S or not change:  # else it is still settling
             return []
-        self.reported = offset
+        self.reported, self.reported_turn = offset, turn
         x, y = (offset / scale[:2]).round(1).tolist()
-        return [Incident("moved", time_s, time_s, (x, y))]
+        return [Incident("moved", time_s, time_s, (x, y), (round(turn.real, 4), round(turn.imag, 4)))]
 
 
 def _brisk_points(look: Look, size: Size) -> Array:

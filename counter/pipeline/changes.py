@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from counter.core.boxes import Array, Image, Size, grown, intersections
+from counter.core.boxes import Array, Image, Size, grown, intersections, patches
 from counter.pipeline.background import NEIGHBOURS, differing
-from counter.pipeline.motion import MotionModel, patches
+from counter.pipeline.motion import MotionModel
 from counter.track.flow import Flow
 
 # Areas and distances are in pixels of the motion picture.

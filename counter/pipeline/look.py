@@ -19,3 +19,4 @@ class Look:
     flow: Flow
     enhanced: bool = False
     probe: bool = False  # at the largest input size, to see what the usual one misses
+    rotation_scores: tuple[float, ...] = ()  # at a trial: see `orientation`

@@ -16,13 +16,15 @@ from counter.pipeline.changes import changed_parts, regions_around, renewed
 from counter.pipeline.enhance import ENHANCED_SCALE, enhanced, running_mean
 from counter.pipeline.look import Look
 from counter.pipeline.motion import SIDE, MotionModel
-from counter.pipeline.pace import RATES, Pace, is_due
+from counter.pipeline.orientation import ROTATIONS
+from counter.pipeline.pace import RATES, Pace, is_due, travelling_score
 from counter.video.frame import Frame
 
 HURRY_S = 0.2  # of looking more often, after something has leapt
 LONGEST_STEP = 0.12  # of the picture's longer side, that optical flow may show between two looks
 WHOLE_EVERY_S = (2.0, 10.0)  # between looks at the whole picture, while anything in it changes and while nothing does
 COMPARE_EVERY_S = 1 / 3  # between looks of the kind that scores worse, plain or enhanced
+TRIAL_EVERY_S, TRIAL_POINTS = 0.2, 3  # between looks at every rotation, and the travelling points that one needs
 FOREGROUND = 0.2  # of a box, for it to be worth keeping at any score
 BEHIND_S = 0.75  # of waiting frames, from which a camera gives up closer looks so as not to lose the frames
 NEVER_S = -1e9
@@ -53,9 +55,10 @@ class _InFlight(NamedTuple):
     step: Step  # with no candidates yet
     changes: Array
     crops: list[tuple[Array, Future[Detections]]]
+    trials: dict[int, Future[Detections]]  # by rotation
 
     def is_ready(self) -> bool:
-        return all(result.done() for _, result in self.crops)
+        return all(result.done() for result in (*(result for _, result in self.crops), *self.trials.values()))
 
 
 class Lookout:
@@ -131,7 +134,8 @@ class Lookout:
         frame, time_s, plan, box_filter = frames[-1], motion.time_s, self._pace.plan(motion.time_s), self._box_filter()
         last, flow = self._state or LookoutState(motion, motion.picture, Detections.none()), motion.flow(self._size)
         travels = flow.travels & ~box_filter.ignores(np.tile(flow.points, 2))
-        flow = replace(flow, travels=travels, unfollowed=flow.unfollowed[~box_filter.ignores(flow.unfollowed)])
+        unfollowed = flow.unfollowed[~box_filter.ignores(flow.unfollowed)]
+        flow = replace(flow, travels=travels, unfollowed=unfollowed, rotation=plan.rotation)
         changes = changed_parts(motion, last.motion.mask, last.seen, flow, plan.boxes)
         changes = changes[~box_filter.ignores(changes)]
         whole = _is_new_period(WHOLE_EVERY_S[not len(changes)], last.whole_s, time_s) or bool(frame.gap_s)
@@ -156,13 +160,16 @@ class Lookout:
             probed_s=time_s if probe else last.probed_s,
             mean=last.mean if plan.compare else None,
         )
-        flight = _InFlight(Step(look, frames, state), changes, [])
+        flight = _InFlight(Step(look, frames, state), changes, [], {})
         if whole or len(changes):
-            flight = self._detect(flight, None if whole else regions_around(changes, self._size, plan.apart))
+            trial = plan.try_rotations and travels.sum() >= TRIAL_POINTS and frame.backlog_s <= BEHIND_S
+            trial = trial and _is_new_period(TRIAL_EVERY_S, last.motion.time_s, time_s)
+            regions = None if whole else regions_around(changes, self._size, plan.apart and not trial)
+            flight = self._detect(flight, regions, trial)
         self._state = flight.step.state
         self._in_flight.append(flight._replace(step=flight.step._replace(frames=self._kept(frames))))
 
-    def _detect(self, flight: _InFlight, regions: Array | None) -> _InFlight:
+    def _detect(self, flight: _InFlight, regions: Array | None, trial: bool) -> _InFlight:
         look, frames, state = flight.step
         longest = min(look.input_size, round(ENHANCED_SCALE * max(self._size))) if look.enhanced else look.input_size
         image, improved = frames[-1].image(self._detector.picture_size(self._size, longest)), None
@@ -170,17 +177,19 @@ class Lookout:
             mean = running_mean(state.mean, image, look.flow.mask)
             state, improved = replace(state, mean=mean), enhanced(image, mean)
         scale = np.tile(np.array(image.shape[1::-1]) / self._size, 2)
-        crops, seen = [], state.seen.copy()
+        crops, seen, floor = [], state.seen.copy(), self._box_filter().floor
         for window in self._detector.windows(image.shape[1::-1], None if regions is None else regions * scale):
-            result = self._detector.submit(image, self._size, self._box_filter().floor, window, improved)
+            result = self._detector.submit(image, self._size, floor, window, improved, look.flow.rotation, guesses=True)
             crops.append((crop := window.xyxy / scale, result))
             left, top, right, bottom = look.flow.cells(crop[None])[0]
             seen[top:bottom, left:right] = state.motion.picture[top:bottom, left:right]
-        return _InFlight(Step(look, frames, replace(state, seen=seen)), flight.changes, crops)
+        others = (one for one in ROTATIONS if trial and one != look.flow.rotation and self._detector.can_rotate(one))
+        trials = {one: self._detector.submit(image, self._size, floor, window, improved, one) for one in others}
+        return _InFlight(Step(look, frames, replace(state, seen=seen)), flight.changes, crops, trials)
 
     def _land(self) -> Step:
         """The oldest look in flight, with new boxes where the network ran and the last ones everywhere else."""
-        (look, frames, state), changes, crops = self._in_flight.popleft()
+        (look, frames, state), changes, crops, trials = self._in_flight.popleft()
         if crops:
             new, old, flow = Detections.none(), self._candidates, look.flow
             for crop, result in crops:
@@ -188,7 +197,12 @@ class Lookout:
                 new += found[renewed(found.xyxy, crop, changes, self._size)]
                 old = old[~renewed(old.xyxy, crop, changes, self._size)]
             moving = (flow.foreground(new.xyxy) >= FOREGROUND) | holds(new.xyxy, flow.points[flow.travels]).any(axis=1)
+            moving &= ~new.guessed  # a faint guess is worth nothing
             self._candidates = new[moving | (new.score >= min(WEAKEST, self._box_filter().conf.min()))] + old
+        if trials:
+            results = {one: result.result() for one, result in trials.items()} | {look.flow.rotation: self._candidates}
+            scores = (travelling_score(results.get(one, Detections.none()), look.flow) for one in ROTATIONS)
+            look = replace(look, rotation_scores=tuple(scores))
         return Step(replace(look, candidates=self._candidates), frames, replace(state, candidates=self._candidates))
 
 

@@ -7,7 +7,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from counter.core.boxes import Array, Image, Size, areas, extents, fitted, holds
+from counter.core.boxes import Array, Image, Size, areas, extents, fitted, holds, patches
+from counter.core.pose import Pose
 from counter.pipeline.background import NEIGHBOURS, Background, differing
 from counter.pipeline.optical_flow import FLOW_POINT, SPACING, followed, seeded, travels
 from counter.pipeline.shake import camera_shift, corners_of
@@ -86,19 +87,8 @@ class MotionModel:
     def flow(self, frame_size: Size) -> Flow:
         scale, points = np.array(self.mask.shape[::-1]) / frame_size, self.points[self.points["steps"] > 0]
         xy, velocities = points["xy"] / scale, points["velocity"] / scale
-        scale = np.tile(scale, 2)
-        return Flow(
-            self.mask, scale, xy, velocities, travels(points), self.unfollowed / scale, np.tile(self.shake, 2) / scale
-        )
-
-
-def patches(mask: Array, smallest: float) -> tuple[Array, Array]:
-    """The box and the area of each connected part of a mask, the largest first."""
-    if not cv2.hasNonZero(mask):
-        return np.empty((0, 4)), np.empty(0)
-    parts = cv2.connectedComponentsWithStats(mask, ltype=cv2.CV_16U)[2][1:].astype(float)
-    parts = parts[np.argsort(-parts[:, 4], kind="stable")[: np.count_nonzero(parts[:, 4] >= smallest)]]
-    return np.hstack([parts[:, :2], parts[:, :2] + parts[:, 2:4]]), parts[:, 4]
+        scale, pose = np.tile(scale, 2), Pose(shift=complex(*self.shake / scale))
+        return Flow(self.mask, scale, xy, velocities, travels(points), self.unfollowed / scale, pose)
 
 
 def grey_and_thumbnail(image: Image) -> tuple[Array, Array]:

@@ -13,6 +13,8 @@ import numpy as np
 
 from counter.core.boxes import Array, Detections, Size, areas, grown, holds, intersections
 from counter.pipeline.look import Look
+from counter.pipeline.orientation import Orientation
+from counter.track.flow import Flow
 from counter.track.track import Track
 from counter.track.tracker import NEAR, Tracker
 
@@ -51,6 +53,8 @@ class Plan(NamedTuple):
     alert: bool  # decode every frame, as any of them may be wanted
     boxes: Array  # of road users, which a crop should not cut
     apart: bool = False  # each change may have a crop of its own, which would break the tracks of people and the faint
+    rotation: int = 0
+    try_rotations: bool = False
 
 
 @dataclass
@@ -79,13 +83,16 @@ class Pace:
     # The network's scores for what travels, in plain pictures and in enhanced ones.
     scores: tuple[RunningMean, RunningMean] = field(default_factory=lambda: (RunningMean(0.5, 1), RunningMean()))
     unexplained: RunningMean = field(default_factory=RunningMean)  # the share of it that is in no track
+    orientation: Orientation = field(default_factory=Orientation)
 
     @classmethod
-    def start(cls, frame_size: Size, rate: float | None, size: int | None) -> "Pace":
-        """`rate` and `size` are the user's, where they have set them."""
+    def start(cls, frame_size: Size, rate: float | None, size: int | None, rotation: int | None = None) -> "Pace":
+        """`rate`, `size` and `rotation` are the user's, where they have set them."""
         sizes = sorted({min(side, max(frame_size)) for side in ((size,) if size else (USUAL_SIZE, *CLOSER_SIZES))})
         plan = Plan(rate or RATES[1], sizes[0], PROBE_EVERY_S[0], False, False, True, np.empty((0, 4)))
-        return cls(max(frame_size), tuple(sizes), rate, [(-1.0, plan)])
+        orientation = Orientation(rotation or 0, fixed=rotation is not None)
+        plans = [(-1.0, plan._replace(rotation=orientation.rotation))]
+        return cls(max(frame_size), tuple(sizes), rate, plans, orientation=orientation)
 
     def is_settled(self, time_s: float) -> bool:
         """Whether no look that is still in flight can change the plan for this moment."""
@@ -110,19 +117,23 @@ class Pace:
             sure = size == plan.size and len(self.sizes_needed) >= FEW and not plan.compare
             wait_s = min(2 * plan.probe_every_s, PROBE_EVERY_S[1]) if sure else PROBE_EVERY_S[0]
             plan = plan._replace(size=size, probe_every_s=wait_s)
-        followed = [track for track in tracker.tracks if track.hits > 2 and not track.missing_s]
+        followed = [
+            track
+            for track in tracker.tracks
+            if track.hits - (0 if track.id else track.guessed) > 2 and not track.missing_s
+        ]
         if moving := [track for track in followed if not track.parked and track.belief >= STEADY_SCORE]:
             _remember(self.speeds, [max(map(self._speed, moving))], SPEEDS_KEPT)
             _remember(self.walkers, [sum(track.walks for track in moving) / len(moving)], SPEEDS_KEPT)
-        tracked = np.reshape([track.xyxy for track in followed], (-1, 4)) + look.flow.shake
+        tracked = look.flow.pose.boxes(np.reshape([track.xyxy for track in followed], (-1, 4)))
         if len(look.flow.unfollowed) and not intersections(look.flow.unfollowed, tracked).any(axis=1).all():
             self.unexplained.add(1, 1)
         if len(points := look.flow.points[look.flow.travels]):
-            # A box around half of the scene holds every point, and little of it is foreground.
-            found, weight = found[look.flow.foreground(found.xyxy) > 0.08], min(1, len(points) / POINTS)
-            best = (holds(grown(found.xyxy, NEAR), points) * found.score[:, None]).max(axis=0, initial=0)
-            self.scores[look.enhanced].add(float(best.mean()), weight)
+            weight = min(1, len(points) / POINTS)
+            self.scores[look.enhanced].add(travelling_score(found, look.flow), weight)
             self.unexplained.add(1 - float(holds(grown(tracked, NEAR), points).any(axis=0).mean()), weight)
+        if look.rotation_scores:
+            self.orientation.observe(time_s, look.rotation_scores)
         plain, helped = self.scores
         compare = plain.value < UNSURE_SCORE
         lost = compare or (self.unexplained.count >= 3 and self.unexplained.value > UNEXPLAINED_SHARE)
@@ -132,6 +143,8 @@ class Pace:
             compare=compare,
             alert=lost or not moving,
             boxes=strong_xyxy,
+            rotation=self.orientation.rotation,
+            try_rotations=self.orientation.wants_trials(time_s, plain.value),
             apart=plain.value >= PLAIN_SCORE and not lost and bool(moving) and not any(one.walks for one in followed),
         )
         self.plans.append((max(latest_s, time_s + LAG / self.plan(time_s).rate), plan))
@@ -151,6 +164,14 @@ class Pace:
         if rates == RATES and fast / CALM_RATE <= CALM_STEP and self.scores[0].value >= PLAIN_SCORE:
             return CALM_RATE
         return next((rate for rate in rates if fast / rate <= LONGEST_STEP), RATES[-1])
+
+
+def travelling_score(found: Detections, flow: Flow) -> float:
+    """The mean, over the points that travel, of the best score of a box around each."""
+    # A box around half of the scene holds every point, and little of it is foreground.
+    fitting = flow.foreground(found.xyxy) > 0.08
+    scores = holds(grown(found.xyxy[fitting], NEAR), flow.points[flow.travels]) * found.score[fitting, None]
+    return float(scores.max(axis=0, initial=0).mean())
 
 
 def largest_size(frame_size: Size, asked: int | None) -> int:

@@ -1,9 +1,10 @@
 """Register the picture against the view on which the lines were drawn, so that they stay on the road.
 
-The offset is a shift. A camera that is turned or zoomed by a few degrees or per cent is followed at its middle.
+The picture may be turned and zoomed about its middle, and then shifted. A turn is a complex number, as in `Pose`.
 """
 
 import cmath
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,7 +13,9 @@ import cv2
 import numpy as np
 
 from counter.core.boxes import Array
+from counter.core.pose import Pose
 from counter.pipeline.blank import SMALLEST, is_blank
+from counter.pipeline.shake import corners_of
 
 # Distances are in thumbnail pixels. Likeness is the correlation of two pictures' outlines.
 NEAR = 3  # the search on a steady camera
@@ -22,6 +25,9 @@ BETTER = 1.25  # times the likeness of the last place that another needs; a burn
 IN_PLACE = 0.5  # likeness at which nothing better is looked for, unless it has fallen: a road is like itself
 FADING = 0.98  # of the usual likeness, at each check
 WARPS = ((-3, 1), (3, 1), (-6, 1), (6, 1), (0, 0.94), (0, 1.06))  # degrees and zoom, tried before giving up
+TURN_SLACK = (0.015, 0.03)  # between these a turn or a zoom is taken up; less is the error of measuring
+TURNING = 0.005  # between two checks, from which every look is checked
+FEWEST_CORNERS = 12  # that must agree on a turn
 # Left uncorrected, as a mast sways and no line is drawn more exactly. A shift across the traffic changes a road user's
 # lane, while one along it changes only the moment of crossing.
 SLACK_ACROSS, SLACK_ALONG = 3.0, 12.0
@@ -35,8 +41,10 @@ KEEP_EVERY_S, KEPT = 60.0, 3  # later pictures of the view, which stand in for t
 HELD_S = 5.0  # for which a view must stay, to be one that lines could be drawn on
 LOST_AFTER_S = 3.0  # a lorry may fill the picture for less
 SET_UP_S = 300.0  # a view that was held for less, and then lost for more, was the camera being put up
-UNSEEN_S = 60.0  # after a longer break, other light explains a picture that does not match
-OTHER_LIGHT = 1.6  # the ratio of brightness or contrast that does so too
+OTHER_LIGHT = 1.6  # a ratio of brightness or contrast. It explains a picture that does not match
+UNSEEN_S = 60.0  # after a break as long as this,
+DARK = 35  # or if lamps have gone on or off, so that one of the two has a lower mean grey level
+LONG_UNSEEN_S = 3600.0  # after which the sun has moved too far for any picture to be sure to match
 MOST_PROBES = 40  # pictures that are decoded to catch up with a recording
 
 
@@ -47,6 +55,12 @@ class Reference:
     time_s: float
     thumbnail: Array
     offset: Array
+    turn: complex = 1 + 0j
+
+    def as_seen(self, turn: complex) -> tuple[Array, Array]:
+        """Its outlines and its offset, had the camera been turned so."""
+        more, offset = turn / self.turn, complex(*self.offset) * turn / self.turn
+        return _warped(outlines(self.thumbnail), more), np.array([offset.real, offset.imag])
 
 
 class _Match(NamedTuple):
@@ -64,6 +78,7 @@ class Registration:
     traffic: complex = 0j  # the running mean of its direction, squared so that opposite ways agree
     updated_s: float = 0.0
     place: Array = field(default_factory=lambda: np.zeros(2))  # as last measured, shake and all
+    turn: complex = 1 + 0j  # likewise
     usual: float = 1.0  # the likeness of late
     lost: bool = False
     matched_s: float = 0.0
@@ -72,6 +87,10 @@ class Registration:
     checked_s: float = -1.0
     alert_until_s: float = -1.0
     last: Array | None = None  # the thumbnail of the look before
+
+    @property
+    def turn_to_correct(self) -> complex:
+        return 1 + (self.turn - 1) * float(np.interp(abs(self.turn - 1), TURN_SLACK, (0, 1)))
 
     def update(self, time_s: float, thumbnail: Array, shake: Array, blank: bool) -> None:
         jolted = self.last is not None and cv2.norm(thumbnail, self.last, cv2.NORM_L1) > JOLT * thumbnail.size
@@ -82,7 +101,7 @@ class Registration:
         self.last, self.updated_s = thumbnail, time_s
 
     def _check(self, time_s: float, thumbnail: Array, shake: Array, blank: bool) -> None:
-        self.checked_s = time_s
+        self.checked_s, turned = time_s, self.turn_to_correct
         if blank or min(thumbnail.shape) < SMALLEST:
             self.unmatched_s = self.unmatched_s if self.lost else None
         elif not self.references:
@@ -90,7 +109,8 @@ class Registration:
         elif (match := self._locate(thumbnail)) is None:
             self._miss(time_s, thumbnail)
         else:
-            if abs(match.offset - self.place).max() > NEAR and _to_correct(match.offset, self.traffic).any():
+            jumped = abs(match.offset - self.place).max() > NEAR and _to_correct(match.offset, self.traffic).any()
+            if jumped or abs(self.turn_to_correct - turned) > TURNING:
                 self.alert_until_s = time_s + SETTLING_S
             self._found(time_s, thumbnail, match.offset)
             if (
@@ -125,7 +145,7 @@ class Registration:
 
     def _begin(self, time_s: float, thumbnail: Array) -> None:
         self.references = [Reference(time_s, thumbnail, np.zeros(2))]
-        self.offset = self.wanted = np.zeros(2)
+        self.offset, self.wanted, self.turn = np.zeros(2), np.zeros(2), 1 + 0j
         self._found(time_s, thumbnail, np.zeros(2))
 
     def _found(self, time_s: float, thumbnail: Array, place: Array) -> None:
@@ -135,34 +155,51 @@ class Registration:
             self._keep(time_s, thumbnail)
 
     def _keep(self, time_s: float, thumbnail: Array) -> None:
-        self.references[1:] = [*self.references[1:], Reference(time_s, thumbnail, self.place)][-KEPT:]
+        self.references[1:] = [*self.references[1:], Reference(time_s, thumbnail, self.place, self.turn)][-KEPT:]
 
     def _miss(self, time_s: float, thumbnail: Array) -> None:
-        """The view is lost only if it went at once and in the same light. Dusk must never stop a count."""
+        """A picture that fits no reference is another view, unless darkness or a long break explains it."""
         held_s = self.matched_s - self.references[0].time_s
         self.unmatched_s = time_s if self.unmatched_s is None else self.unmatched_s
         if self.lost:
             if held_s < SET_UP_S < time_s - self.unmatched_s:
                 self._begin(time_s, thumbnail)
         elif time_s - self.unmatched_s >= LOST_AFTER_S:
-            relit = any(max(pair) > OTHER_LIGHT * min(pair) for pair in zip(self.light, _light(thumbnail)))
+            light, unseen_s = _light(thumbnail), self.unmatched_s - self.matched_s
+            relit = any(max(pair) > OTHER_LIGHT * min(pair) for pair in zip(self.light, light))
             if held_s < HELD_S - 1:
                 self._begin(time_s, thumbnail)
-            elif relit or self.unmatched_s - self.matched_s > UNSEEN_S:
+            elif unseen_s > LONG_UNSEEN_S or (relit and (unseen_s > UNSEEN_S or min(self.light[0], light[0]) < DARK)):
                 self._keep(time_s, thumbnail)
                 self._found(time_s, thumbnail, self.place)
             else:
                 self.lost = True
 
     def _locate(self, thumbnail: Array) -> _Match | None:
-        """The first reference is tried first, as each later one adds its own error."""
-        now, weak = outlines(thumbnail), None
-        references = [(outlines(one.thumbnail), one.offset) for one in self.references[:1]]
+        """Also brings `turn` up to date."""
+        now = outlines(thumbnail)
+        if (match := self._shifted(now)) is None and (match := self._turned(now)) is None:
+            return None
+        # The first reference is best, as each later one adds its own error; but it may be in other light.
+        for reference in self.references[:1] + self.references[1:][-1:]:
+            old, offset = reference.as_seen(self.turn)
+            if (more := _turn_between(old, now, match.offset - offset)) is None:
+                continue
+            before = _near(old, offset, now, match.offset)
+            after = _near(*reference.as_seen(self.turn * more), now, match.offset)
+            if after.likeness > max(before.likeness, MATCH):
+                self.turn *= more
+                return after
+            break
+        return match
+
+    def _shifted(self, now: Array) -> _Match | None:
+        references, weak = [self.references[0].as_seen(self.turn)], None
         near, usual = _near(*references[0], now, self.place), self.usual
         self.usual = max(near.likeness, FADING * usual)
         if near.likeness >= max(IN_PLACE, usual / BETTER):
             return near
-        references += [(outlines(one.thumbnail), one.offset) for one in reversed(self.references[1:])]
+        references += [one.as_seen(self.turn) for one in reversed(self.references[1:])]
         for index, (old, offset) in enumerate(references):
             near = _near(old, offset, now, self.place) if index else near
             if (far := _anywhere(old, offset, now)).likeness >= max(SURE, BETTER * near.likeness):
@@ -170,11 +207,17 @@ class Registration:
             if near.likeness >= IN_PLACE:
                 return weak if weak and abs(weak.offset - near.offset).max() < NEAR else near
             weak = weak or (near if near.likeness >= MATCH else None)
-        if weak:
-            return weak
-        warped = (_anywhere(_warped(old, *warp), offset, now) for old, offset in references[:2] for warp in WARPS)
-        best = max(warped, key=lambda match: match.likeness)
-        return best if best.likeness >= SURE else None
+        return weak
+
+    def _turned(self, now: Array) -> _Match | None:
+        turns = [self.turn * cmath.rect(zoom, math.radians(degrees)) for degrees, zoom in WARPS] + [1 + 0j]
+        references = self.references[:1] + self.references[1:][-1:]
+        tried = ((_anywhere(*one.as_seen(turn), now), turn) for one in references for turn in turns)
+        best, turn = max(tried, key=lambda pair: pair[0].likeness)
+        if best.likeness < SURE:
+            return None
+        self.turn = turn
+        return best
 
 
 def outlines(thumbnail: Array) -> Array:
@@ -239,6 +282,22 @@ def _anywhere(old: Array, offset: Array, now: Array) -> _Match:
     return _near(old, offset, now, offset + [x - columns, y - rows])
 
 
-def _warped(picture: Array, degrees: float, zoom: float) -> Array:
+def _turn_between(old: Array, now: Array, shift: Array) -> complex | None:
+    """By the corners of two pictures' outlines, which lie about `shift` apart. None if too few agree."""
+    before, after = (cv2.convertScaleAbs(one, alpha=60, beta=60) for one in (old, now))
+    if len(corners := corners_of(before)) < FEWEST_CORNERS:
+        return None
+    guess = corners + shift.astype(np.float32)
+    flags = cv2.OPTFLOW_USE_INITIAL_FLOW
+    moved = cv2.calcOpticalFlowPyrLK(before, after, corners, guess, winSize=(13, 13), maxLevel=1, flags=flags)[0]
+    matrix, agreed = cv2.estimateAffinePartial2D(corners, moved, ransacReprojThreshold=0.7)
+    return None if matrix is None or agreed.sum() < FEWEST_CORNERS else complex(matrix[0, 0], matrix[1, 0])
+
+
+def _warped(picture: Array, turn: complex) -> Array:
+    if turn == 1:
+        return picture
     height, width = picture.shape
-    return cv2.warpAffine(picture, cv2.getRotationMatrix2D((width / 2, height / 2), degrees, zoom), (width, height))
+    shift = Pose.about_centre(turn, 0, (width - 1, height - 1)).shift
+    matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+    return cv2.warpAffine(picture, matrix, (width, height))

@@ -9,6 +9,7 @@ import numpy as np
 from counter.config import Site
 from counter.core.boxes import Size
 from counter.core.incidents import Incident
+from counter.core.pose import STEADY
 from counter.counting.crossings import Crossings, Event, Progress
 from counter.counting.tally import Tally
 from counter.detect.filter import BoxFilter, group_ids
@@ -18,7 +19,8 @@ from counter.pipeline.look import Look
 from counter.pipeline.lookout import LookoutState
 from counter.pipeline.pace import Pace
 from counter.pipeline.sight import Sight
-from counter.track.tracker import Tracked, Tracker
+from counter.track.results import Tracked
+from counter.track.tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class SceneState:
     tally: Tally = field(default_factory=Tally)
     camera: Camera = field(default_factory=Camera)
     sight: Sight = field(default_factory=Sight)
+    rotations: list[tuple[float, int]] = field(default_factory=list)  # see `Rotations`
     lookout: LookoutState | None = None  # for a file: a camera's pictures are stale by the time that it is restarted
 
 
@@ -52,13 +55,13 @@ class Scene:
 
     def __init__(self, site: Site, names: Sequence[str], size: Size, state: SceneState | None = None) -> None:
         self.state = state or SceneState(
-            Pace.start(size, site.detections_per_second, site.input_size),
+            Pace.start(size, site.detections_per_second, site.input_size, site.rotate),
             Tracker(tuple(names), group_ids(names, site.groups), size),
         )
         self.pace, self.tracker, self.tally = self.state.pace, self.state.tracker, self.state.tally
         self.boxes = np.empty((0, 4))  # that NMS kept at the latest look, weak ones included
-        self.offset = np.zeros(4)  # of the picture at that look from where the camera was aimed
-        self._crossings = Crossings(site, size, self.state.crossings)
+        self.pose = STEADY  # at that look
+        self._crossings = Crossings(site, size, self.state.crossings, self.state.rotations)
 
     @property
     def time_s(self) -> float:
@@ -66,11 +69,14 @@ class Scene:
 
     def advance(self, look: Look, box_filter: BoxFilter) -> Update:
         look = self.state.camera.registered(look, self.tracker.size)
+        self.tracker.hold(self.state.camera.registration.unmatched_s, self.state.camera.registration.lost)
         found = box_filter.select(look.candidates)  # NMS
         tracked = self.tracker.update(look.time_s, self.state.camera.on_site(found), look.flow, box_filter, look.gap_s)
+        state, orientation = self.state, self.pace.orientation
+        if not orientation.fixed and look.flow.rotation != (state.rotations[-1][1] if state.rotations else 0):
+            state.rotations.append((look.time_s, look.flow.rotation))
         events = self._count(tracked)
-        state = self.state
-        state.time_s, self.boxes, self.offset = look.time_s, found.xyxy, look.flow.shake
+        state.time_s, self.boxes, self.pose = look.time_s, found.xyxy, look.flow.pose
         state.looks_by_size[look.input_size] = state.looks_by_size.get(look.input_size, 0) + 1
         self.pace.observe(look, found, box_filter.confident(found), self.tracker)
         spans, incidents = state.camera.observe(look, self.tracker)

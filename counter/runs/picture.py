@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -26,9 +27,9 @@ from counter.store.folder import claimed, require_unused
 from counter.store.format import RunInfo
 from counter.store.writer import RunWriter
 from counter.track.flow import Flow
+from counter.track.results import RoadUser, Tracked
 from counter.track.roles import Roles
 from counter.track.sightings import sightings
-from counter.track.tracker import RoadUser, Tracked
 from counter.video.frame import MAX_SIDE, check_size
 from counter.video.sources import existing
 
@@ -57,19 +58,21 @@ def count_picture(job: Job) -> Path:
         require_unused(folder)
         with closing(open_detector(site, job.device, at_once=1)) as detector:
             names, box_filter = detector.names, BoxFilter(site, detector.names, size)
-            roles = Roles(names, box_filter.group)
+            roles, rotation = Roles(names, box_filter.group), site.rotate or 0
 
             def detect(longest: int) -> Detections:
                 shrunk = cv2.resize(image, detector.picture_size(size, longest), interpolation=cv2.INTER_AREA)
-                return box_filter.select(
-                    detector.submit(shrunk, size, float(min(WEAKEST, box_filter.conf.min()))).result()
-                )
+                floor = float(min(WEAKEST, box_filter.conf.min()))
+                result = detector.submit(shrunk, size, floor, rotation=rotation, guesses=box_filter.from_above)
+                return box_filter.select(result.result())
 
             found = detect(largest_size(size, site.input_size))
             strong = found[box_filter.confident(found)]
             input_size = size_for_picture(size, site.input_size, strong.xyxy, roles.person[strong.class_id])
             found = detect(input_size)
-        seen = sightings(found, Flow.none(), box_filter, roles, size, np.empty((0, 4)), np.empty(0, bool))
+        seen = sightings(
+            found, replace(Flow.none(), rotation=rotation), box_filter, roles, size, np.empty((0, 4)), np.empty(0, bool)
+        )
         rows = np.flatnonzero(seen.strong & ~seen.nested)
         shown = [
             Figure(number, roles.vote(seen.votes[row]), seen.xyxy[row], float(seen.score[row]))

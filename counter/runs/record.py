@@ -110,6 +110,7 @@ class Record(Sink):
         if self._source.live:  # the computer's clock may have been corrected
             self.info.start = self._source.start or self.info.start
         self.info.looks_by_size = dict(self._scene.state.looks_by_size)
+        self.info.rotations = list(self._scene.state.rotations)
         self.info.dropped_frames += self._source.dropped - self._dropped_saved
         self._dropped_saved = self._source.dropped
         self.info.note(*self._source.notes, *(self._recorder.notes if self._recorder else ()))

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from counter.core.boxes import grown
-from counter.core.incidents import offset_at
+from counter.core.incidents import pose_at
 from counter.draw.painter import Painter
 from counter.draw.playback import REACH_S
 from counter.runs.viewers import Viewer
 from counter.store.reader import StoredRun
-from counter.track.tracker import RoadUser, Tracked
+from counter.track.results import RoadUser, Tracked
 from counter.video.frame import Source
 
 
@@ -36,7 +36,7 @@ def draw_stored(
     with closing(source.frames(from_s - 1e-4, to_s, None)) as frames:
         for frame in filter(None, frames):
             figures = painter.playback.figures(frame.time_s)
-            offset = np.tile(offset_at(run.info.incidents, frame.time_s), 2)
-            image = painter.plain(frame, grown(np.reshape([one.xyxy for one in figures], (-1, 4)) + offset, 0.1))
-            painter.annotate(image, figures, frame.time_s, clock, offset, Counter())
+            pose = pose_at(run.info.incidents, frame.time_s, run.info.size)
+            image = painter.plain(frame, grown(pose.boxes(np.reshape([one.xyxy for one in figures], (-1, 4))), 0.1))
+            painter.annotate(image, figures, frame.time_s, clock, pose, Counter())
             viewer(image, frame)

@@ -22,7 +22,7 @@ from counter.store.format import RunInfo
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
 from counter.track.assignment import pairs
-from counter.track.tracker import RoadUser, Tracked
+from counter.track.results import RoadUser, Tracked
 
 SAME_BOX = 0.5  # IoU
 NEAR_S = 5.0  # agreement this near the seam counts most, as ids may swap further off
@@ -68,7 +68,7 @@ def join(pieces: list[Piece], info: RunInfo, folder: Path, status: Literal["fini
     """Write the whole run's run.sqlite in `folder`. One piece is in memory at a time."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    crossings, last_id = Crossings(info.site, info.size), 0
+    crossings, last_id = Crossings(info.site, info.size, rotations=info.rotations), 0
     before, open_before, span = np.empty(0, POINT), dict[int, _Whole](), (-1.0, -1.0)
     with closing(RunWriter(folder, info)) as writer:
         for piece in pieces:
@@ -78,6 +78,7 @@ def join(pieces: list[Piece], info: RunInfo, folder: Path, status: Literal["fini
                 for sight in run.sights():
                     writer.add(Tracked(), sight=sight if piece.from_s <= sight.from_s < piece.to_s else None)
                 _take_over(info, run.info)
+                info.rotations += _new_rotations(info, run.info, piece)
             points = np.concatenate([batch for batch, _ in batches])
             earlier_ids = same_tracks(before, points, piece.from_s)
             wholes = {ours: open_before.pop(theirs) for ours, theirs in earlier_ids.items() if theirs in open_before}
@@ -108,6 +109,12 @@ def join(pieces: list[Piece], info: RunInfo, folder: Path, status: Literal["fini
 
 def _within(spans: list[Span], piece: Piece) -> list[Span]:
     return [(max(a, piece.from_s), min(b, piece.to_s)) for a, b in spans if b > piece.from_s and a < piece.to_s]
+
+
+def _new_rotations(info: RunInfo, part: RunInfo, piece: Piece) -> list[tuple[float, int]]:
+    """Each piece finds its own. One that saw too little traffic to find any leaves the last in force."""
+    found = [(max(from_s, piece.from_s), degrees) for from_s, degrees in part.rotations if from_s < piece.to_s]
+    return found[1:] if found and found[0][1] == info.rotation else found
 
 
 def _take_over(info: RunInfo, part: RunInfo) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from counter.core.boxes import Array, Image, Size
 from counter.core.clock import Clock
+from counter.core.pose import Pose
 from counter.draw.painter import Painter
 from counter.draw.playback import Figure
 from counter.pipeline.scene import Scene, Update
@@ -30,24 +31,24 @@ class Drawing(Sink):
         self.viewers: list[Viewer] = []  # each is given every frame
         self.onlookers: list[Viewer] = []  # these make do with the frames that were looked at
         self._painter, self._scene, self._clock, self._live = painter, scene, clock, live
-        self._waiting: deque[tuple[Frame, Array, Array]] = deque()
-        self._last = scene.time_s, scene.offset, scene.boxes
+        self._waiting: deque[tuple[Frame, Array, Pose]] = deque()
+        self._last = scene.time_s, scene.pose, scene.boxes
 
     @property
     def frame_size(self) -> Size | None:
         return self._painter.size if self.viewers else None
 
     def add(self, update: Update, frames: list[Frame]) -> None:
-        scene, (last_s, last_offset, last_boxes) = self._scene, self._last
+        scene, (last_s, last_pose, last_boxes) = self._scene, self._last
         self._painter.playback.add(update.tracked, update.events)
-        self._last = scene.time_s, scene.offset, scene.boxes
+        self._last = scene.time_s, scene.pose, scene.boxes
         if not (self.viewers or self.onlookers):
             self._waiting.clear()
             return self._painter.playback.advance(scene.time_s - DELAY_S)
         private = np.vstack([last_boxes, scene.boxes])
         for frame in frames:
-            offset = last_offset + (scene.offset - last_offset) * (frame.time_s - last_s) / (scene.time_s - last_s)
-            self._waiting.append((frame if self.viewers else frame.shrunk(self._painter.size), private, offset))
+            pose = last_pose.towards(scene.pose, (frame.time_s - last_s) / (scene.time_s - last_s))
+            self._waiting.append((frame if self.viewers else frame.shrunk(self._painter.size), private, pose))
             if self._live or last_s < 0:  # the first frame comes at once, so that a window opens
                 self._show(math.inf, 0, on_trial=True)
             self._show(frame.time_s - DELAY_S, MOST_WAITING_PIXELS // math.prod(self._painter.size))
@@ -58,14 +59,15 @@ class Drawing(Sink):
 
     def _show(self, until_s: float, most_waiting: int, on_trial: bool = False) -> None:
         while self._waiting and (self._waiting[0][0].time_s <= until_s or len(self._waiting) > most_waiting):
-            frame, private, offset = self._waiting.popleft()
+            frame, private, pose = self._waiting.popleft()
             image = self._painter.plain(frame, private)
             figures = self._painter.playback.figures(frame.time_s)
-            if on_trial:  # these have no id, and are in no count
-                figures += [Figure(*one) for one in self._scene.tracker.shown().values() if not one.id]
+            if on_trial:  # a count may wait until it is clear who is who, but a camera's picture may not
+                on_record = {one.id for one in figures}
+                figures += [Figure(*one) for one in self._scene.tracker.shown().values() if one.id not in on_record]
             # No table can be ahead of the first frame, and one with boxes and a count of 0 would look wrong.
             first = Counter(one.name for one in figures if not one.id and not frame.time_s)
-            self._painter.annotate(image, figures, frame.time_s, self._clock(), offset, first)
+            self._painter.annotate(image, figures, frame.time_s, self._clock(), pose, first)
             for viewer in self.viewers + self.onlookers:
                 viewer(image, frame)
 

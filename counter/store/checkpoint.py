@@ -7,11 +7,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
 from counter.config import Site
-from counter.core.boxes import FEATURES
+from counter.core.boxes import Detections
 from counter.core.clock import elapsed_text
 from counter.core.stored import AS_NPY
 from counter.counting.redrawing import redraw
@@ -19,7 +18,8 @@ from counter.pipeline.scene import SceneState
 from counter.store.format import REDRAWN_KEYS, Redraw, RunInfo, drawn_alike
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
-from counter.track.tracker import CLEAR, Tracked
+from counter.track.results import Tracked
+from counter.track.tracker import CLEAR
 
 # Raise the number when a field of `SceneState` changes its name or meaning. A new one with a default needs nothing.
 MARK, MARK_2 = b"counter state 3\n", b"counter state 2\n"
@@ -53,7 +53,8 @@ def _from_format_2(text: bytes) -> str:
     (state,) = json.loads(text)
     if lookout := state["lookout"]:
         boxes = lookout["candidates"]
-        boxes["features"] = AS_NPY.dump(np.zeros((len(AS_NPY.load(boxes["score"])), FEATURES), np.float32))
+        plain = Detections.plain(*(AS_NPY.load(boxes[column]) for column in ("xyxy", "score", "class_id")))
+        boxes |= {"features": AS_NPY.dump(plain.features), "guessed": AS_NPY.dump(plain.guessed)}
     for track in state["tracker"]["tracks"]:
         track["credit"] = CLEAR if track["id"] else 0
     return json.dumps([state])
@@ -89,7 +90,7 @@ def _changed_keys(held: Site, asked: Site) -> list[str]:
 
 
 def _carry_on_with_changes(state: SceneState, writer: RunWriter, held: RunInfo, keys: list[str]) -> None:
-    events = redraw(held.site, writer.info.site, held.size, state.crossings)
+    events = redraw(held.site, writer.info.site, held.size, state.crossings, state.rotations)
     state.tally.update((), events, ())
     writer.add(Tracked(), events)
     moment = held.clock.at(held.length_s)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from counter.counting.crossings import Event
 from counter.store.database import TRACKS, Table
-from counter.track.tracker import RoadUser
+from counter.track.results import RoadUser
 
 # reject: one crossing, or one visit to a zone. drop: no road user at all. reclass. add: a missed crossing or visit.
 Action = Literal["reject", "drop", "reclass", "add"]

@@ -18,7 +18,7 @@ from counter.store.rows import RunRows
 from counter.store.spotcheck import Stretch, insert_stretches, stretches
 from counter.store.tallies import HOUR_S
 from counter.store.upkeep import bring_up_to_date, settle
-from counter.track.tracker import RoadUser
+from counter.track.results import RoadUser
 
 MAX_CORRECTIONS = 20_000  # in one run: every reader holds them all in memory
 MAX_BY_EYE = 10_000  # of one class in one stretch

@@ -17,7 +17,7 @@ from counter.core.errors import InputError, RunError
 from counter.core.passwords import camera_name
 from counter.pipeline.sight import Sight
 from counter.store.format import DATABASE, TO_FORMAT_2, TO_FORMAT_3, VERSION, RunInfo
-from counter.track.tracker import RoadUser
+from counter.track.results import RoadUser
 
 LOG_BYTES = 2**23  # to which the write-ahead log shrinks again after a large transaction
 WANTS_LOG = b"\2\2"  # bytes 18 and 19 of the file

@@ -117,6 +117,7 @@ class RunInfo(BaseModel):
     length_s: float = 0.0  # of the footage dealt with so far, gaps included
     frame_s: float | None = None  # between two frames of the footage, of late
     looks_by_size: dict[int, int] = {}
+    rotations: list[tuple[float, int]] = []  # clockwise degrees that the run found best, each from its time on
     dropped_frames: int = 0
     changes: list[ThresholdChange] = []
     redraws: list[Redraw] = []
@@ -126,6 +127,11 @@ class RunInfo(BaseModel):
     @property
     def clock(self) -> Clock:
         return Clock(self.start, self.site.timezone)
+
+    @property
+    def rotation(self) -> int:
+        """At which the network saw the picture last."""
+        return self.rotations[-1][1] if self.rotations else self.site.rotate or 0
 
     @property
     def drawn_since_s(self) -> float:

@@ -25,7 +25,7 @@ def count_again(old: RunRows, db: sqlite3.Connection, info: RunInfo) -> str | No
     db.execute("DELETE FROM events")
     unsettle_all(db)
     progress: dict[int, Progress] = {}
-    crossings = Crossings(info.site, info.size, progress)
+    crossings = Crossings(info.site, info.size, progress, info.rotations)
     saved = db.execute("SELECT batch, state FROM checkpoint").fetchone()
     for points, ended in old.batches(until=saved["batch"] if saved else math.inf):
         insert_events(db, 0, crossings.update(points, ended))

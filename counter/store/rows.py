@@ -16,7 +16,7 @@ from counter.pipeline.sight import Sight
 from counter.store.corrections import Corrections, StoredEvent
 from counter.store.database import SIGHTS, TRACKS, Table, format_of
 from counter.store.format import RunInfo, unpacked
-from counter.track.tracker import RoadUser
+from counter.track.results import RoadUser
 
 
 class State(NamedTuple):

@@ -48,6 +48,7 @@ class StoredSite(_StoredThresholds):
     model: str | None = None
     classes: dict[Text, Text] = {}
     input_size: int | None = None
+    rotate: Literal[0, 90, 180, 270] | None = None
     detections_per_second: float | None = None
     lines: dict[Text, tuple[Point, Point]] = {}
     zones: dict[Text, Area] = {}

@@ -23,7 +23,7 @@ from counter.store.rows import RunRows
 from counter.store.settling import MARGIN_S
 from counter.store.tallies import HOUR_S
 from counter.store.upkeep import settle
-from counter.track.tracker import RoadUser, Tracked
+from counter.track.results import RoadUser, Tracked
 
 
 def insert_events(db: sqlite3.Connection, batch: int | None, events: Iterable[Event]) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from counter.core.boxes import Array, Size, areas, centres, extents, grown, iou, shares_within
 from counter.track.decisions import NEVER, Clues, costs
 from counter.track.roles import Roles
-from counter.track.sightings import FOREGROUND, Sightings
+from counter.track.sightings import DIM, FOREGROUND, Sightings
 from counter.track.track import JITTER, PARKED_AFTER_S, Columns, Track
 from counter.track.traffic import Traffic
 
@@ -50,7 +50,7 @@ class Association:
 
     def following(self, tracks: Columns, held: Array, seen: Sightings) -> Pairs:
         """That a track goes on as a box. `held` says which of the flow's points were in each track at the last look."""
-        expected = tracks.xyxy.clip(-seen.shake, self.size * 2 - seen.shake)
+        expected = tracks.xyxy.clip(np.tile(seen.frame[:2], 2), np.tile(seen.frame[2:], 2))
         expected[:, 2:] = np.maximum(expected[:, 2:], expected[:, :2] + 1)
         ours, theirs = extents(expected), extents(seen.xyxy)
         # Where one box is a part of the other, their centres differ though nothing moved.
@@ -126,13 +126,15 @@ class Association:
         growth = np.log(theirs[column] / ours[row])
         shape = np.log1p((growth / SHAPE_SPREAD) ** 2)
         votes, other_votes = (one.votes / one.votes.sum(axis=1, keepdims=True) for one in (tracks, others))
+        described = tracks.colour[row].any(axis=1) & others.colour[column].any(axis=1)  # a blob is not
         return {
             "width": shape[:, 0],
             "height": shape[:, 1],
-            "colour": 10 * abs(tracks.colour[row] - others.colour[column]).mean(axis=1),
-            "features": self.traffic.feature_distances(tracks.features[row], others.features[column]),
+            "colour": described * 10 * abs(tracks.colour[row] - others.colour[column]).mean(axis=1),
+            "features": described * self.traffic.feature_distances(tracks.features[row], others.features[column]),
             "no features": not self.traffic.moments.any(),
-            "class mismatch": (votes @ self.roles.mismatch @ other_votes.T)[row, column],
+            "blob": ~described,
+            "class mismatch": described * (votes @ self.roles.mismatch @ other_votes.T)[row, column],
             "walks": tracks.walks[row],
             # A rider's bicycle is often missed, so that the box is now a person's and now twice as wide.
             "rides": np.maximum((votes @ self.roles.two_wheeler)[row], (other_votes @ self.roles.two_wheeler)[column]),
@@ -147,7 +149,7 @@ def _is_possible(tracks: Columns, expected: Array, seen: Sightings) -> Array:
     leaps = (tracks.parked & ~tracks.walks)[:, None] & (shares_within(seen.xyxy, expected).T < IN_PLACE)
     # Nothing turns into a faint box that stood there before it came, such as a shop front's.
     scenery = (seen.standing_s > tracks.standing_s[:, None] + PARKED_AFTER_S) & (seen.foreground < FOREGROUND)
-    scenery &= (seen.score < tracks.mean_score[:, None] / 2) & ~tracks.parked[:, None]
+    scenery &= (seen.score < np.maximum(tracks.mean_score[:, None] / 2, DIM)) & ~tracks.parked[:, None]
     return ~(leaps | scenery | _outgrown(tracks, seen.xyxy))
 
 

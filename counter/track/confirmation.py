@@ -4,6 +4,7 @@ import numpy as np
 
 from counter.core.boxes import Array, Size, areas, grown, intersections
 from counter.track.decisions import Clues
+from counter.track.flow import Flow
 from counter.track.roles import Roles
 from counter.track.sightings import DIM
 from counter.track.track import Columns, Track
@@ -14,6 +15,8 @@ NEAR = 0.5  # of a box, around it
 LANE = 0.6  # box sizes to either side
 HEADWAY_S = 0.6  # from one centre to the next: drivers seldom leave less, but a trailer or a headlight's beam does
 SETTLES_S = 0.6  # the time constant of a track's running means
+BARELY = 0.1  # a score. Under it, a car may well be one at night, but a person is glare
+CHILD = 0.4  # the log of how much smaller than the usual a real person may be
 MOST_NESTED = 0.7  # the share of its recent boxes that may be parts of others
 NOTED = ("nested", "within", "around", "around two", "no headway", "outshone", "no foreground")  # in `Track.evidence`
 
@@ -49,19 +52,22 @@ def note_evidence(tracks: Columns, roles: Roles, step_s: float) -> None:
         track.evidence, track.hidden = evidence, hidden
 
 
-def confirming(tracks: Columns, traffic: Traffic, size: Size, motion: bool) -> Clues:
-    """`motion` says whether any of the picture is foreground."""
+def confirming(tracks: Columns, traffic: Traffic, size: Size, flow: Flow) -> Clues:
+    undersize = (traffic.undersize(tracks.xyxy, size) - CHILD).clip(0, 1) * (flow.rotation == 0)
     usual = traffic.at(tracks.xyxy, tracks.walks, size)
     heading = tracks.drift / (abs(tracks.drift) + 0.2 * tracks.size)
     return dict(zip(NOTED, tracks.evidence.T)) | {
         "faint": -tracks.belief,
+        "barely seen": np.log(BARELY / tracks.belief).clip(0),
+        "smaller than those behind": undersize * tracks.walks * (1 - tracks.belief) ** 2,
         "fainter than the traffic": np.log(traffic.score / tracks.belief).clip(0),
+        "guessed": tracks.guessed / tracks.hits,
         "brief": -np.log1p(np.minimum(tracks.clear_hits, 20)),
         "wrong way": -(heading * usual.heading.conj()).real,
         "too large": usual.oversize.clip(0),
         "too small": (-usual.oversize).clip(0),
         "walks": tracks.walks,
-        "no motion": not motion,
+        "no motion": not flow.mask.any(),
     }
 
 

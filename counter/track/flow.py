@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from counter.core.boxes import Array, areas
+from counter.core.pose import STEADY, Pose
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,13 @@ class Flow:
     velocities: Array  # the same, a second, less the camera's shake
     travels: Array  # which of the points have come a long way, and straight, as traffic does
     unfollowed: Array  # the boxes of what moved and holds few of the points
-    shake: Array  # the picture's offset from its steady place, to add to an xyxy box
+    pose: Pose = STEADY  # of the site in the frame
+    rotation: int = 0  # clockwise degrees, at which road users stand upright
 
     @classmethod
     def none(cls) -> Self:
         nowhere = np.empty((0, 2))
-        return cls(
-            np.zeros((1, 1), np.uint8), np.zeros(4), nowhere, nowhere, np.empty(0, bool), np.empty((0, 4)), np.zeros(4)
-        )
+        return cls(np.zeros((1, 1), np.uint8), np.zeros(4), nowhere, nowhere, np.empty(0, bool), np.empty((0, 4)))
 
     def cells(self, xyxy: Array) -> Array:
         """Boxes as whole pixels of the mask, one at least."""

@@ -1,11 +1,22 @@
 """Read what boxes mean together: a rider and a bicycle are one road user, and a driver is none."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from counter.core.boxes import Array, Detections, Size, areas, extents, holds, intersections, iou, shares_within
+from counter.core.boxes import (
+    Array,
+    Detections,
+    Size,
+    areas,
+    extents,
+    holds,
+    intersections,
+    iou,
+    rotated,
+    shares_within,
+)
 from counter.detect.filter import BoxFilter
 from counter.track.flow import Flow
 from counter.track.riders import Merger
@@ -38,6 +49,7 @@ class Sighting(NamedTuple):
     travellers: int  # the points of flow in it that move like traffic
     foreground: float  # the share of it that is
     standing_s: float  # for which the network has drawn this very box
+    guessed: bool
 
 
 @dataclass(frozen=True)
@@ -55,14 +67,14 @@ class Sightings:
     travellers: Array
     foreground: Array
     standing_s: Array
-    velocity: Array  # of the flow in it
+    guessed: Array
     points: Array  # which of the flow's points it holds
-    shake: Array  # that was taken from the boxes, and so from the frame's edges
+    frame: Array  # the xyxy of the frame's own edges, steadied as the boxes are
 
     def __getitem__(self, row: int) -> Sighting:
         box, score, cut = tuple(self.xyxy[row].tolist()), self.score.item(row), tuple(self.cut[row].tolist())
         flags = self.strong.item(row), self.nested.item(row)
-        motion = self.travellers.item(row), self.foreground.item(row), self.standing_s.item(row)
+        motion = self.travellers.item(row), self.foreground.item(row), self.standing_s.item(row), self.guessed.item(row)
         return Sighting(box, score, self.votes[row], self.colour[row], self.features[row], *flags, cut, *motion)
 
 
@@ -95,29 +107,41 @@ def sightings(
     travellers = holds(found.xyxy, flow.points[flow.travels]).sum(axis=1)
     foreground = flow.foreground(found.xyxy)
     moving = foreground > np.where(travellers >= TRAVELLERS, LEAST_FOREGROUND, FOREGROUND)
-    merger = Merger(
-        found,
-        found.score >= np.where(moving, *np.array([box_filter.moving_conf, box_filter.conf])[:, found.class_id]),
-        roles,
-    )
+    strong = found.score >= np.where(moving, *np.array([box_filter.moving_conf, box_filter.conf])[:, found.class_id])
+    # A rider is above the saddle, and a driver off the ground, only with the picture the right way up.
+    upright, upright_size = rotated(found.xyxy, flow.rotation, size)
+    merger = Merger(replace(found, xyxy=upright), strong, roles)
+    parked_xyxy = rotated(flow.pose.boxes(parked_xyxy), flow.rotation, size)[0]
     if roles.two_wheeler.any():
         merger.mount_riders(parked_xyxy[racked])
         merger.join_twins()
     kept = merger.votes.any(axis=1)
-    xyxy, score, strong, classes = (
+    upright, score, strong, classes = (
         column[kept] for column in (merger.xyxy, merger.score, merger.strong, merger.classes)
     )
     # A parked vehicle's box has no claim on what passes it.
-    on_parked = shares_within(xyxy - flow.shake, parked_xyxy).max(axis=1, initial=0) > NESTED
+    on_parked = shares_within(upright, parked_xyxy).max(axis=1, initial=0) > NESTED
     rivals = ~np.outer(moving[kept] & ~on_parked, on_parked)
-    nested = _nested(xyxy, score, strong, classes, rivals, box_filter.group, roles)
+    nested = _nested(upright, score, strong, classes, rivals, box_filter.group, roles)
+    xyxy = rotated(upright, -flow.rotation, upright_size)[0]
     margin = np.maximum(EDGE * max(size), EDGE_OF_BOX * extents(xyxy))
-    cut = np.concatenate([xyxy[:, :2] < margin, xyxy[:, 2:] > np.array(size) - margin], axis=1)
-    points = holds(xyxy, flow.points)
-    velocity = points @ (flow.velocities @ [1, 1j]) / np.maximum(points.sum(axis=1), 1)
-    looks = merger.votes[kept], merger.colour[kept], merger.features[kept]
-    motion = travellers[kept], foreground[kept], np.zeros(len(xyxy)), velocity, points, flow.shake
-    return Sightings(xyxy - flow.shake, score, *looks, strong, nested, cut, *motion)
+    steadied = flow.pose.inverse.boxes
+    return Sightings(
+        xyxy=steadied(xyxy),
+        score=score,
+        votes=merger.votes[kept],
+        colour=merger.colour[kept],
+        features=merger.features[kept],
+        strong=strong,
+        nested=nested,
+        cut=np.concatenate([xyxy[:, :2] < margin, xyxy[:, 2:] > np.array(size) - margin], axis=1),
+        travellers=travellers[kept],
+        foreground=foreground[kept],
+        standing_s=np.zeros(len(xyxy)),
+        guessed=found.guessed[kept],
+        points=holds(xyxy, flow.points),
+        frame=steadied(np.array([0, 0, *size])),
+    )
 
 
 def _nested(

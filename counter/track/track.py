@@ -72,6 +72,7 @@ class Track:
     path: float = 0.0  # box sizes
     hits: int = 0
     clear_hits: int = 0  # those that were no part of another box, and could have started a track
+    guessed: int = 0  # those that the network did not call a road user
     rejoins: int = 0
     is_part: bool = False  # its latest box was nested
     foreground: float = 0.0  # of its latest box
@@ -186,13 +187,11 @@ class Track:
             self.aspect = (
                 aspect if self.aspect is None else self.aspect + (aspect - self.aspect) * self._share(SHAPE_SETTLES_S)
             )
-        # What hides it must not rub off on it.
-        share = max(
-            1 / (self.hits + 1),
-            self._share(COLOUR_SETTLES_S) * ((1 - self.hidden) * min(1, seen.score / self.mean_score)) ** 2,
-        )
-        self.colour = self.colour + (seen.colour - self.colour) * share
-        self.features = self.features + (seen.features - self.features) * share
+        if seen.colour.any():  # a blob has no looks
+            clear = (1 - self.hidden) * min(1, seen.score / self.mean_score)  # what hides it must not rub off on it
+            share = max(1 / (self.hits + 1), self._share(COLOUR_SETTLES_S) * clear**2) if self.colour.any() else 1
+            self.colour = self.colour + (seen.colour - self.colour) * share
+            self.features = self.features + (seen.features - self.features) * share
         if abs(self.centre - self.rest[0]) > PARKED_WITHIN * self.size:
             self.rest = (self.centre, time_s)
         self.path += abs(self.velocity) * self.missing_s / self.size
@@ -208,6 +207,7 @@ class Track:
         self.id, self.first_s, self.rejoins = number, self.last_s, 0
         self.origin, self.faded_at_y = self.centre, None
         self.votes, self.score_sum, self.hits = self.votes * (3 / self.hits), self.belief * 3, 3
+        self.guessed = 0
         self.unreported = self.unreported or [(self.last_s, self.xyxy)]
         self.jumped = False
 
@@ -217,6 +217,7 @@ class Track:
         self.origin, self.faded_at_y = earlier.origin, earlier.faded_at_y
         self.votes, self.credit = self.votes + earlier.votes, max(self.credit, earlier.credit)
         self.hits += earlier.hits
+        self.guessed += earlier.guessed
         self.path += earlier.path
         self.travellers_held += earlier.travellers_held
         self.score_sum += earlier.score_sum
@@ -252,6 +253,7 @@ class Track:
         self.is_part, self.foreground, self.standing_s = seen.nested, seen.foreground, seen.standing_s
         self.last_s, self.missing_s, self.cut = time_s, 0.0, seen.cut
         self.hits += 1
+        self.guessed += seen.guessed
         self.clear_hits += seen.strong and not seen.nested
         self.score_sum += seen.score
         self.votes = self.votes + seen.votes

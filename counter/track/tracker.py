@@ -7,17 +7,19 @@ sighting, so the wait costs no crossing. A road user's points wait again wheneve
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from counter.core.boxes import POINT, Array, Detections, Size, grown, holds, shares_within
+from counter.core.pose import STEADY, Pose
 from counter.detect.filter import BoxFilter
+from counter.track import guesses
 from counter.track.assignment import pairs
 from counter.track.association import IN_PLACE, Association
 from counter.track.confirmation import confirming, is_nested, note_evidence
 from counter.track.decisions import NEVER, costs
 from counter.track.flow import Flow
+from counter.track.results import RoadUser, Shown, Tracked
 from counter.track.roles import Roles
 from counter.track.sightings import Sightings, StandingBoxes, sightings
 from counter.track.track import Columns, Track
@@ -27,7 +29,8 @@ TRIAL_S = 0.7  # how long a new track is held back at least
 LONGEST_WAIT_S = 10.0  # of points kept for a track that stays doubtful
 CLEAR = 1.0  # the `Track.credit` at which its points are reported
 MIN_HITS = 3  # boxes that could each have started it
-SURE = 0.5  # a track that scores less must travel, which a sign or a kerb never does
+SURE = 0.5  # a score, from which a box inside another may start a track
+RECOGNISED = 0.25  # of its boxes must be the network's own, unless the scene vouches for it
 TRAVEL = 0.7  # box sizes
 COAST_S = 0.7  # how long a track that is not seen can still be matched box by box,
 FLOW_S = 0.5  # be carried by the optical flow in its box,
@@ -36,38 +39,6 @@ PARKED_LOST_S = 120.0  # a lorry may stand in front of a parked car for a whole 
 SHOWN_S = 0.3  # or, if parked, a second
 NEAR = 0.25  # of a box: movement this near it is its road user's, or the edge of its shadow
 MOST_BOXES = 500  # in one look
-
-
-class RoadUser(NamedTuple):
-    """A row of the record for each distinct road user."""
-
-    id: int
-    name: str  # the class, voted over its life so far
-    first_s: float
-    last_s: float
-    score: float  # mean confidence
-    class_share: float  # of the vote
-    rejoins: int
-
-
-class Shown(NamedTuple):
-    """A road user as it is drawn."""
-
-    id: int  # 0 while on trial
-    name: str
-    xyxy: Array
-
-
-@dataclass
-class Tracked:
-    """What one look adds to the record."""
-
-    points: Array = field(default_factory=lambda: np.empty(0, POINT))
-    users: list[RoadUser] = field(default_factory=list)  # those that the points belong to
-    ended: list[int] = field(default_factory=list)
-    remaining: list[int] = field(default_factory=list)  # still there when the footage ended
-    # Movement in no road user's box, in point-seconds of flow, less the earlier movement that a newcomer accounts for.
-    unexplained: float = 0.0
 
 
 @dataclass
@@ -84,7 +55,8 @@ class Tracker:
     last_key: int = 0
     time_s: float = 0.0
     step_s: float = 0.0  # observed since the look before
-    shake: complex = 0j  # the picture's offset from its steady place
+    pose: Pose = STEADY
+    unsure_since_s: float | None = None  # see `hold`
     sure: list[float] = field(default_factory=list)  # for each class, the score that one needs if it does not travel
 
     @cached_property
@@ -95,21 +67,37 @@ class Tracker:
     def association(self) -> Association:
         return Association(self.roles, self.traffic, self.size)
 
+    @property
+    def _waits(self) -> bool:
+        return self.unsure_since_s is not None
+
     def update(self, time_s: float, found: Detections, flow: Flow, box_filter: BoxFilter, gap_s: float) -> Tracked:
         """`gap_s` is the unobserved time just before this look."""
-        self.sure = np.where(box_filter.moving_conf < box_filter.conf, SURE, np.minimum(SURE, box_filter.conf)).tolist()
+        self.sure = box_filter.standing_conf
         held = self._predict(time_s, flow, gap_s)
-        ended = self._retire([track for track in self.tracks if track.id and self._is_over(track)])
+        over = (track for track in self.tracks if track.id and self._is_over(track))
+        ended = self._retire([track for track in over if not (self._waits and track.unreported)])
         ended += self._split_returns()
-        if len(found):
+        if len(found := self._with_guesses(found, flow, box_filter)):
             self._match(self._read(found, flow, box_filter), held)
-        self._weigh(bool(flow.mask.any()))
+        self._weigh(flow)
         unexplained = self._unexplained(flow)
-        self._judge()
+        if not self._waits:
+            self._judge()
         for track in self.tracks:
             if track.id:
                 unexplained, track.travellers_held = unexplained - track.travellers_held, 0
         return self._report(ended, unexplained)
+
+    def hold(self, since_s: float | None, lost: bool) -> None:
+        """From `since_s` the picture has not been known for the site's. Points wait until it is, or is `lost`."""
+        self.unsure_since_s = since_s
+        if lost and since_s is not None:
+            self.tracks = [track for track in self.tracks if track.id or track.first_s < since_s]
+            for track in self.tracks:
+                track.unreported = [point for point in track.unreported if point[0] < since_s]
+                # No step is made across the gap, and what was parked before it is probably there after it.
+                track.missing_s = max(track.missing_s, 0 if track.parked else 2 * LOST_S)
 
     def finish(self) -> Tracked:
         """End every track, as the footage has."""
@@ -134,28 +122,34 @@ class Tracker:
             track.key: Shown(track.id, self._class_of(track), np.array(track.xyxy))
             for track in self.tracks
             if track.missing_s <= (1 if track.parked else SHOWN_S)
-            and track.doubt < 1
+            and track.credit > -CLEAR / 2
             and (track.id or self._may_be_real(track, 1))
         }
 
     def _predict(self, time_s: float, flow: Flow, gap_s: float) -> dict[Track, Array]:
         """Move each track on. Returns the points of flow that were in its box."""
-        elapsed_s, self.shake = time_s - self.time_s, complex(*flow.shake[:2])
+        elapsed_s, self.pose = time_s - self.time_s, flow.pose
         self.time_s, self.step_s = time_s, max(elapsed_s - gap_s, 0)
-        held = holds(_boxes(self.tracks) + flow.shake, flow.points - flow.velocities * elapsed_s)
+        held = holds(flow.pose.boxes(_boxes(self.tracks)), flow.points - flow.velocities * elapsed_s)
         held &= np.array([track.missing_s < FLOW_S for track in self.tracks], bool)[:, None]
         # People hide each other all the time, and a point in two boxes would drag the one behind along.
-        unshared, velocities = held.sum(axis=0) == 1, flow.velocities @ np.array([1, 1j])
+        unshared, velocities = held.sum(axis=0) == 1, flow.velocities @ np.array([1, 1j]) / flow.pose.turn
         for track, own in zip(self.tracks, held):
             # What was parked before an outage is probably there after it; what moved is long gone.
             step_s = max(self.step_s, 1e-3) if track.parked else elapsed_s
             track.predict(step_s, velocities[own & unshared if track.walks else own].tolist())
         return dict(zip(self.tracks, held))
 
+    def _with_guesses(self, found: Detections, flow: Flow, box_filter: BoxFilter) -> Detections:
+        found = guesses.without_real_phones(found[np.arange(min(len(found), MOST_BOXES))], self.roles, self.size)
+        if box_filter.from_above:  # the user has said that these are cars
+            found = replace(found, guessed=np.zeros(len(found), bool))
+        vehicles = np.flatnonzero(self.roles.vehicle & (box_filter.moving_conf <= guesses.BLOB_SCORE))
+        return guesses.with_blobs(found, flow, int(vehicles[0])) if len(vehicles) else found
+
     def _read(self, found: Detections, flow: Flow, box_filter: BoxFilter) -> Sightings:
         parked = self._parked_vehicles()
         racked = np.array([track.votes @ self.roles.two_wheeler > 0.9 * track.votes.sum() for track in parked], bool)
-        found = found[np.arange(min(len(found), MOST_BOXES))]
         seen = sightings(found, flow, box_filter, self.roles, self.size, _boxes(parked), racked)
         self.traffic.see(seen)
         return replace(seen, standing_s=self.standing.ages_s(seen.xyxy, self.time_s))
@@ -169,6 +163,7 @@ class Tracker:
             cost = self.association.following(Columns(tracks), points, seen).costs("following")
             for index, row in pairs(cost, 0):
                 tracks[index].update(self.time_s, seen[row])
+                tracks[index].walks = self._walks(tracks[index].votes)
                 spare[row] = False
         fresh = [t for t in tracks if t.hits == t.clear_hits == 1 and 0 < t.missing_s <= self.step_s + 1e-6]
         if fresh and (free := spare & ~seen.nested).any():
@@ -177,8 +172,10 @@ class Tracker:
                 spare[row] = False
         for row in np.flatnonzero(spare & ~(seen.nested & (seen.score < SURE))).tolist():
             self.last_key += 1
-            walks = bool(self.roles.person[seen.votes[row].argmax()])
-            self.tracks.append(Track.start(self.last_key, self.time_s, seen[row], walks))
+            self.tracks.append(Track.start(self.last_key, self.time_s, seen[row], self._walks(seen.votes[row])))
+
+    def _walks(self, votes: Array) -> bool:
+        return bool(self.roles.person[votes.argmax()])
 
     def _split_returns(self) -> list[int]:
         returned = [track for track in self.tracks if track.id and track.came_back and track.belief >= SURE]
@@ -188,14 +185,13 @@ class Tracker:
             track.start_again(self.last_id)
         return ended
 
-    def _weigh(self, motion: bool) -> None:
+    def _weigh(self, flow: Flow) -> None:
         """Bring each track's credit up to date, and learn from those that are plainly traffic."""
         if not (present := [track for track in self.tracks if track.parked or self._is_coasting(track)]):
             return
         note_evidence(tracks := Columns(present), self.roles, self.step_s)
-        for track, doubt in zip(
-            present, costs("confirming", confirming(tracks, self.traffic, self.size, motion)).tolist()
-        ):
+        doubts = costs("confirming", confirming(tracks, self.traffic, self.size, flow))
+        for track, doubt in zip(present, doubts.tolist()):
             if track.id and track.parked:  # it shows nothing new, and may be half hidden for days
                 track.doubt, track.credit = min(doubt, 0), CLEAR
             elif track.unreported:
@@ -211,7 +207,7 @@ class Tracker:
         tracks = sorted((track for track in self.tracks if track.missing_s < FLOW_S), key=lambda track: not track.id)
         if not (tracks and len(points)):
             return len(points) * self.step_s
-        held = holds(grown(_boxes(tracks) + flow.shake, NEAR), points)
+        held = holds(grown(flow.pose.boxes(_boxes(tracks)), NEAR), points)
         shares = np.bincount(held.argmax(axis=0)[held.any(axis=0)], minlength=len(tracks)).tolist()
         for track, share in zip(tracks, shares):
             track.travellers_held += 0 if track.id else share * self.step_s
@@ -225,9 +221,9 @@ class Tracker:
         over = [track for track in young if track in tried or track in gone]
         # What flickers up and is gone without moving is a piece of something else.
         lasting = (track for track in over if final or track in tried or track.travel > TRAVEL)
-        real = [
-            track for track in lasting if self._may_be_real(track) and track.credit >= (0 if track in gone else CLEAR)
-        ]
+        credited = (track for track in lasting if track.credit >= (0 if track in gone else CLEAR))
+        real = list(filter(self._may_be_real, credited))
+        # A lost road user may come back too faint to stand on its own, so each track has one try in any case.
         self._rejoin([t for t in over if t in real or (not t.tried and t.clear_hits > 1 and t.credit > -CLEAR / 2)])
         for track in sorted(real, key=lambda track: -track.score_sum):
             if not track.id:
@@ -247,6 +243,8 @@ class Tracker:
     def _may_be_real(self, track: Track, hits: int = MIN_HITS) -> bool:
         if track.clear_hits < hits or is_nested(track):
             return False
+        if track.hits - track.guessed < max(hits, RECOGNISED * track.hits):
+            return guesses.is_vouched_for(track, self.traffic, self.size)
         if track.travel > TRAVEL:
             return True
         if min(track.belief, track.mean_score) < self.sure[track.votes.argmax()]:
@@ -265,7 +263,7 @@ class Tracker:
             return False
         if track.parked:
             return track.missing_s > PARKED_LOST_S
-        ahead = track.centre + self.shake + track.drift  # in a second
+        ahead = (track.centre + track.drift) * self.pose.turn + self.pose.shift  # in a second
         left_the_frame = any(track.cut) and not (0 < ahead.real < self.size[0] and 0 < ahead.imag < self.size[1])
         return left_the_frame or track.missing_s > LOST_S
 
@@ -287,7 +285,7 @@ class Tracker:
         for track in self.tracks:
             settled = track.unreported[: len(track.unreported) - track.jumped]
             last_word = final or not self._is_coasting(track)
-            if track.id and settled and track.credit >= (0 if last_word else CLEAR):
+            if track.id and settled and (final or not self._waits) and track.credit >= (0 if last_word else CLEAR):
                 del track.unreported[: len(settled)]
                 rows += [(track.id, *point) for point in settled]
                 users.append(self._road_user(track))

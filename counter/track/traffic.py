@@ -1,5 +1,6 @@
 """What a scene has shown of its traffic: its way, speed and size at each place, and how it looks and scores."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -37,12 +38,13 @@ class Traffic:
     score: float = 0.3  # the network's, for what travels
 
     def see(self, seen: Sightings) -> None:
-        if (weights := seen.travellers * ~seen.nested).any():
+        if (weights := seen.travellers * ~seen.nested * seen.colour.any(axis=1)).any():
             self.score += (float(weights @ seen.score / weights.sum()) - self.score) * SCORE_RATE
-        if count := len(seen.score):
+        features, score = (column[seen.colour.any(axis=1)] for column in (seen.features, seen.score))
+        if count := len(score):
             self.boxes = max(count, min(self.boxes + count, BOXES_KEPT))
-            weights = seen.score / seen.score.sum()
-            self.moments += ([weights @ seen.features, weights @ seen.features**2] - self.moments) * count / self.boxes
+            weights = score / score.sum()
+            self.moments += ([weights @ features, weights @ features**2] - self.moments) * count / self.boxes
 
     def learn(self, moving: Columns, step_s: float, size: Size) -> None:
         speed, heading = abs(moving.drift) / moving.size, moving.drift / abs(moving.drift)
@@ -58,6 +60,17 @@ class Traffic:
         trust = 1 / (way + LEAST_WAY)
         oversize = (np.log(areas(xyxy)) / 2 * way - log_size) * trust
         return Usual(way * trust, (x + 1j * y) * trust, oversize, log_speed * trust)
+
+    def undersize(self, xyxy: Array, size: Size) -> Array:
+        """The log of how much smaller each box is than the walkers higher up the picture, who are further away."""
+        way, _, _, log_size, _ = self.sums[1].sum(axis=1).cumsum(axis=0)[_cells(xyxy, size)[0]].T
+        return (log_size - np.log(areas(xyxy)) / 2 * way) / (way + LEAST_WAY)
+
+    def oversize_in_row(self, xyxy: Array, size: Size) -> float:
+        """As `Usual.oversize`, of one box against all vehicles that are as far away. NaN if none has been."""
+        (row,), _ = _cells(xyxy, size)
+        way, _, _, log_size, _ = self.sums[0, row].sum(axis=0).tolist()
+        return math.log(areas(xyxy)[0]) / 2 - log_size / way if way > LEAST_WAY else math.nan
 
     def feature_distances(self, ours: Array, theirs: Array) -> Array:
         """Row by row, from 0 to 2: nearly the cosine distance, in what sets the two apart from the scene's others."""

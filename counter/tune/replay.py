@@ -18,7 +18,7 @@ from counter.core.boxes import POINT, Array, Size, by_track
 from counter.core.clock import elapsed_text
 from counter.core.errors import InputError
 from counter.core.machine import tune_process, usable_cores
-from counter.counting.crossings import Crossings, Event
+from counter.counting.crossings import Crossings, Event, Rotations
 from counter.counting.movements import Movements
 from counter.detect.detector import Detector
 from counter.detect.filter import BoxFilter
@@ -27,7 +27,7 @@ from counter.evaluate.samples import Example, strong_boxes
 from counter.pipeline.look import Look
 from counter.pipeline.lookout import Lookout
 from counter.pipeline.scene import Scene, Update
-from counter.track.tracker import Tracked
+from counter.track.results import Tracked
 from counter.video.frame import Source
 
 LOOKS_PER_PROCESS = 3000  # fewer are replayed sooner than a process starts
@@ -51,6 +51,7 @@ class Capture:
     names: tuple[str, ...]
     size: Size
     end_s: float
+    rotations: Rotations = ()
 
     def looks(self) -> Iterator[Look]:
         with self.path.open("rb") as file:
@@ -94,7 +95,7 @@ class Capture:
         self, site: Site, box_filter: BoxFilter, before: Callable[[Look, Scene], None] = lambda look, scene: None
     ) -> Iterator[Update]:
         """Only what thresholds bear on is done again. The pace and the camera's aim stay as in the first pass."""
-        scene, crossings = Scene(site, self.names, self.size), Crossings(site, self.size)
+        scene, crossings = Scene(site, self.names, self.size), Crossings(site, self.size, rotations=self.rotations)
 
         def counted(tracked: Tracked) -> Update:
             return Update(tracked, crossings.update(tracked.points, tracked.ended, tracked.remaining), [])
@@ -131,13 +132,17 @@ def capture(
                 if part not in busiest or len(boxes[-1]) > busiest[part][0]:
                     busiest[part] = len(boxes[-1]), look.time_s, Example(frame.image(source.size), look.candidates)
             scene.advance(look, box_filter)  # which sets the pace of the looks to come
-            on_site, steadied = scene.state.camera.on_site(look.candidates), replace(look.flow, shake=scene.offset)
+            on_site, steadied = scene.state.camera.on_site(look.candidates), replace(look.flow, pose=scene.pose)
             pickle.dump(replace(look, candidates=on_site, flow=steadied), file)
             count, end_s = count + 1, frame.time_s + frame.shown_s
     if not busiest:
         raise InputError(f"{source.name}: has no frame from {elapsed_text(from_s)} on that can be decoded")
     examples = {time_s: example for _, time_s, example in busiest.values()}
-    return Capture(path, count, detector.names, source.size, end_s), examples, np.concatenate(boxes)
+    return (
+        Capture(path, count, detector.names, source.size, end_s, scene.state.rotations),
+        examples,
+        np.concatenate(boxes),
+    )
 
 
 def _movements(

@@ -87,11 +87,7 @@ def grid(site: Site) -> dict[Setting, Site]:
     known = [site.thresholds_for(), *SCENARIOS.values()]
     confs = sorted({*(row.conf for row in known), *EXTRA_CONFS})
     ious = sorted({*(row.iou for row in known), *EXTRA_IOUS})
-    # Its own `conf` is left as it is, set or not, as setting it would turn `moving_conf` off.
-    return {
-        at: site.model_copy(update={"iou": at.iou} if at.conf == known[0].conf else at._asdict())
-        for at in map(Setting._make, product(confs, ious))
-    }
+    return {at: site.model_copy(update=at._asdict()) for at in map(Setting._make, product(confs, ious))}
 
 
 def sweep_boxes(samples: Samples, site: Site, match_iou: float) -> Sweep:

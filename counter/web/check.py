@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from counter.core.errors import InputError
-from counter.core.incidents import offset_at
+from counter.core.incidents import pose_at
 from counter.store.corrections import StoredEvent
 from counter.store.reader import StoredRun
 from counter.store.spotcheck import FEWEST_STRETCHES, draw_stretch, joined, stretches
@@ -74,10 +74,10 @@ def _card(run: StoredRun, event: StoredEvent, reasons: list[str]) -> dict[str, A
         points = run.points(event.time_s, event.time_s + 2)
         event = event._replace(time_s=float(points["time_s"][points["track"] == event.track].max(initial=event.time_s)))
     site = run.info.site
-    box, moved = run.box_at(event.track, event.time_s), offset_at(run.info.incidents, event.time_s) * 2
+    box, pose = run.box_at(event.track, event.time_s), pose_at(run.info.incidents, event.time_s, run.info.size)
     return {
         **event._asdict(),
-        "xyxy": None if box is None else ((box + moved) / (run.info.size * 2)).round(4).tolist(),
+        "xyxy": None if box is None else (pose.boxes(box) / (run.info.size * 2)).round(4).tolist(),
         "when": when(run.info.clock, event.time_s),
         "speed": None if event.speed_kmh is None else f"{site.in_units(event.speed_kmh):.1f} {site.units}",
         "review_reasons": reasons,

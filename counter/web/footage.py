@@ -14,7 +14,7 @@ import numpy as np
 
 from counter.core.boxes import Array, Image
 from counter.core.errors import InputError
-from counter.core.incidents import offset_at
+from counter.core.incidents import pose_at
 from counter.pipeline.coverage import Span
 from counter.store.copying import video_folder
 from counter.store.reader import StoredRun
@@ -100,8 +100,8 @@ class Footage:
             image = frame.image(video_size(frame_size, longest))
             if points is not None:
                 counted = frame.time_s <= self._run.info.length_s
-                moved = offset_at(self._run.info.incidents, frame.time_s) * 2
-                image = hidden(image, _near(points, frame.time_s) + moved if counted else None, frame_size)
+                pose = pose_at(self._run.info.incidents, frame.time_s, self._run.info.size)
+                image = hidden(image, pose.boxes(_near(points, frame.time_s)) if counted else None, frame_size)
             yield image, frame
 
     def _frames(self, from_s: float, to_s: float) -> Generator[Frame, None, None]:

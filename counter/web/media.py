@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 
 from counter.core.errors import InputError
-from counter.core.incidents import offset_at
+from counter.core.incidents import pose_at
 from counter.web.guard import refusal
 from counter.web.pictures import LONGEST_SIDE, jpeg, picture_response, thumbnail
 from counter.web.workspace import InWorkspace
@@ -60,10 +60,10 @@ def thumbnail_of(
 ) -> Response:
     with decoding, workspace.run() as run:
         image = workspace.footage(run).picture(time_s, LONGEST_SIDE)
-        box, moved = run.box_at(track, time_s), offset_at(run.info.incidents, time_s) * 2
+        box, pose = run.box_at(track, time_s), pose_at(run.info.incidents, time_s, run.info.size)
     if image is None:
         return picture_response(None)
     scale = np.tile(np.divide(image.shape[1::-1], run.info.size), 2)
-    response = picture_response(jpeg(thumbnail(image, None if box is None else (box + moved) * scale)))
+    response = picture_response(jpeg(thumbnail(image, None if box is None else pose.boxes(box) * scale)))
     response.headers["cache-control"] = "private, max-age=600"
     return response

@@ -20,7 +20,7 @@ class Paths:
     """A run's paths, to draw and to try shapes on."""
 
     def __init__(self, run: StoredRun) -> None:
-        self._size = run.info.size
+        self._size, self._rotations = run.info.size, run.info.rotations or [(0.0, run.info.rotation)]
         batches = run.batches(MAX_POINTS)
         self._points, self._ended = next(batches)
         more, _ = next(batches, (np.empty(0, POINT), []))
@@ -44,6 +44,7 @@ class Paths:
 
     def _count(self, key: str, points: tuple[tuple[float, float], ...]) -> dict[str, int]:
         """What a recount would give for one shape of `lines` or `zones`, before any correction."""
-        events = recounted_events(validated(Site, {key: {"shape": points}}), self._size, [(self._points, self._ended)])
+        site = validated(Site, {key: {"shape": points}})
+        events = recounted_events(site, self._size, [(self._points, self._ended)], self._rotations)
         found = Counter(event.direction for event in events)
         return {"in": found["in"], "out": found["out"]}

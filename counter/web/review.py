@@ -8,7 +8,7 @@ from counter.counting.directions import OPPOSITE
 from counter.store.corrections import StoredEvent
 from counter.store.reader import StoredRun
 from counter.store.tallies import HOUR_S, Flow
-from counter.track.tracker import RoadUser
+from counter.track.results import RoadUser
 
 LOW_CONFIDENCE = 0.5  # mean score over the track
 LEAST_CLASS_SHARE = 0.8  # of the vote; below it, the class may be wrong

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from counter.analysis.words import strictness
 from counter.runs.run import Run
 from counter.runs.status import Sums
 from counter.web import prometheus
@@ -42,6 +43,7 @@ def counts(workspace: InWorkspace) -> dict[str, Any]:
             for name in site.zones
         },
         "thresholds": {"scenario": site.scenario, **site.thresholds_for().model_dump()},
+        "strictness": strictness(site),
         "changes": [change.model_dump() for change in info.changes],
         "health": _health(counting.run) if counting else None,
     }

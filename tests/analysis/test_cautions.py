@@ -16,8 +16,13 @@ def test_good_footage_gets_no_caution(tmp_path):
 @pytest.mark.parametrize(
     ("trips", "details", "cause", "remedy"),
     [
-        ([one._replace(size=26) for one in GOOD], {}, "too small", "Zoom in"),
-        (GOOD, {"looks_by_size": {320: 100, 640: 5}}, "car is 16 pixels", "input_size: 640"),
+        ([one._replace(size=26) for one in GOOD], {"looks_by_size": {1000: 100}}, "too small", "Zoom in"),
+        (
+            GOOD,
+            {"looks_by_size": {320: 100}, "site": GATE | {"input_size": 320}},
+            "car is 16 pixels",
+            "Take `input_size` out",
+        ),
         ([passing(time_s, rate=4) for time_s in TIMES_S], {}, "Too few frames", "higher frame rate"),
         ([one.part(0, 0.3) for one in GOOD], {}, "Nothing crossed line", "draw it across the paths"),
         ([*GOOD[:5], *(one.part(0, 0.5) for one in GOOD[5:])], {}, "start or end on line", "Move it away"),
@@ -26,7 +31,6 @@ def test_good_footage_gets_no_caution(tmp_path):
         (GOOD, {"dropped_frames": 1200}, "1,200 frames", "smaller stream"),
         (GOOD, {"notes": ["The file is cut off."]}, "cut off", "The file"),
         (GOOD, {"status": "stopped"}, "stopped before the end", "carries on"),
-        ([], {"length_s": 10}, "No road user", "larger model"),
     ],
 )
 def test_poor_footage_is_named_with_its_remedy(tmp_path, caplog, trips, details, cause, remedy):
@@ -38,3 +42,8 @@ def test_poor_footage_is_named_with_its_remedy(tmp_path, caplog, trips, details,
     client = words(run)
     assert ("Limits of this count" in client) != ("dropped_frames" in details)
     assert remedy not in client or "notes" in details
+
+
+def test_an_empty_street_gets_no_advice_and_a_size_that_the_run_chose_gets_no_caution(tmp_path):
+    assert "No road user was found." in write_outputs(store_run(tmp_path / "empty", [], GATE, length_s=10))["warnings"]
+    assert write_outputs(store_run(tmp_path / "run", GOOD, GATE, looks_by_size={320: 100}))["warnings"] == []

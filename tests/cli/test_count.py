@@ -5,6 +5,8 @@ import sys
 import pytest
 
 from counter.cli import main
+from counter.cli.progress import announce
+from counter.config import load_site
 from tests.footage import ROOT, SAMPLE, run_counter, traffic, write_video
 
 
@@ -98,3 +100,12 @@ def test_nothing_leaves_the_machine_even_on_a_first_run(weights, tmp_path):
         os.P_WAIT, sys.executable, [sys.executable, "-c", "import socket; socket.gethostbyname('localhost')"], clean
     )
     assert log.exists(), "the watch does not work"
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"), [({"conf": 0.2}, False), ({"conf": 0.3}, True), ({"scenario": "precise"}, True)]
+)
+def test_the_first_line_says_when_motion_does_not_help(caplog, settings, said):
+    with caplog.at_level("INFO"):
+        announce(load_site(settings))
+    assert ("Motion's help is off" in caplog.messages[0]) == said

@@ -18,7 +18,7 @@ from counter.draw.text import BLACK, WHITE, label
 from counter.runs.job import make_job
 from counter.runs.opening import open_run
 from counter.runs.viewers import Drawing
-from counter.track.tracker import RoadUser, Tracked
+from counter.track.results import RoadUser, Tracked
 from tests.footage import MIDDLE, read_video, stored, street, traffic, write_video
 from tests.runs import CROSSROADS
 

@@ -31,15 +31,20 @@ def test_weak_boxes_that_move_like_cars_are_counted_once_each(blobs, two_cars, t
 @pytest.mark.parametrize(
     ("settings", "cars"),
     [
-        ({"conf": 0.2}, 0),
-        ({"scenario": "aerial"}, 0),
-        ({"thresholds": {"car": {"conf": 0.2}}}, 0),
+        ({"conf": 0.2}, 2),
+        ({"conf": 0.15}, 2),
+        ({"conf": 0.25}, 0),
+        ({"scenario": "aerial"}, 2),
+        ({"scenario": "rush-hour", "conf": 0.35}, 2),
+        ({"scenario": "parking"}, 0),
+        ({"thresholds": {"car": {"conf": 0.2}}}, 2),
+        ({"thresholds": {"car": {"conf": 0.3}}}, 0),
         ({"moving_conf": 0.15}, 0),
         ({"iou": 0.6}, 2),
         ({"conf": 0.5, "moving_conf": 0.05}, 2),
     ],
 )
-def test_a_conf_that_was_set_is_the_least_that_starts_a_track(blobs, two_cars, tmp_path, settings, cars):
+def test_motion_helps_unless_stricter_boxes_are_asked_for(blobs, two_cars, tmp_path, settings, cars):
     blobs.score = 0.1
     assert count(two_cars, tmp_path, MIDDLE | settings).totals["car"] == cars
 
@@ -86,11 +91,11 @@ def test_weather_neither_hides_weak_cars_nor_makes_a_sign_move(blobs, tmp_path, 
     )
     result = count(video, tmp_path)
     assert (result.lines["middle"]["in"]["car"], result.totals) == (2, {"car": 2, "truck": 0, "pedestrian": 0})
-    assert not any("may be low" in warning for warning in result.summary["warnings"])
+    assert not any("in doubt" in warning for warning in result.summary["warnings"])
 
 
 @pytest.mark.parametrize(
-    ("gain", "black", "cause"), [(0.35, 0, "too dark"), (0.4, 130, "hazy"), (1, 0, "glare, distance")]
+    ("gain", "black", "cause"), [(0.35, 0, "too dark"), (0.4, 130, "hazy"), (1, 0, "was not recognised.")]
 )
 def test_traffic_that_the_network_cannot_see_gets_a_caution_for_its_interval(blobs, tmp_path, gain, black, cause):
     pattern = cv2.resize(np.random.default_rng(1).integers(0, 255, (6, 10), np.uint8), (50, 30))[..., None]
@@ -98,14 +103,15 @@ def test_traffic_that_the_network_cannot_see_gets_a_caution_for_its_interval(blo
     def picture(time_s, blocks):
         image, paint = street(time_s), pattern if time_s >= 10 else pattern // 3 + np.uint8([0, 0, 170])
         for _, (x, *_) in blocks:
-            image[120:150, max(0, round(x)) : round(x) + 50] = paint[:, max(0, -round(x)) : 320 - round(x)]
+            top = 30 if time_s >= 10 else 120  # or the cars before would vouch for them
+            image[top : top + 30, max(0, round(x)) : round(x) + 50] = paint[:, max(0, -round(x)) : 320 - round(x)]
         return cv2.convertScaleAbs(image, alpha=gain, beta=black) if time_s >= 10 else image
 
     video = write_video(tmp_path / "a.mp4", traffic(2, 4, 6, 13, 15, 17), 20, picture=picture)
     summary = count(video, tmp_path, start="2026-03-10 07:14:50").summary
     assert [interval["counts_low"] for interval in summary["unexplained_movement"]] == [False, True]
-    (caution,) = (warning for warning in summary["warnings"] if "may be low" in warning)
-    assert "from 2026-03-10 07:15 " in caution and cause in caution
+    (caution,) = (warning for warning in summary["warnings"] if "in doubt" in warning)
+    assert "from 2026-03-10 07:15 " in caution and cause in caution and "glare" not in caution
 
 
 def test_shake_is_measured_and_traffic_is_not_taken_for_it():

@@ -12,7 +12,7 @@ from counter.runs.housekeeping import keep_house
 from counter.store.corrector import Corrector
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
-from counter.track.tracker import Tracked
+from counter.track.results import Tracked
 from tests.footage import stored
 from tests.runs import GATE, passing, read_table, store_run
 

@@ -14,7 +14,7 @@ from counter.core.clock import in_zone, parse_start
 from counter.counting.crossings import Crossings
 from counter.store.format import TO_FORMAT_2, RunInfo
 from counter.store.writer import RunWriter
-from counter.track.tracker import RoadUser, Tracked
+from counter.track.results import RoadUser, Tracked
 
 SIZE = (1000, 1000)
 GATE = {"lines": {"gate": [[0.5, 1], [0.5, 0]]}}  # `in` is to the right

@@ -23,7 +23,7 @@ from counter.store.folder import run_to_resume
 from counter.store.reader import StoredRun
 from counter.store.settling import Settling
 from counter.store.writer import RunWriter
-from counter.track.tracker import RoadUser, Tracked
+from counter.track.results import RoadUser, Tracked
 from tests.footage import stored
 from tests.runs import CROSSROADS, GATE, SIZE, as_format_1, passing, points_of, read_table, store_run, trip, turning
 

@@ -110,7 +110,11 @@ def test_with_no_labels_the_scenarios_stand_side_by_side_and_none_wins(command, 
     figures = json.loads(Path("shown/tuning.json").read_text())
     crossings = {name: row["crossings"] for name, row in figures["scenarios"].items()}
     assert crossings == dict.fromkeys([*SCENARIOS, "yours"], 4) | {"precise": 0}
-    assert [name for name, row in figures["scenarios"].items() if row["moving_conf"]] == ["street"]
+    assert [name for name, row in figures["scenarios"].items() if row["moving_conf"]] == [
+        "street",
+        "rush-hour",
+        "aerial",
+    ]
     assert [row["crossings"] for row in figures["by_conf"]] == [4 * (row["conf"] < 0.63) for row in figures["by_conf"]]
     assert "no winner" in printed and not Path("shown/site.yaml").exists()
     assert re.search("After NMS: [1-4] box", Path("shown/tuning.html").read_text("utf-8"))

@@ -1,5 +1,7 @@
 """A camera that cannot see, and one that is moved."""
 
+import cmath
+import math
 import re
 import subprocess
 
@@ -9,10 +11,12 @@ import pytest
 
 import counter
 from counter.config import load_site
+from counter.core.incidents import pose_at
 from counter.pipeline.camera import Camera
 from counter.pipeline.freeze import Freeze
 from counter.pipeline.registration import Registration
 from counter.recount import recount
+from counter.report.events import all_events
 from counter.store.reader import StoredRun
 from counter.video.sources import open_source
 from tests.footage import MIDDLE, street, traffic, write_video
@@ -60,8 +64,9 @@ def count(blobs, tmp_path):
         pytest.param(lambda time_s: street(6, traffic(6.5)(6)), 12, "frozen", id="frozen with a car in view"),
         pytest.param(lambda time_s: street(6), 60, "frozen", id="frozen and empty"),
         pytest.param(
-            lambda time_s: street(time_s, traffic(11)(time_s), scene=1), 14, "view on which", id="turned away"
+            lambda time_s: street(time_s, traffic(7.5, 11)(time_s), scene=1), 14, "view on which", id="turned away"
         ),
+        pytest.param(lambda time_s: street(time_s, scene=1) // 2, 14, "view on which", id="turned to the shade"),
     ],
 )
 def test_a_camera_that_cannot_see_is_a_gap_behind_a_ticking_clock(tmp_path, count, during, until_s, reason):
@@ -100,6 +105,21 @@ def test_a_camera_that_moves_keeps_its_lines_on_the_road(tmp_path, count, down):
         assert [(event.name, round(event.time_s)) for event in again.events()] == crossings
 
 
+def test_lines_and_speeds_hold_under_a_drone_that_sinks_and_turns(blobs, tmp_path):
+    def picture(time_s, blocks):
+        matrix = cv2.getRotationMatrix2D((160, 120), time_s * 0.8, 1 + time_s / 50)
+        return cv2.warpAffine(street(time_s, blocks), matrix, (320, 240), borderMode=cv2.BORDER_REFLECT)
+
+    lines = {name: [[0.7, start[1]], [0.7, end[1]]] for name, (start, end) in LANES["lines"].items()}
+    ground = {"corners": [[0.1, 0.3], [0.9, 0.3], [0.9, 0.9], [0.1, 0.9]], "width_m": 25.6, "length_m": 14.4}
+    path = write_video(tmp_path / "a.mp4", traffic(2, 8, 15), 18, 10, picture=picture)
+    result = counter.count(path, {"lines": lines, "ground": ground}, output=tmp_path / "run", video=False)
+    with StoredRun(result.folder) as run:
+        assert [(event.name, event.speed_kmh) for event in all_events(run)] == [("near", pytest.approx(32.4, 0.05))] * 3
+        pose = pose_at(run.info.incidents, 18, run.info.size)
+    assert pose.turn == pytest.approx(cmath.rect(1.36, math.radians(-14.4)), abs=0.03)
+
+
 @pytest.mark.parametrize(
     ("later", "offset", "lost"),
     [(lambda time_s: moved(street(time_s), 48), 24, False), (lambda time_s: street(time_s, scene=1), 0, True)],
@@ -133,7 +153,7 @@ def thumbnail(scene, gain=1.0):
 @pytest.mark.parametrize(
     "view",
     [
-        pytest.param(lambda time_s: thumbnail(0) if time_s < 20 else thumbnail(1, 0.4), id="lamps go out"),
+        pytest.param(lambda time_s: thumbnail(0) if time_s < 20 else thumbnail(1, 0.2), id="lamps go out"),
         pytest.param(lambda time_s: thumbnail(int(20 <= time_s < 22)), id="a lorry fills the picture"),
         pytest.param(lambda time_s: thumbnail(int(time_s >= 2)), id="it is being put up"),
         pytest.param(

@@ -103,6 +103,7 @@ def test_a_new_count_that_is_started_during_an_outage_waits_for_the_camera(serve
         camera.working.set()
         expect(page.locator("#health")).to_have_text("Counting")
         expect(page.locator("#conf-value")).to_have_text("0.60")
+        expect(page.locator("#strictness")).to_contain_text("Motion's help is off")
         wait_until(lambda: "new" in client.get("/api/counts").json()["lines"])
 
     stale = client.post("/api/corrections", json={"run": "gate", "action": "drop", "track": 1})

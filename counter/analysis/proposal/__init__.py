@@ -101,7 +101,11 @@ def _counted(run: StoredRun, proposal: Proposal) -> Proposal:
     whole = (from_s, to_s) == (0, run.info.length_s)
     classes = {user.id: user.name for user in run.road_users(from_s, to_s + 1)}  # corrected, so some are not among them
     batches = takewhile(lambda batch: not (batch[0]["time_s"][:1] > to_s).any(), run.batches())
-    events = (event for event in recounted_events(site, run.info.size, batches) if whole or event.time_s < to_s)
+    events = (
+        event
+        for event in recounted_events(site, run.info.size, batches, run.info.rotations)
+        if whole or event.time_s < to_s
+    )
     found = Counter((event.name, event.direction, classes.get(event.track)) for event in events)
     names = list(run.totals())
     counts = {

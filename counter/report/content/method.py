@@ -62,7 +62,11 @@ def _method(study: Study) -> Iterator[tuple[str, str]]:
         f" From {words.when(info.clock, change.time_s)}: {words.thresholds(change.conf, change.iou)}."
         for change in info.changes[:MOST_ROWS]
     )
-    yield "Settings", f"Road users were found by the model {info.model}. {words.settings(site)}{''.join(changes)}"
+    turned = f", with the picture turned by {info.rotation} degrees" if info.rotation else ""
+    yield (
+        "Settings",
+        f"Road users were found by the model {info.model}{turned}. {words.settings(site)}{''.join(changes)}",
+    )
 
 
 def _counting(study: Study) -> Iterator[tuple[str, str]]:

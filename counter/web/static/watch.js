@@ -52,7 +52,7 @@ function showHealth(up, text) {
   byId("live").classList.toggle("stale", !up);
 }
 
-function showCounts({ totals, lines, zones, health, thresholds, changes, time_s }) {
+function showCounts({ totals, lines, zones, health, thresholds, strictness, changes, time_s }) {
   if (health && state.counting) showHealth(health.up, health.up ? "Counting" : `Not counting: ${health.fault}`);
   if (state.to_count_s) byId("progress").value = time_s / state.to_count_s;
   const whole = state.to_count_s ? ` of ${elapsed(state.to_count_s)}` : "";
@@ -71,6 +71,7 @@ function showCounts({ totals, lines, zones, health, thresholds, changes, time_s 
     if (byId("scenario").value !== thresholds.scenario) byId("scenario").value = thresholds.scenario;
     for (const key of ["conf", "iou"]) byId(key).value = byId(`${key}-value`).value = thresholds[key].toFixed(2);
   }
+  Object.assign(byId("strictness"), { textContent: strictness, hidden: !strictness });
   fill(byId("changes"), changes.slice(-5).map((made) =>
     html("li", {}, `From ${elapsed(made.time_s)}: ${made.scenario}, conf ${made.conf}, iou ${made.iou}`)));
 }

@@ -1,0 +1,39 @@
+"""Find the way up at which the network sees best, for a camera that is on its side or looks straight down."""
+
+from dataclasses import dataclass, field
+
+ROTATIONS = (0, 90, 180, 270)  # degrees, clockwise
+POOR_SCORE = 0.4  # the network's mean score for what travels, below which the other rotations are tried
+BETTER = 1.5  # times the score of the rotation in use, that another needs to gain on it
+LEADS, TRAILS = 0.6, -0.4  # those gains, summed over the trials, at which it takes over or is given up
+MOST_TRIALS = 20
+WAIT_S = (30.0, 1800.0)  # before they are tried again, which doubles each time
+
+
+@dataclass
+class Orientation:
+    """A trial is a look at which the network sees the picture all four ways."""
+
+    rotation: int = 0
+    fixed: bool = False  # by the user
+    gains: list[float] = field(default_factory=lambda: [0.0] * len(ROTATIONS))
+    trials: int = 0
+    next_s: float = 0.0
+    wait_s: float = WAIT_S[0]
+
+    def wants_trials(self, time_s: float, score: float) -> bool:
+        return not self.fixed and time_s >= self.next_s and (score < POOR_SCORE or self.trials > 0)
+
+    def observe(self, time_s: float, scores: tuple[float, ...]) -> None:
+        """A trial's scores, one for each rotation. Those that were in flight when the choice was made are ignored."""
+        if time_s < self.next_s:
+            return
+        own = scores[ROTATIONS.index(self.rotation)]
+        self.gains = [gain + score - BETTER * own for gain, score in zip(self.gains, scores)]
+        self.trials += 1
+        best, rotation = max(pair for pair in zip(self.gains, ROTATIONS) if pair[1] != self.rotation)
+        if TRAILS < best < LEADS and self.trials < MOST_TRIALS:
+            return
+        self.rotation = rotation if best >= LEADS else self.rotation
+        self.gains, self.trials = [0.0] * len(ROTATIONS), 0
+        self.next_s, self.wait_s = time_s + self.wait_s, min(2 * self.wait_s, WAIT_S[1])
