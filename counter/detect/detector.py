@@ -14,6 +14,7 @@ from counter.detect.decode import letterbox
 from counter.detect.windows import Window, windows_over
 
 SQUEEZE = 0.03  # of the shorter side, given up to save a row of cells that is mostly padding
+LONGEST_GUESS = 0.25  # of the frame: a longer phone is before a webcam, or is the road itself
 
 
 class Detector:
@@ -83,6 +84,7 @@ class Detector:
             features = np.zeros((len(xyxy), FEATURES), np.float32)
         corner = np.tile(image.shape[1::-1], 2)
         xyxy = (rotated(xyxy, -rotation, input_size)[0] + np.tile(window[:2], 2)).clip(0, corner)
+        scores[extents(xyxy).max(axis=1) > LONGEST_GUESS * corner.max(), self._counted :] = 0
         score = scores.max(axis=1)
         found = Detections(
             xyxy * np.tile(frame_size, 2) / corner,
@@ -92,4 +94,4 @@ class Detector:
             features,
             guessed=scores[:, : self._counted].max(axis=1) < score / 2,
         )
-        return found[extents(xyxy).min(axis=1) >= 1]
+        return found[(extents(xyxy).min(axis=1) >= 1) & (score >= floor)]

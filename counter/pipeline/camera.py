@@ -69,7 +69,11 @@ class Camera:
         seen = [track for track in tracker.tracks if track.hits > 2 and not (track.parked or track.missing_s)]
         if ways := [(track.drift / abs(track.drift)) ** 2 for track in seen if track.id and track.drift]:
             self.registration.traffic += (sum(ways) / len(ways) - self.registration.traffic) * TRAFFIC_RATE
-        fast = (abs(track.velocity) > BRISK * max(tracker.size) and not any(track.cut) for track in seen)
+        fast = (
+            abs(track.velocity) > BRISK * max(tracker.size) and not any(track.cut)
+            for track in seen
+            if track.is_stirring
+        )
         moving = tracker.any_moving() or any(fast) or len(brisk) >= FEWEST_POINTS
         boxes = [track.xyxy for track in seen]
         xyxy = np.vstack([look.flow.pose.boxes(np.reshape(boxes, (-1, 4))), np.tile(brisk, 2)])

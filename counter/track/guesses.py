@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from counter.core.boxes import Array, Detections, Size, areas, extents, holds, intersections, patches
+from counter.core.boxes import Array, Detections, Size, areas, holds, intersections, patches
 from counter.track.flow import Flow
 from counter.track.roles import Roles
 from counter.track.track import Track
@@ -19,7 +19,6 @@ BLOB_POINTS = 3  # that travel
 EXPLAINED = 1 / 3  # of those points, in boxes that the network drew
 LOOSE = 4.0  # times a blob's area: a larger box is not around that blob
 HOLDER = 0.25  # the score of a person in whose hand a phone may be
-LONGEST_PHONE = 0.25  # of the frame: a longer one is before a webcam
 # What the scene asks of a track before it vouches for it.
 TRAVEL = 1.5  # box sizes
 ALONG = 0.5  # its heading, times that of the traffic there
@@ -43,12 +42,12 @@ def with_blobs(found: Detections, flow: Flow, class_id: int) -> Detections:
     return found + replace(blobs, guessed=np.ones(len(xyxy), bool))
 
 
-def without_real_phones(found: Detections, roles: Roles, size: Size) -> Detections:
+def without_held_phones(found: Detections, roles: Roles) -> Detections:
     if not found.guessed.any():
         return found
     people = found.xyxy[roles.person[found.class_id] & (found.score >= HOLDER)]
     held = ((intersections(found.xyxy, people) > 0) & (areas(found.xyxy)[:, None] < areas(people))).any(axis=1)
-    return found[~(found.guessed & (held | (extents(found.xyxy).max(axis=1) > LONGEST_PHONE * max(size))))]
+    return found[~(found.guessed & held)]
 
 
 def is_vouched_for(track: Track, traffic: Traffic, size: Size) -> bool:

@@ -27,6 +27,8 @@ TRAVELLERS = 2  # or if it holds this many points that move like traffic,
 LEAST_FOREGROUND = 0.05  # and this much differs, as little but the lamps may at night
 FAINT, DIM = 0.45, 0.2  # scores
 WHOLE_PICTURE = 0.5  # of the frame: a faint box as large as this is the network's guess at the scene itself
+LOOSE = 1.5  # times a parked vehicle's area,
+SOLID = 0.5  # and the share of foreground from which such a box is a lorry in front of it
 NESTED = 0.85  # the share of a box that lies inside a larger one
 CLAIMED = 0.3  # the share of a dim box, or of a better one, that the two have in common
 EDGE = 0.006  # of the frame: a side this near its edge is cut by it
@@ -103,15 +105,19 @@ def sightings(
     found: Detections, flow: Flow, box_filter: BoxFilter, roles: Roles, size: Size, parked_xyxy: Array, racked: Array
 ) -> Sightings:
     """Places come out steadied. `racked` says which of the parked vehicles are two-wheelers, standing empty."""
-    found = found[(areas(found.xyxy) < WHOLE_PICTURE * size[0] * size[1]) | (found.score >= FAINT)]
+    parked_xyxy, foreground, area = flow.pose.boxes(parked_xyxy), flow.foreground(found.xyxy), areas(found.xyxy)
+    # The network also draws faint boxes around the whole scene, and around a parked car with whatever passes it.
+    takes_in = (shares_within(parked_xyxy, found.xyxy) > NESTED) & (LOOSE * areas(parked_xyxy)[:, None] < area)
+    stray = (area > WHOLE_PICTURE * size[0] * size[1]) | (takes_in.any(axis=0) & (foreground < SOLID))
+    wanted = ~stray | (found.score >= FAINT)
+    found, foreground = found[wanted], foreground[wanted]
     travellers = holds(found.xyxy, flow.points[flow.travels]).sum(axis=1)
-    foreground = flow.foreground(found.xyxy)
     moving = foreground > np.where(travellers >= TRAVELLERS, LEAST_FOREGROUND, FOREGROUND)
     strong = found.score >= np.where(moving, *np.array([box_filter.moving_conf, box_filter.conf])[:, found.class_id])
     # A rider is above the saddle, and a driver off the ground, only with the picture the right way up.
     upright, upright_size = rotated(found.xyxy, flow.rotation, size)
     merger = Merger(replace(found, xyxy=upright), strong, roles)
-    parked_xyxy = rotated(flow.pose.boxes(parked_xyxy), flow.rotation, size)[0]
+    parked_xyxy = rotated(parked_xyxy, flow.rotation, size)[0]
     if roles.two_wheeler.any():
         merger.mount_riders(parked_xyxy[racked])
         merger.join_twins()

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from counter.core.boxes import FEATURES, Array, areas, shares_within
-from counter.track.sightings import NESTED, Sighting
+from counter.track.sightings import LEAST_FOREGROUND, NESTED, Sighting
 
 Box = tuple[float, float, float, float]  # xyxy
 Trail = list[tuple[float, Box]]  # boxes with their times
@@ -123,6 +123,11 @@ class Track:
     @property
     def parked(self) -> bool:
         return self.last_s - self.rest[1] >= PARKED_AFTER_S
+
+    @property
+    def is_stirring(self) -> bool:
+        """Whether motion bears it out. The box of a shadow may wander over a picture in which nothing changes."""
+        return self.foreground > LEAST_FOREGROUND
 
     @property
     def came_back(self) -> bool:

@@ -114,7 +114,7 @@ class Tracker:
         """Whether a road user is plainly on the move, well inside the picture."""
         brisk = max(self.size) / 30  # pixels a second
         seen = (track for track in self.tracks if track.id and not track.missing_s and not any(track.cut))
-        return any(abs(track.velocity) > max(track.size / 2, brisk) for track in seen)
+        return any(abs(track.velocity) > max(track.size / 2, brisk) for track in seen if track.is_stirring)
 
     def shown(self) -> dict[int, Shown]:
         """The road users in view, by a key that lasts from a track's first sighting."""
@@ -141,7 +141,7 @@ class Tracker:
         return dict(zip(self.tracks, held))
 
     def _with_guesses(self, found: Detections, flow: Flow, box_filter: BoxFilter) -> Detections:
-        found = guesses.without_real_phones(found[np.arange(min(len(found), MOST_BOXES))], self.roles, self.size)
+        found = guesses.without_held_phones(found[np.arange(min(len(found), MOST_BOXES))], self.roles)
         if box_filter.from_above:  # the user has said that these are cars
             found = replace(found, guessed=np.zeros(len(found), bool))
         vehicles = np.flatnonzero(self.roles.vehicle & (box_filter.moving_conf <= guesses.BLOB_SCORE))

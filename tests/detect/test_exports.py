@@ -140,3 +140,11 @@ def test_code_in_a_transformers_folder_is_never_run(transformers, tmp_path):
     with pytest.raises(InputError, match="needs code of its own, which is never run"):
         load_model(str(tmp_path), {})
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(("width", "guesses", "found"), [(12, True, [True]), (12, False, []), (30, True, [])])
+def test_a_small_cell_phone_is_a_guess_at_a_car_for_those_who_ask(width, guesses, found, tmp_path):
+    output = padded([20, 30, width, 6, 0.02, 0.7], CELLS).transpose(0, 2, 1)
+    with closing(Detector(load_model(export(tmp_path / "m.onnx", output, ["car", "cell phone"]), {}), {})) as detector:
+        boxes = detector.submit(np.zeros((64, 64, 3), np.uint8), (640, 640), 0.1, guesses=guesses).result()
+    assert (detector.names, boxes.guessed.tolist()) == (("car",), found)

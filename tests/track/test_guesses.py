@@ -20,7 +20,6 @@ def test_a_small_phone_that_drives_lengthwise_across_the_picture_is_a_car():
 NO_CARS = {
     "it lies still": lambda t: [from_above(0)],
     "it is waved about": lambda t: [from_above(2 + 0.3 * np.sin(3 * t))],
-    "it is close to a webcam": lambda t: [box(PHONE, 250 + 200 * t, 400, 340, 160, 0.9)],
     "it goes sideways": lambda t: [from_above(t, width=80, height=35)],
     "someone carries it": lambda t: [from_above(t), box("pedestrian", 630, 200 + 120 * t, 90, 240)],
 }

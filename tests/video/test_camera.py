@@ -20,6 +20,7 @@ from counter.report.events import all_events
 from counter.store.reader import StoredRun
 from counter.video.sources import open_source
 from tests.footage import MIDDLE, street, traffic, write_video
+from tests.replay import Replay, box
 
 # Cars drive along y = 150, and only the first line reaches it.
 LANES = {"lines": {"near": [[0.5, 0.75], [0.5, 0.55]], "far": [[0.5, 0.55], [0.5, 0.3]]}}
@@ -166,3 +167,14 @@ def test_other_light_or_a_passing_lorry_neither_loses_nor_moves_the_view(view):
     for time_s in [*range(40), *range(40, 900, 10)]:
         registration.update(time_s, view(time_s), np.zeros(2), blank=False)
         assert not (registration.lost or registration.offset.any())
+
+
+def test_a_box_that_wanders_over_a_quiet_doorway_does_not_make_it_frozen():
+    run = Replay().play(lambda t: [box("pedestrian", 300 + 150 * t, 400, 40, 110)], 3)
+    assert run.scene.tracker.road_users() and not run.scene.tracker.any_moving()
+    assert not [
+        incident
+        for update in run.play(lambda t: [], 6, from_s=3).updates
+        for incident in update.incidents
+        if incident.kind == "frozen"
+    ]
