@@ -36,7 +36,7 @@ Weights = dict[str, dict[str, Any]]
 Ablation = tuple[str, object]
 
 FOLDS = 4
-SHIFTS = {"following": (0, -0.2), "rejoining": (-1.2, -1.5), "confirming": (1.2, 0.4)}  # on wheels, and on foot
+SHIFTS = {"following": (-0.2, -0.5), "rejoining": (-1.2, -1.5), "confirming": (1.1, 0.4)}  # on wheels, and on foot
 TAKE_CASES = {"following": 1500, "rejoining": 150, "confirming": 150}  # more count by the root of their number
 # Some back ends give no features, and a still scene has no motion. This share of the cases is repeated without each.
 WITHOUT_SHARE = 0.15

@@ -37,7 +37,7 @@ def note_evidence(tracks: Columns, roles: Roles, step_s: float) -> None:
     in_lane = _bell(apart_s.imag * abs(velocity) / tracks.size, LANE)
     held = together * common / area * (area[:, None] > area) * (tracks.id > 0)
     noted = (
-        tracks.is_part,
+        np.where(tracks.missing_s, tracks.evidence[:, 0], tracks.is_part),  # one box counts once
         (with_better * common).max(axis=1) / area,
         (with_better * common / area).max(axis=1),
         held.sum(axis=1) - held.max(axis=1),
@@ -74,6 +74,11 @@ def confirming(tracks: Columns, traffic: Traffic, size: Size, flow: Flow) -> Clu
 def is_nested(track: Track) -> bool:
     """A driver's box is a good one, and no score makes it a pedestrian's."""
     return bool(track.evidence[NOTED.index("nested")] > MOST_NESTED)
+
+
+def crowding(track: Track) -> float:
+    """From 0 to 1, how close it has kept to better tracks. One that ends in doubt needs the more credit for it."""
+    return min(1.0, sum(track.evidence[NOTED.index(name)] for name in ("within", "around", "no headway")))
 
 
 def _bell(values: Array, spread: float) -> Array:

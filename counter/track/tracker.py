@@ -16,7 +16,7 @@ from counter.detect.filter import BoxFilter
 from counter.track import guesses
 from counter.track.assignment import pairs
 from counter.track.association import IN_PLACE, Association
-from counter.track.confirmation import confirming, is_nested, note_evidence
+from counter.track.confirmation import confirming, crowding, is_nested, note_evidence
 from counter.track.decisions import NEVER, costs
 from counter.track.flow import Flow
 from counter.track.results import RoadUser, Shown, Tracked
@@ -32,6 +32,7 @@ MIN_HITS = 3  # boxes that could each have started it
 SURE = 0.5  # a score, from which a box inside another may start a track
 RECOGNISED = 0.25  # of its boxes must be the network's own, unless the scene vouches for it
 TRAVEL = 0.7  # box sizes
+MOVING = 0.2  # box sizes a second
 COAST_S = 0.7  # how long a track that is not seen can still be matched box by box,
 FLOW_S = 0.5  # be carried by the optical flow in its box,
 LOST_S = 5.0  # and be rejoined
@@ -157,7 +158,7 @@ class Tracker:
     def _match(self, seen: Sightings, held: dict[Track, Array]) -> None:
         """Give each sighting to a track, or else start one with it if it is strong enough."""
         spare = seen.strong.copy()
-        tracks = [track for track in self.tracks if track.parked or self._is_coasting(track)]
+        tracks = [t for t in self.tracks if (t.parked or self._is_coasting(t)) and not self._has_left(t)]
         if tracks and len(spare):
             points = np.array([held[track] for track in tracks])
             cost = self.association.following(Columns(tracks), points, seen).costs("following")
@@ -198,7 +199,7 @@ class Tracker:
                 track.doubt, credit = doubt, track.credit - doubt * min(self.step_s, 0.25)
                 track.credit = min(max(credit, -CLEAR), CLEAR)
         plain = (track for track in present if track.id and track.doubt < 0 and not (track.missing_s or any(track.cut)))
-        if moving := [track for track in plain if abs(track.drift) > 0.2 * track.size]:
+        if moving := [track for track in plain if abs(track.drift) > MOVING * track.size]:
             self.traffic.learn(Columns(moving), self.step_s, self.size)
 
     def _unexplained(self, flow: Flow) -> float:
@@ -221,7 +222,7 @@ class Tracker:
         over = [track for track in young if track in tried or track in gone]
         # What flickers up and is gone without moving is a piece of something else.
         lasting = (track for track in over if final or track in tried or track.travel > TRAVEL)
-        credited = (track for track in lasting if track.credit >= (0 if track in gone else CLEAR))
+        credited = (track for track in lasting if track.credit >= (CLEAR * crowding(track) if track in gone else CLEAR))
         real = list(filter(self._may_be_real, credited))
         # A lost road user may come back too faint to stand on its own, so each track has one try in any case.
         self._rejoin([t for t in over if t in real or (not t.tried and t.clear_hits > 1 and t.credit > -CLEAR / 2)])
@@ -234,7 +235,9 @@ class Tracker:
     def _rejoin(self, young: list[Track]) -> None:
         for track in young:
             track.tried = True
-        if young and (lost := [track for track in self.tracks if track.id and track.missing_s > 0]):
+        if young and (
+            lost := [track for track in self.tracks if track.id and track.missing_s and not self._has_left(track)]
+        ):
             cost = self.association.rejoining(Columns(lost), Columns(young)).costs("rejoining")
             for earlier, later in pairs(cost, 0):
                 young[later].continues(lost[earlier])
@@ -258,13 +261,22 @@ class Tracker:
     def _is_coasting(self, track: Track) -> bool:
         return track.missing_s <= max(COAST_S, self.step_s + 1e-6)
 
+    def _has_left(self, track: Track) -> bool:
+        """Whether it has driven out of the picture, so that what comes in there is another."""
+        if track.missing_s <= self.step_s + 1e-6 or not any(track.cut) or abs(track.drift) < MOVING * track.size:
+            return False
+        return not self._in_frame(track.centre + track.carried)
+
+    def _in_frame(self, place: complex) -> bool:
+        place = place * self.pose.turn + self.pose.shift
+        return 0 < place.real < self.size[0] and 0 < place.imag < self.size[1]
+
     def _is_over(self, track: Track) -> bool:
         if track.missing_s <= max(COAST_S, self.step_s) + self.step_s + 1e-6:  # its last points may yet be reported
             return False
         if track.parked:
             return track.missing_s > PARKED_LOST_S
-        ahead = (track.centre + track.drift) * self.pose.turn + self.pose.shift  # in a second
-        left_the_frame = any(track.cut) and not (0 < ahead.real < self.size[0] and 0 < ahead.imag < self.size[1])
+        left_the_frame = any(track.cut) and not self._in_frame(track.centre + track.drift)  # in a second
         return left_the_frame or track.missing_s > LOST_S
 
     def _retire(self, tracks: list[Track]) -> list[int]:

@@ -84,3 +84,22 @@ def test_the_scene_learns_which_way_its_traffic_goes_and_how_large_it_is():
     usual = run.scene.tracker.traffic.at(boxes, np.zeros(3, bool), SIZE)
     assert usual.heading == pytest.approx([-1, -1, 0], abs=0.3)
     assert usual.oversize == pytest.approx([0, np.log(3), 0], abs=0.3)
+
+
+def test_a_car_that_drives_in_where_another_has_just_left_is_another():
+    def boxes(t):
+        leaving, coming = (
+            box("car", 900 + 160 * t, 500 + 130 * t, 260, 160),
+            box("car", 1420 - 260 * (t - 2.6), 680, 240, 140),
+        )
+        return [leaving] * (t < 2.4) + [coming] * (t > 2.6)
+
+    assert replay(boxes, 6, fps=5).totals == {"car": 2}
+
+
+def test_a_fast_car_counts_though_its_last_box_lay_within_another():
+    def boxes(t):
+        stray = [box("car", 600, 700, 400, 300, 0.7)] * (t == 0.5)
+        return [box("car", 600, 150 + 1000 * t, 120, 100)] * (t <= 0.5) + stray
+
+    assert replay(boxes, 3, ACROSS, fps=20).crossings == {("in", "car"): 1}
