@@ -18,6 +18,7 @@ BLOB_AREA = 16  # pixels of the motion picture
 BLOB_POINTS = 3  # that travel
 EXPLAINED = 1 / 3  # of those points, in boxes that the network drew
 LOOSE = 4.0  # times a blob's area: a larger box is not around that blob
+LAMP_SCORE, ON_ROAD = 0.1, 0.5  # the second is of `Usual.known`
 HOLDER = 0.25  # the score of a person in whose hand a phone may be
 # What the scene asks of a track before it vouches for it.
 TRAVEL = 1.5  # box sizes
@@ -48,6 +49,15 @@ def without_held_phones(found: Detections, roles: Roles) -> Detections:
     people = found.xyxy[roles.person[found.class_id] & (found.score >= HOLDER)]
     held = ((intersections(found.xyxy, people) > 0) & (areas(found.xyxy)[:, None] < areas(people))).any(axis=1)
     return found[~(found.guessed & held)]
+
+
+def with_lamps(found: Detections, roles: Roles, traffic: Traffic, size: Size, flow: Flow, class_id: int) -> Detections:
+    """Where the network is nearly blind, what it barely takes for a person on the carriageway is a vehicle's lamp."""
+    if traffic.score >= BLIND_SCORE:
+        return found
+    on_road = traffic.at(flow.pose.inverse.boxes(found.xyxy), np.zeros(len(found), bool), size).known > ON_ROAD
+    lamps = roles.person[found.class_id] & (found.score < LAMP_SCORE) & on_road
+    return replace(found, class_id=np.where(lamps, class_id, found.class_id), guessed=found.guessed | lamps)
 
 
 def is_vouched_for(track: Track, traffic: Traffic, size: Size) -> bool:

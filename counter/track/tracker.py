@@ -146,7 +146,10 @@ class Tracker:
         if box_filter.from_above:  # the user has said that these are cars
             found = replace(found, guessed=np.zeros(len(found), bool))
         vehicles = np.flatnonzero(self.roles.vehicle & (box_filter.moving_conf <= guesses.BLOB_SCORE))
-        return guesses.with_blobs(found, flow, int(vehicles[0])) if len(vehicles) else found
+        if not len(vehicles):
+            return found
+        found = guesses.with_lamps(found, self.roles, self.traffic, self.size, flow, int(vehicles[0]))
+        return guesses.with_blobs(found, flow, int(vehicles[0]))
 
     def _read(self, found: Detections, flow: Flow, box_filter: BoxFilter) -> Sightings:
         parked = self._parked_vehicles()

@@ -49,8 +49,16 @@ def moving(xyxy, velocity):
     ids=["a car in spray", "in a scene with no traffic", "a boat beside the road", "a dog", "against the traffic"],
 )
 def test_what_the_network_cannot_see_is_a_car_only_if_it_drives_as_this_scenes_cars_do(known, y, width, velocity, cars):
-    run = Replay(UPRIGHT).play(lambda t: [box("car", 100 + 300 * (t % 4), 300)], 4 * known)
+    run = Replay(UPRIGHT).play(lambda t: [box("car", 100 + 300 * (t % 4), 300)] * (t < 4 * known), 20)
     for look in range(35):
         run.flow = moving(box("car", 640 + velocity * (look / 10 - 1.75), y, width, 0.8 * width)[1], velocity)
         run.look(20 + look / 10, [])
     assert run.finish().crossings.total() == cars
+
+
+def test_at_night_what_is_barely_a_person_and_drives_with_the_traffic_is_a_car():
+    run = Replay(UPRIGHT, moving=True)
+    run.scene.tracker.traffic.score = 0.1
+    run.play(lambda t: [box("car", 100 + 300 * (t % 4), 300, score=0.12)] * (t < 12), 20)
+    run.play(lambda t: [box("pedestrian", 100 + 300 * (t - 20), 300, score=0.07)], 3.5, from_s=20)
+    assert run.finish().crossings == {("in", "car"): 4}
