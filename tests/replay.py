@@ -40,12 +40,12 @@ def detections(boxes, size=SIZE):
 
 
 class Replay:
-    def __init__(self, site=None, moving=False):
+    def __init__(self, site=None, moving=False, names=ROAD_USERS):
         """With `moving`, all of the picture is foreground, so motion vouches for every box."""
         self.flow = replace(Flow.none(), mask=np.full((1, 1), moving, np.uint8))
         self.site = load_site(site)
-        self.scene = Scene(self.site, ROAD_USERS, SIZE)
-        self.box_filter = BoxFilter(self.site, ROAD_USERS, SIZE)
+        self.scene = Scene(self.site, names, SIZE)
+        self.box_filter = BoxFilter(self.site, names, SIZE)
         self.updates = []
 
     def look(self, time_s, boxes, gap_s=0.0):

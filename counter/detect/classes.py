@@ -8,6 +8,7 @@ from counter.core.errors import InputError, suggestion
 COMMON_NAMES = {"person": "pedestrian", "motorbike": "motorcycle"}
 # Of COCO's 80 classes, the one that cars get from straight above. Close lorries get `train`, but so do trains.
 LOOKALIKES = {"cell phone": "car"}
+IMPOSTORS = ("train", "boat", "dog")  # these travel as traffic does, and also get faint boxes as road users
 
 
 def choose_classes(model_names: Sequence[str], asked: Mapping[str, str]) -> dict[int, str]:
@@ -33,3 +34,9 @@ def lookalikes(model_names: Sequence[str], asked: Mapping[str, str]) -> dict[int
     counted = {names[index]: ours for index, ours in chosen.items()}
     alike = (index for index, name in enumerate(names) if index not in chosen and LOOKALIKES.get(name) in counted)
     return {index: counted[LOOKALIKES[names[index]]] for index in alike}
+
+
+def impostors(model_names: Sequence[str], asked: Mapping[str, str]) -> list[int]:
+    """The model's classes that speak against a box being a road user, unless they are counted themselves."""
+    chosen = choose_classes(model_names, asked)
+    return [index for index, name in enumerate(model_names) if name in IMPOSTORS and index not in chosen]

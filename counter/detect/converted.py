@@ -19,7 +19,7 @@ from counter.core.machine import cache_folder
 from counter.detect.openvino_backend import compiled
 from counter.detect.preparation import Preparation
 
-RECIPE = 5  # raise it when a change in convert.py gives another network
+RECIPE = 6  # raise it when a change in convert.py gives another network
 PARTS = ("network.xml", "network.bin", "head.json")
 SEAL = "checksum"  # written last, so a conversion that was cut short has none
 

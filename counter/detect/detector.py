@@ -9,12 +9,13 @@ from counter.config import ROAD_USERS
 from counter.core.boxes import FEATURES, Array, Detections, Image, Size, extents, fitted, rotated
 from counter.detect.appearance import band_colours, band_features
 from counter.detect.backend import Model
-from counter.detect.classes import choose_classes, lookalikes
+from counter.detect.classes import choose_classes, impostors, lookalikes
 from counter.detect.decode import letterbox
 from counter.detect.windows import Window, windows_over
 
 SQUEEZE = 0.03  # of the shorter side, given up to save a row of cells that is mostly padding
 LONGEST_GUESS = 0.25  # of the frame: a longer phone is before a webcam, or is the road itself
+IMPOSTOR, DISPUTED = 0.3, 0.1  # the score as a train or a boat that makes a box a guess, and the most that it then has
 
 
 class Detector:
@@ -26,7 +27,7 @@ class Detector:
         self.names = tuple(dict.fromkeys([*(name for name in ROAD_USERS if name in chosen.values()), *chosen.values()]))
         self.capacity = model.backend.workers  # pictures that it can work on at once
         wanted = chosen | lookalikes(model.names, classes)
-        self._indices, self._counted = list(wanted), len(chosen)
+        self._indices, self._counted = [*wanted, *impostors(model.names, classes)], len(chosen)
         self._class_ids = np.array([self.names.index(name) for name in wanted.values()])
         self._pool = ThreadPoolExecutor(model.backend.workers, thread_name_prefix="detect")
 
@@ -63,7 +64,7 @@ class Detector:
         """Every box that scores `floor` or more, before NMS, scaled from `image` to `frame_size`.
 
         The network sees `enhanced` in place of `image`, if given, and sees it turned clockwise by `rotation`. Colours
-        always come from `image`. `guesses` adds the boxes of lookalikes, which only a tracker can make use of.
+        always come from `image`. `guesses` adds lookalikes and marks impostors, which only a tracker can judge.
         """
         window = window or self.windows(image.shape[1::-1])[0]
         seen = image if enhanced is None else enhanced
@@ -84,14 +85,16 @@ class Detector:
             features = np.zeros((len(xyxy), FEATURES), np.float32)
         corner = np.tile(image.shape[1::-1], 2)
         xyxy = (rotated(xyxy, -rotation, input_size)[0] + np.tile(window[:2], 2)).clip(0, corner)
+        scores, impostor = np.split(scores, [len(self._class_ids)], axis=1)
         scores[extents(xyxy).max(axis=1) > LONGEST_GUESS * corner.max(), self._counted :] = 0
-        score = scores.max(axis=1)
+        score, own = scores.max(axis=1), scores[:, : self._counted].max(axis=1)
+        disputed = impostor.max(axis=1, initial=0) > np.maximum(IMPOSTOR, 2 * score)
         found = Detections(
             xyxy * np.tile(frame_size, 2) / corner,
-            score,
+            np.where(disputed, np.minimum(score, DISPUTED), score),
             self._class_ids[scores.argmax(axis=1)],
             band_colours(image, xyxy),
             features,
-            guessed=scores[:, : self._counted].max(axis=1) < score / 2,
+            guessed=disputed | (own < score / 2),
         )
         return found[(extents(xyxy).min(axis=1) >= 1) & (score >= floor)]

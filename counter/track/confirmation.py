@@ -37,7 +37,7 @@ def note_evidence(tracks: Columns, roles: Roles, step_s: float) -> None:
     in_lane = _bell(apart_s.imag * abs(velocity) / tracks.size, LANE)
     held = together * common / area * (area[:, None] > area) * (tracks.id > 0)
     noted = (
-        np.where(tracks.missing_s, tracks.evidence[:, 0], tracks.is_part),  # one box counts once
+        np.where(tracks.missing_s, tracks.evidence[:, NOTED.index("nested")], tracks.is_part),  # a box counts once
         (with_better * common).max(axis=1) / area,
         (with_better * common / area).max(axis=1),
         held.sum(axis=1) - held.max(axis=1),

@@ -1,6 +1,7 @@
 """Boxes that the network does not call road users, and which motion and the scene must vouch for.
 
-They are blobs of the foreground where it is blind, and the cell phones that it sees in cars from straight above.
+They are blobs of the foreground where it is blind, the cell phones that it sees in cars from straight above, and what
+it would rather call a train, a boat or a dog.
 """
 
 from dataclasses import replace

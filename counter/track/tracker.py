@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from counter.config import VEHICLES
 from counter.core.boxes import POINT, Array, Detections, Size, grown, holds, shares_within
 from counter.core.pose import STEADY, Pose
 from counter.detect.filter import BoxFilter
@@ -94,7 +95,7 @@ class Tracker:
         """From `since_s` the picture has not been known for the site's. Points wait until it is, or is `lost`."""
         self.unsure_since_s = since_s
         if lost and since_s is not None:
-            self.tracks = [track for track in self.tracks if track.id or track.first_s < since_s]
+            self.tracks = [track for track in self.tracks if track.id]
             for track in self.tracks:
                 track.unreported = [point for point in track.unreported if point[0] < since_s]
                 # No step is made across the gap, and what was parked before it is probably there after it.
@@ -144,12 +145,13 @@ class Tracker:
     def _with_guesses(self, found: Detections, flow: Flow, box_filter: BoxFilter) -> Detections:
         found = guesses.without_held_phones(found[np.arange(min(len(found), MOST_BOXES))], self.roles)
         if box_filter.from_above:  # the user has said that these are cars
-            found = replace(found, guessed=np.zeros(len(found), bool))
-        vehicles = np.flatnonzero(self.roles.vehicle & (box_filter.moving_conf <= guesses.BLOB_SCORE))
-        if not len(vehicles):
+            found = replace(found, guessed=found.guessed & (found.score < guesses.PHONE_SCORE))
+        # Where some kinds of vehicle are not looked for, what the network leaves unexplained is one of those.
+        if not set(VEHICLES) <= set(self.names):
             return found
-        found = guesses.with_lamps(found, self.roles, self.traffic, self.size, flow, int(vehicles[0]))
-        return guesses.with_blobs(found, flow, int(vehicles[0]))
+        if box_filter.moving_conf[car := self.names.index("car")] > guesses.BLOB_SCORE:
+            return found
+        return guesses.with_blobs(guesses.with_lamps(found, self.roles, self.traffic, self.size, flow, car), flow, car)
 
     def _read(self, found: Detections, flow: Flow, box_filter: BoxFilter) -> Sightings:
         parked = self._parked_vehicles()

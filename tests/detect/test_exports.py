@@ -148,3 +148,11 @@ def test_a_small_cell_phone_is_a_guess_at_a_car_for_those_who_ask(width, guesses
     with closing(Detector(load_model(export(tmp_path / "m.onnx", output, ["car", "cell phone"]), {}), {})) as detector:
         boxes = detector.submit(np.zeros((64, 64, 3), np.uint8), (640, 640), 0.1, guesses=guesses).result()
     assert (detector.names, boxes.guessed.tolist()) == (("car",), found)
+
+
+@pytest.mark.parametrize(("train", "guessed", "score"), [(0.8, True, 0.1), (0.35, False, 0.3)])
+def test_a_bus_that_is_far_more_like_a_train_is_only_a_guess(train, guessed, score, tmp_path):
+    output = padded([20, 30, 30, 10, 0.3, train], CELLS).transpose(0, 2, 1)
+    with closing(Detector(load_model(export(tmp_path / "m.onnx", output, ["bus", "train"]), {}), {})) as detector:
+        boxes = detector.submit(np.zeros((64, 64, 3), np.uint8), (640, 640), 0.05, guesses=True).result()
+    assert (boxes.guessed.tolist(), boxes.score.tolist()) == ([guessed], [pytest.approx(score)])

@@ -62,3 +62,11 @@ def test_at_night_what_is_barely_a_person_and_drives_with_the_traffic_is_a_car()
     run.play(lambda t: [box("car", 100 + 300 * (t % 4), 300, score=0.12)] * (t < 12), 20)
     run.play(lambda t: [box("pedestrian", 100 + 300 * (t - 20), 300, score=0.07)], 3.5, from_s=20)
     assert run.finish().crossings == {("in", "car"): 4}
+
+
+def test_where_only_cars_are_counted_an_unexplained_vehicle_is_none():
+    run = Replay(UPRIGHT, names=("car",)).play(lambda t: [box("car", 100 + 300 * (t % 4), 300)] * (t < 12), 20)
+    for look in range(35):
+        run.flow = moving(box("bus", 115 + 30 * look, 300)[1], 300)
+        run.look(20 + look / 10, [])
+    assert run.finish().crossings.total() == 3
