@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -104,15 +103,6 @@ def shares_within(ours: Array, theirs: Array) -> Array:
 def shared_areas(ours: Array, theirs: Array) -> Array:
     """The area that each of our boxes shares with theirs of the same row."""
     return (np.minimum(ours, theirs)[:, 2:] - np.maximum(ours, theirs)[:, :2]).clip(0).prod(axis=1)
-
-
-def patches(mask: Array, smallest: float) -> tuple[Array, Array]:
-    """The box and the area of each connected part of a mask, the largest first."""
-    if not cv2.hasNonZero(mask):
-        return np.empty((0, 4)), np.empty(0)
-    parts = cv2.connectedComponentsWithStats(mask, ltype=cv2.CV_16U)[2][1:].astype(float)
-    parts = parts[np.argsort(-parts[:, 4], kind="stable")[: np.count_nonzero(parts[:, 4] >= smallest)]]
-    return np.hstack([parts[:, :2], parts[:, :2] + parts[:, 2:4]]), parts[:, 4]
 
 
 def rotated(xyxy: Array, degrees: int, size: Size) -> tuple[Array, Size]:

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from counter.core.boxes import Array, Image, Size, grown, intersections, patches
+from counter.core.boxes import Array, Image, Size, grown, intersections
 from counter.pipeline.background import NEIGHBOURS, differing
 from counter.pipeline.motion import MotionModel
-from counter.track.flow import Flow
+from counter.track.flow import Flow, patches
 
 # Areas and distances are in pixels of the motion picture.
 SMALLEST = 4

@@ -7,12 +7,12 @@ from typing import Self
 import cv2
 import numpy as np
 
-from counter.core.boxes import Array, Image, Size, areas, extents, fitted, holds, patches
+from counter.core.boxes import Array, Image, Size, areas, extents, fitted, holds
 from counter.core.pose import Pose
 from counter.pipeline.background import NEIGHBOURS, Background, differing
 from counter.pipeline.optical_flow import FLOW_POINT, SPACING, followed, seeded, travels
 from counter.pipeline.shake import camera_shift, corners_of
-from counter.track.flow import Flow
+from counter.track.flow import Flow, patches
 
 SIDE = 320  # pixels, the longer side of the picture that motion is measured in
 THUMBNAIL = 160

@@ -39,3 +39,12 @@ class Flow:
         cells, sums = self.cells(xyxy), cv2.integral(self.mask)
         left, top, right, bottom = cells.T
         return (sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]) / areas(cells)
+
+
+def patches(mask: Array, smallest: float) -> tuple[Array, Array]:
+    """The box and the area of each connected part of a mask, the largest first."""
+    if not cv2.hasNonZero(mask):
+        return np.empty((0, 4)), np.empty(0)
+    parts = cv2.connectedComponentsWithStats(mask, ltype=cv2.CV_16U)[2][1:].astype(float)
+    parts = parts[np.argsort(-parts[:, 4], kind="stable")[: np.count_nonzero(parts[:, 4] >= smallest)]]
+    return np.hstack([parts[:, :2], parts[:, :2] + parts[:, 2:4]]), parts[:, 4]

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from counter.core.boxes import Array, Detections, Size, areas, holds, intersections, patches
-from counter.track.flow import Flow
+from counter.core.boxes import Array, Detections, Size, areas, holds, intersections
+from counter.track.flow import Flow, patches
 from counter.track.roles import Roles
 from counter.track.track import Track
 from counter.track.traffic import Traffic

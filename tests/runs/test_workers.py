@@ -41,7 +41,9 @@ def test_on_one_core_nothing_is_decoded_while_the_network_or_the_encoder_works(b
             yield picture
 
     monkeypatch.setattr(VideoFile, "_decode", decoding)
-    monkeypatch.setattr(Detector, "submit", lambda *given: started.append(submit(*given)) or started[-1])
+    monkeypatch.setattr(
+        Detector, "submit", lambda *given, **named: started.append(submit(*given, **named)) or started[-1]
+    )
     monkeypatch.setattr(
         Encoder, "write", lambda encoder, *given: (write(encoder, *given), started.extend(encoder._writes))
     )

@@ -14,8 +14,9 @@ BOXES = [[0, 0, 100, 100], [2, 0, 102, 100], [30, 0, 130, 100], [0, 0, 100, 100]
     ("site", "beaten_by", "faint"),
     [
         ({}, [0, 0, 0, 3, UNDER_CONF], [4]),
-        ({"conf": 0.2}, [0, 0, 0, 3, UNDER_CONF], []),
-        ({"scenario": "rush-hour"}, [0, 0, 2, 3, UNDER_CONF], []),
+        ({"conf": 0.2}, [0, 0, 0, 3, UNDER_CONF], [4]),
+        ({"conf": 0.3}, [0, 0, 0, 3, UNDER_CONF], []),
+        ({"scenario": "rush-hour"}, [0, 0, 2, 3, UNDER_CONF], [4]),
         ({"scenario": "precise"}, [0, 0, UNDER_CONF, UNDER_CONF, UNDER_CONF], []),
     ],
 )
