@@ -6,6 +6,7 @@ ROTATIONS = (0, 90, 180, 270)  # degrees, clockwise
 POOR_SCORE = 0.4  # the network's mean score for what travels, below which the other rotations are tried
 BETTER = 1.5  # times the score of the rotation in use, that another needs to gain on it
 LEADS, TRAILS = 0.6, -0.4  # those gains, summed over the trials, at which it takes over or is given up
+OVERTURNS = 3.0  # the same, once earlier trials have settled it: cameras are seldom turned, and glare fools some trials
 MOST_TRIALS = 20
 WAIT_S = (30.0, 1800.0)  # before they are tried again, which doubles each time
 
@@ -32,8 +33,9 @@ class Orientation:
         self.gains = [gain + score - BETTER * own for gain, score in zip(self.gains, scores)]
         self.trials += 1
         best, rotation = max(pair for pair in zip(self.gains, ROTATIONS) if pair[1] != self.rotation)
-        if TRAILS < best < LEADS and self.trials < MOST_TRIALS:
+        leads = OVERTURNS if self.next_s else LEADS
+        if TRAILS < best < leads and self.trials < MOST_TRIALS:
             return
-        self.rotation = rotation if best >= LEADS else self.rotation
+        self.rotation = rotation if best >= leads else self.rotation
         self.gains, self.trials = [0.0] * len(ROTATIONS), 0
         self.next_s, self.wait_s = time_s + self.wait_s, min(2 * self.wait_s, WAIT_S[1])

@@ -55,6 +55,18 @@ def test_one_lucky_trial_at_night_turns_nothing_and_the_trials_stop():
     assert (orientation.rotation, orientation.wants_trials(20, 0.08)) == (0, False)
 
 
+@pytest.mark.parametrize(
+    ("later", "rotation"), [((0.04, 0.1, 0.03, 0.15), 0), ((0.04, 0, 0, 0.5), 270)], ids=["glare", "turned"]
+)
+def test_it_takes_more_to_overturn_what_earlier_trials_settled(later, rotation):
+    orientation = Orientation()
+    for trial in range(20):
+        orientation.observe(trial / 5, (0.08, 0.05, 0.04, 0.05))
+    for trial in range(20):
+        orientation.observe(40 + trial / 5, later)
+    assert orientation.rotation == rotation
+
+
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_a_rider_is_no_pedestrian_whichever_way_up_the_camera_is(degrees):
     def boxes(t):
