@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -30,6 +30,12 @@ def _threshold(value: float) -> float:
     if not 0 < value <= 1:
         raise ValueError(f"must be above 0 and at most 1, not {value:g}")
     return value
+
+
+def _quarter_turn(degrees: int) -> int:
+    if degrees not in (0, 90, 180, 270):
+        raise ValueError(f"must be 0, 90, 180 or 270 degrees clockwise, not {degrees}")
+    return degrees
 
 
 ClassName = Annotated[Name, AfterValidator(lambda name: name.strip().lower())]
@@ -74,7 +80,7 @@ class Site(Settings):
     model: str = "yolov8n"
     classes: dict[ClassName, ClassName] = Field({})  # the model's name: ours
     input_size: int | None = Field(None, ge=64, le=4096)
-    rotate: Literal[0, 90, 180, 270] | None = None  # clockwise, for the network; found by the run if unset
+    rotate: Annotated[int, AfterValidator(_quarter_turn)] | None = None  # for the network; found by the run if unset
     detections_per_second: float | None = Field(None, ge=1, le=240)
     lines: dict[Name, Line] = Field({}, max_length=MAX_SHAPES)
     zones: dict[Name, Polygon] = Field({}, max_length=MAX_SHAPES)

@@ -149,7 +149,9 @@ def _box_at(way: _Way, time_s: float, size: Size) -> list[float] | None:
     # Beyond its points it goes on as it was going: a box that stood still would lag behind a fast car.
     if row == 0:
         row = 1
-        if times_s[0] - time_s > HELD_S or not _is_at_edge(way.boxes[0], way.boxes[1], size):
+        if times_s[0] - time_s > min(HELD_S, (times_s[1] - times_s[0]) / 2) or not _is_at_edge(
+            way.boxes[0], way.boxes[1], size
+        ):
             return None
     elif row == len(times_s) or times_s[row] - times_s[row - 1] > BRIDGED_S:
         ended, row = way.ended and row == len(times_s), row - 1

@@ -150,7 +150,11 @@ def _is_possible(tracks: Columns, expected: Array, seen: Sightings) -> Array:
     # Nothing turns into a faint box that stood there before it came, such as a shop front's.
     scenery = (seen.standing_s > tracks.standing_s[:, None] + PARKED_AFTER_S) & (seen.foreground < FOREGROUND)
     scenery &= (seen.score < np.maximum(tracks.mean_score[:, None] / 2, DIM)) & ~tracks.parked[:, None]
-    return ~(leaps | scenery | _outgrown(tracks, seen.xyxy))
+    # Of one that is half out of the picture only a sliver is expected, which is like any box that comes in beside it.
+    middle = centres(tracks.xyxy)
+    leaving = ((middle < seen.frame[:2]) | (middle > seen.frame[2:])).any(axis=1, keepdims=True)
+    another = leaving & (shares_within(seen.xyxy, grown(tracks.xyxy, 0.25)).T < IN_PLACE)
+    return ~(leaps | scenery | another | _outgrown(tracks, seen.xyxy))
 
 
 def _outgrown(tracks: Columns, xyxy: Array) -> Array:

@@ -178,3 +178,11 @@ def test_the_source_can_come_from_the_environment(site_file, monkeypatch):
 
 def test_a_path_in_a_site_file_starts_at_its_folder(site_file, tmp_path):
     assert make_job(None, site_file("source: day/1.mp4")).sources == (str(tmp_path / "day/1.mp4"),)
+
+
+def test_rotate_is_read_from_a_file_and_must_be_a_quarter_turn(tmp_path):
+    (path := tmp_path / "site.yaml").write_text("rotate: 270\n")
+    assert load_site(path).rotate == 270
+    path.write_text("rotate: 45\n")
+    with pytest.raises(InputError, match="rotate: must be 0, 90, 180 or 270"):
+        load_site(path)
