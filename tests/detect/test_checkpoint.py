@@ -7,6 +7,7 @@ import torch
 from counter import InputError
 from counter.detect.appearance import CHANNELS
 from counter.detect.checkpoint import load_checkpoint
+from counter.detect.classes import IMPOSTORS
 
 
 class Touches:
@@ -36,7 +37,7 @@ def test_a_checkpoint_cannot_run_code(tmp_path, monkeypatch):
 def test_the_file_that_was_named_is_the_one_loaded(name, rewritten, weights, tmp_path):
     shutil.copy(weights, tmp_path / name)
     (tmp_path / rewritten).write_text("another file")
-    assert load_checkpoint(tmp_path / name, {"person": "person"})[1] == ["person"]
+    assert load_checkpoint(tmp_path / name, {"person": "person"})[1] == ["person", *IMPOSTORS]
 
 
 def test_a_damaged_file_with_a_stock_name_is_left_alone(tmp_path, monkeypatch):
