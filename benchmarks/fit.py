@@ -42,7 +42,7 @@ TAKE_CASES = {"following": 1500, "rejoining": 150, "confirming": 150}  # more co
 WITHOUT_SHARE = 0.15
 WITHOUT = {
     "no features": ("features",),
-    "no motion": ("flow lost", "flow kept", "other flow", "stirred", "stilled", "no foreground", "no flow"),
+    "no motion": ("flow lost", "flow kept", "stirred", "no foreground"),
 }
 ABLATIONS: dict[str, Ablation] = {  # a rule, and the value of a constant in counter.track that turns it off
     "optical flow in the Kalman filter": ("track.FLOW_GATE", 0),

@@ -17,7 +17,6 @@ CONTEXT = (
     "young",
     "cut",
     "hidden",
-    "uncertainty",
     "no features",
     "no motion",
 )

@@ -7,19 +7,15 @@ import cmath
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from counter.core.boxes import Array
-from counter.core.pose import Pose
 from counter.pipeline.blank import SMALLEST, is_blank
-from counter.pipeline.shake import corners_of
+from counter.pipeline.outlines import NEAR, Match, fit_anywhere, fit_near, outlines, turn_between, warped
 
 # Distances are in thumbnail pixels. Likeness is the correlation of two pictures' outlines.
-NEAR = 3  # the search on a steady camera
-REACH = 0.45  # of the picture: the widest search
 MATCH, SURE = 0.2, 0.33  # likeness near the last place, and anywhere, where another street may reach 0.29
 BETTER = 1.25  # times the likeness of the last place that another needs; a burnt-in clock stays behind
 IN_PLACE = 0.5  # likeness at which nothing better is looked for, unless it has fallen: a road is like itself
@@ -27,7 +23,6 @@ FADING = 0.98  # of the usual likeness, at each check
 WARPS = ((-3, 1), (3, 1), (-6, 1), (6, 1), (0, 0.94), (0, 1.06))  # degrees and zoom, tried before giving up
 TURN_SLACK = (0.015, 0.03)  # between these a turn or a zoom is taken up; less is the error of measuring
 TURNING = 0.005  # between two checks, from which every look is checked
-FEWEST_CORNERS = 12  # that must agree on a turn
 # Left uncorrected, as a mast sways and no line is drawn more exactly. A shift across the traffic changes a road user's
 # lane, while one along it changes only the moment of crossing.
 SLACK_ACROSS, SLACK_ALONG = 3.0, 12.0
@@ -60,12 +55,7 @@ class Reference:
     def as_seen(self, turn: complex) -> tuple[Array, Array]:
         """Its outlines and its offset, had the camera been turned so."""
         more, offset = turn / self.turn, complex(*self.offset) * turn / self.turn
-        return _warped(outlines(self.thumbnail), more), np.array([offset.real, offset.imag])
-
-
-class _Match(NamedTuple):
-    likeness: float
-    offset: Array
+        return warped(outlines(self.thumbnail), more), np.array([offset.real, offset.imag])
 
 
 @dataclass
@@ -175,7 +165,7 @@ class Registration:
             else:
                 self.lost = True
 
-    def _locate(self, thumbnail: Array) -> _Match | None:
+    def _locate(self, thumbnail: Array) -> Match | None:
         """Also brings `turn` up to date."""
         now = outlines(thumbnail)
         if (match := self._shifted(now)) is None and (match := self._turned(now)) is None:
@@ -183,49 +173,41 @@ class Registration:
         # The first reference is best, as each later one adds its own error; but it may be in other light.
         for reference in self.references[:1] + self.references[1:][-1:]:
             old, offset = reference.as_seen(self.turn)
-            if (more := _turn_between(old, now, match.offset - offset)) is None:
+            if (more := turn_between(old, now, match.offset - offset)) is None:
                 continue
-            before = _near(old, offset, now, match.offset)
-            after = _near(*reference.as_seen(self.turn * more), now, match.offset)
+            before = fit_near(old, offset, now, match.offset)
+            after = fit_near(*reference.as_seen(self.turn * more), now, match.offset)
             if after.likeness > max(before.likeness, MATCH):
                 self.turn *= more
                 return after
             break
         return match
 
-    def _shifted(self, now: Array) -> _Match | None:
+    def _shifted(self, now: Array) -> Match | None:
         references, weak = [self.references[0].as_seen(self.turn)], None
-        near, usual = _near(*references[0], now, self.place), self.usual
+        near, usual = fit_near(*references[0], now, self.place), self.usual
         self.usual = max(near.likeness, FADING * usual)
         if near.likeness >= max(IN_PLACE, usual / BETTER):
             return near
         references += [one.as_seen(self.turn) for one in reversed(self.references[1:])]
         for index, (old, offset) in enumerate(references):
-            near = _near(old, offset, now, self.place) if index else near
-            if (far := _anywhere(old, offset, now)).likeness >= max(SURE, BETTER * near.likeness):
+            near = fit_near(old, offset, now, self.place) if index else near
+            if (far := fit_anywhere(old, offset, now)).likeness >= max(SURE, BETTER * near.likeness):
                 return far
             if near.likeness >= IN_PLACE:
                 return weak if weak and abs(weak.offset - near.offset).max() < NEAR else near
             weak = weak or (near if near.likeness >= MATCH else None)
         return weak
 
-    def _turned(self, now: Array) -> _Match | None:
+    def _turned(self, now: Array) -> Match | None:
         turns = [self.turn * cmath.rect(zoom, math.radians(degrees)) for degrees, zoom in WARPS] + [1 + 0j]
         references = self.references[:1] + self.references[1:][-1:]
-        tried = ((_anywhere(*one.as_seen(turn), now), turn) for one in references for turn in turns)
+        tried = ((fit_anywhere(*one.as_seen(turn), now), turn) for one in references for turn in turns)
         best, turn = max(tried, key=lambda pair: pair[0].likeness)
         if best.likeness < SURE:
             return None
         self.turn = turn
         return best
-
-
-def outlines(thumbnail: Array) -> Array:
-    """Edges, with the same weight in every part of the picture, whatever the light there."""
-    smooth = cv2.GaussianBlur(thumbnail.astype(np.float32), (3, 3), 0)
-    edges = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
-    usual = cv2.blur(edges, (11, 11))
-    return (edges - usual) / (usual + 8)
 
 
 def _to_correct(move: Array, traffic: complex) -> Array:
@@ -242,62 +224,3 @@ def _to_correct(move: Array, traffic: complex) -> Array:
 def _light(thumbnail: Array) -> tuple[float, float]:
     mean, deviation = cv2.meanStdDev(thumbnail)
     return mean.item(), deviation.item()
-
-
-def _overlap(old: Array, now: Array, x: int, y: int) -> tuple[Array, Array]:
-    """The parts of two pictures that show the same, if the second has moved by so much."""
-    height, width = old.shape
-    x, y = min(max(x, 1 - width), width - 1), min(max(y, 1 - height), height - 1)
-    ours = old[max(-y, 0) : height - max(y, 0), max(-x, 0) : width - max(x, 0)]
-    return ours, now[max(y, 0) : height - max(-y, 0), max(x, 0) : width - max(-x, 0)]
-
-
-def _near(old: Array, offset: Array, now: Array, place: Array) -> _Match:
-    """Climb from `place` to the best fit, which takes five sums if the camera has not moved."""
-    known: dict[tuple[int, int], float] = {}
-
-    def likeness(at: tuple[int, int]) -> float:
-        if at not in known:
-            ours, theirs = _overlap(old, now, *at)
-            energy = cv2.norm(ours) * cv2.norm(theirs)
-            known[at] = float(np.einsum("ij,ij->", ours, theirs)) / energy if energy else 0.0
-        return known[at]
-
-    x, y = (round(value) for value in (place - offset).tolist())
-    for _ in range(2 * NEAR):
-        best = max([(x, y), (x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)], key=likeness)
-        if best == (x, y):
-            break
-        x, y = best
-    peak = likeness((x, y))
-    sides = [(likeness((x - dx, y - dy)), likeness((x + dx, y + dy))) for dx, dy in ((1, 0), (0, 1))]
-    fraction = [(after - before) / max(2 * (2 * peak - before - after), 1e-6) for before, after in sides]
-    return _Match(peak, offset + [x, y] + np.clip(fraction, -0.5, 0.5))
-
-
-def _anywhere(old: Array, offset: Array, now: Array) -> _Match:
-    rows, columns = (round(REACH * side) for side in old.shape)
-    padded = cv2.copyMakeBorder(now, rows, rows, columns, columns, cv2.BORDER_CONSTANT)
-    x, y = cv2.minMaxLoc(cv2.matchTemplate(padded, old, cv2.TM_CCORR))[3]
-    return _near(old, offset, now, offset + [x - columns, y - rows])
-
-
-def _turn_between(old: Array, now: Array, shift: Array) -> complex | None:
-    """By the corners of two pictures' outlines, which lie about `shift` apart. None if too few agree."""
-    before, after = (cv2.convertScaleAbs(one, alpha=60, beta=60) for one in (old, now))
-    if len(corners := corners_of(before)) < FEWEST_CORNERS:
-        return None
-    guess = corners + shift.astype(np.float32)
-    flags = cv2.OPTFLOW_USE_INITIAL_FLOW
-    moved = cv2.calcOpticalFlowPyrLK(before, after, corners, guess, winSize=(13, 13), maxLevel=1, flags=flags)[0]
-    matrix, agreed = cv2.estimateAffinePartial2D(corners, moved, ransacReprojThreshold=0.7)
-    return None if matrix is None or agreed.sum() < FEWEST_CORNERS else complex(matrix[0, 0], matrix[1, 0])
-
-
-def _warped(picture: Array, turn: complex) -> Array:
-    if turn == 1:
-        return picture
-    height, width = picture.shape
-    shift = Pose.about_centre(turn, 0, (width - 1, height - 1)).shift
-    matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
-    return cv2.warpAffine(picture, matrix, (width, height))
