@@ -20,4 +20,5 @@ class Look:
     enhanced: bool = False
     probe: bool = False  # at the largest input size, to see what the usual one misses
     hurried: bool = False  # at a smaller input size than was wanted, as a camera's frames were waiting
+    carried: bool = False  # the network rested, so the candidates are the last look's, and flow must move them on
     rotation_scores: tuple[float, ...] = ()  # at a trial: see `orientation`

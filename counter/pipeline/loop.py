@@ -68,7 +68,8 @@ def frame_loop(
             if step:
                 scene.state.sampler = None if source.live else step.state
                 update = scene.advance(step.look, controls.box_filter)  # NMS, track, count
-                second_look.watch(step.own_frame, step.look.flow.rotation)  # classify
+                if not step.look.carried:
+                    second_look.watch(step.own_frame, step.look.flow.rotation)  # classify
                 for sink in sinks:  # draw, and store
                     sink.add(update, step.frames)
             yield

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from counter.config import Site
-from counter.core.boxes import Size
+from counter.core.boxes import Detections, Size
 from counter.core.incidents import Incident
 from counter.core.pose import STEADY
 from counter.counting.crossings import Crossings, Event, Progress
@@ -20,6 +20,7 @@ from counter.pipeline.join import Join
 from counter.pipeline.look import Look
 from counter.pipeline.sampling.scheduler import Scheduler
 from counter.pipeline.sampling.step import SamplerState
+from counter.track.flow import patches
 from counter.track.tracked import Tracked
 from counter.track.tracker import Tracker
 
@@ -67,7 +68,7 @@ class Scene:
         )
         self.state.tracker.class_roles = tuple(map(site.role_of, names))
         self.scheduler, self.tracker, self.tally = self.state.scheduler, self.state.tracker, self.state.tally
-        self.boxes = np.empty((0, 4))  # that NMS kept at the latest look, weak ones included
+        self.boxes = np.empty((0, 4))  # to blur: those of the latest look, weak ones included
         self.pose = STEADY  # at that look
         self.blur = site.blur
         self._crossings = Crossings(site, size, self.state.crossings, self.state.rotations)
@@ -83,19 +84,25 @@ class Scene:
     def advance(self, look: Look, box_filter: BoxFilter) -> Update:
         look = self.state.camera.registered(look, self.tracker.size)
         self.tracker.hold(self.state.camera.registration.unmatched_s, self.state.camera.registration.lost)
-        found = box_filter.select(look.candidates)  # NMS
+        found = self.found_at(look, box_filter)
         tracked = self.tracker.update(look.time_s, self.state.camera.on_site(found), look.flow, box_filter, look.gap_s)
         state, orientation = self.state, self.scheduler.orientation
         if not orientation.fixed and look.flow.rotation != (state.rotations[-1][1] if state.rotations else 0):
             state.rotations.append((look.time_s, look.flow.rotation))
         events = self._count(tracked)
         state.time_s, self.boxes, self.pose = look.time_s, found.xyxy, look.flow.pose
+        if self.blur and look.carried:  # the network has yet to see a newcomer
+            self.boxes = np.vstack([self.boxes, patches(look.flow.mask, 1)[0] / look.flow.scale])
         state.looks_by_size[look.input_size] = state.looks_by_size.get(look.input_size, 0) + 1
         self.scheduler.observe(look, found, box_filter.confident(found), self.tracker)
         spans, incidents = state.camera.observe(look, self.tracker)
         movement = int(look.flow.coherent.sum()) * self.tracker.step_s
         state.visibility = state.visibility.after(look.time_s, movement, tracked.unexplained, look.thumbnail)
         return Update(tracked, events, spans, state.visibility, incidents)
+
+    def found_at(self, look: Look, box_filter: BoxFilter) -> Detections:
+        found = box_filter.select(look.candidates)  # NMS
+        return self.tracker.carry(look.time_s, found, look.flow) if look.carried else found
 
     def finish(self, end_s: float) -> Update:
         tracked = self.tracker.finish()

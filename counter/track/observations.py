@@ -98,10 +98,13 @@ class StandingBoxes:
     xyxy: Array = field(default_factory=lambda: np.empty((0, 4)))
     times_s: Array = field(default_factory=lambda: np.empty((0, 2)))  # when each was first drawn, and last
 
-    def ages_s(self, xyxy: Array, time_s: float) -> Array:
-        """Of one look's boxes, which are then remembered."""
+    def ages_s(self, xyxy: Array) -> Array:
+        """For how long each of these boxes has been drawn where it is."""
         same = iou(xyxy, self.xyxy) > SAME_BOX
-        ages_s = (same * (self.times_s[:, 1] - self.times_s[:, 0])).max(axis=1, initial=0)
+        return (same * (self.times_s[:, 1] - self.times_s[:, 0])).max(axis=1, initial=0)
+
+    def remember(self, xyxy: Array, time_s: float) -> None:
+        same = iou(xyxy, self.xyxy) > SAME_BOX
         self.times_s[same.any(axis=0), 1] = time_s
         new = xyxy[~same.any(axis=1)]
         # One that has stood long is remembered long, as passing traffic hides it.
@@ -109,7 +112,6 @@ class StandingBoxes:
         kept = time_s - last_s <= np.minimum(last_s - first_s, REMEMBERED_S)
         self.xyxy = np.vstack([self.xyxy[kept], new])
         self.times_s = np.vstack([self.times_s[kept], np.full((len(new), 2), time_s)])
-        return ages_s
 
 
 def observations(

@@ -18,6 +18,7 @@ from counter.track import guesses
 from counter.track.appraisal import Appraisal
 from counter.track.association import Association
 from counter.track.car_sizes import CarSizes
+from counter.track.carrying import carried
 from counter.track.columns import Columns, boxes_of
 from counter.track.confirmation import CLEAR, Confirmation, parked_vehicles
 from counter.track.flow import Flow
@@ -105,6 +106,12 @@ class Tracker:
         else:
             self.hindsight.remember(time_s, flow, observed_xyxy, tracked.points)
         return tracked
+
+    def carry(self, time_s: float, found: Detections, flow: Flow) -> Detections:
+        """The boxes of the last look, where `flow` has taken them by this one. They then go to `update`."""
+        steadied = self.pose.inverse.boxes(found.xyxy)
+        found = replace(found, xyxy=flow.pose.boxes(steadied))
+        return carried(found, self.standing.ages_s(steadied), flow, time_s - self.time_s, self.size)
 
     def hold(self, since_s: float | None, lost: bool) -> None:
         """From `since_s` the picture has not been known for the site's. Points wait until it is, or is `lost`."""
@@ -197,7 +204,9 @@ class Tracker:
         racked = np.array([track.votes @ self.roles.two_wheeler > 0.9 * track.votes.sum() for track in parked], bool)
         observed = observations(found, flow, box_filter, self.roles, self.size, boxes_of(parked), racked)
         self.traffic.see(observed)
-        return replace(observed, standing_s=self.standing.ages_s(observed.xyxy, self.time_s))
+        standing_s = self.standing.ages_s(observed.xyxy)
+        self.standing.remember(observed.xyxy, self.time_s)
+        return replace(observed, standing_s=standing_s)
 
     def _match(self, observed: Observations, held: dict[Track, Array]) -> None:
         """Give each observation to a track, or else start one with it if it is strong enough."""

@@ -101,7 +101,7 @@ class Capture:
 
         for look in self.looks():
             before(look, scene)
-            found = box_filter.select(look.candidates)
+            found = scene.found_at(look, box_filter)
             yield counted(scene.tracker.update(look.time_s, found, look.flow, box_filter, look.gap_s))
         yield counted(scene.tracker.finish())
 

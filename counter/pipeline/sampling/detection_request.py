@@ -10,7 +10,7 @@ from counter.detect.filter import BoxFilter
 from counter.pipeline.look import Look
 from counter.pipeline.motion.motion_model import MotionModel
 from counter.pipeline.sampling.changes import changed_parts, regions_around
-from counter.pipeline.sampling.scheduler import Scheduler
+from counter.pipeline.sampling.scheduler import Schedule, Scheduler, is_due
 from counter.pipeline.sampling.step import NEVER_S, SamplerState, Step
 from counter.track.flow import Flow
 from counter.video.frame import Frame
@@ -46,12 +46,12 @@ def request_for(
     is_behind = frame.backlog_s > BEHIND_S
 
     flow = _flow_outside_ignored_areas(motion, size, box_filter, schedule.rotation)
-    changes = changed_parts(motion, last.motion.mask, last.detected_picture, flow, schedule.boxes)
-    changes = changes[~box_filter.ignores(changes)]
+    carried = _may_carry(schedule, last, frame, flow)
+    changes = np.empty((0, 4)) if carried else _changes(motion, last, flow, schedule, box_filter)
     has_changed = len(changes) > 0
 
     whole_every_s = WHOLE_EVERY_S if has_changed else STILL_WHOLE_EVERY_S
-    whole = _is_new_period(whole_every_s, last.whole_s, time_s) or bool(frame.gap_s)
+    whole = not carried and (_is_new_period(whole_every_s, last.whole_s, time_s) or bool(frame.gap_s))
     was_probed = last.probed_s > NEVER_S
     probe = whole and _is_new_period(schedule.probe_every_s, last.probed_s, time_s) and (has_changed or not was_probed)
     smallest, largest = scheduler.sizes[0], scheduler.sizes[-1]
@@ -66,13 +66,24 @@ def request_for(
 
     keyframe = next((one.checksum() for one in reversed(frames) if one.picture.key_frame), None)
     look = Look(
-        time_s, frame.gap_s, motion.thumbnail, keyframe, input_size, last.candidates, flow, enhance, probe, hurried
+        time_s,
+        frame.gap_s,
+        motion.thumbnail,
+        keyframe,
+        input_size,
+        last.candidates,
+        flow,
+        enhance,
+        probe,
+        hurried,
+        carried,
     )
     state = replace(
         last,
         motion=motion,
         whole_s=time_s if whole and (probe or was_probed) else last.whole_s,
         probed_s=time_s if probe else last.probed_s,
+        vacated=last.motion.mask if carried else None,
         mean=last.mean if schedule.compare else None,
     )
     step = Step(look, frames, state, frame)
@@ -83,6 +94,19 @@ def request_for(
     try_rotations = may_try and _is_new_period(TRIAL_EVERY_S, last.motion.time_s, time_s)
     regions = None if whole else regions_around(changes, size, schedule.apart and not try_rotations)
     return DetectionRequest(step, changes, needs_network=True, regions=regions, try_rotations=try_rotations)
+
+
+def _may_carry(schedule: Schedule, last: SamplerState, frame: Frame, flow: Flow) -> bool:
+    """Whether flow holds all that has moved since the last look, so that the network may rest for this one."""
+    is_networks_turn = last.vacated is not None or is_due(schedule.rate / 2, last.motion.time_s, frame.time_s)
+    is_in_doubt = len(flow.unfollowed) or last.boost.rate_at(frame.time_s) or frame.gap_s
+    return bool(schedule.carry and flow.coherent.any() and not (is_networks_turn or is_in_doubt))
+
+
+def _changes(motion: MotionModel, last: SamplerState, flow: Flow, schedule: Schedule, box_filter: BoxFilter) -> Array:
+    last_mask = last.motion.mask if last.vacated is None else last.motion.mask | last.vacated
+    changes = changed_parts(motion, last_mask, last.detected_picture, flow, schedule.boxes)
+    return changes[~box_filter.ignores(changes)]
 
 
 def _flow_outside_ignored_areas(motion: MotionModel, size: Size, box_filter: BoxFilter, rotation: int) -> Flow:

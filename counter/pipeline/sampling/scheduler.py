@@ -20,6 +20,7 @@ from counter.pipeline.sampling.input_size import (
     sizes_on_offer,
 )
 from counter.pipeline.sampling.orientation import Orientation
+from counter.track.columns import boxes_of
 from counter.track.flow import Flow
 from counter.track.track import Track
 from counter.track.tracker import NEAR, Tracker
@@ -55,6 +56,7 @@ class Schedule(NamedTuple):
     apart: bool = False  # each change may have a crop of its own, which would break the tracks of people and the faint
     rotation: int = 0
     try_rotations: bool = False
+    carry: bool = False  # flow may stand in for the network at every other look
 
 
 @dataclass
@@ -136,6 +138,7 @@ class Scheduler:
             boxes=found.xyxy[strong],
             rotation=self.orientation.rotation,
             try_rotations=self.orientation.wants_trials(time_s, plain.value),
+            carry=not (lost or self.fixed_rate or self._is_among_people() or _is_crowded(moving)) and bool(moving),
             apart=plain.value >= PLAIN_SCORE and not lost and bool(moving) and not any(one.walks for one in followed),
         )
         self.schedules.append((max(latest_s, time_s + LAG / self.schedule(time_s).rate), schedule))
@@ -164,7 +167,8 @@ class Scheduler:
             weight = min(1, len(points) / FULL_POINTS)
             plain, enhanced = self.scores
             scores = enhanced if look.enhanced else plain
-            scores.add(coherent_score(found, flow), weight)
+            if not look.carried:
+                scores.add(coherent_score(found, flow), weight)
             self.unexplained.add(1 - float(holds(grown(tracked, NEAR), points).any(axis=0).mean()), weight)
 
     def _speed(self, track: Track) -> float:
@@ -172,11 +176,14 @@ class Scheduler:
         width, height = (min(side, LONGEST_BOX * self.longest) for side in (track.width, track.height))
         return max(abs(track.velocity.real) / width, abs(track.velocity.imag) / height)
 
+    def _is_among_people(self) -> bool:
+        return sum(self.walkers) > WALKER_SHARE * len(self.walkers)
+
     def _rate_for_speeds(self) -> float:
         if len(self.speeds) < FEWEST_SPEEDS:
             return RATES[1]
         fast = sorted(self.speeds)[-1 - max(2, int(FAST_SHARE * len(self.speeds)))]
-        rates = RATES[1:] if sum(self.walkers) > WALKER_SHARE * len(self.walkers) else RATES
+        rates = RATES[1:] if self._is_among_people() else RATES
         if rates == RATES and fast / CALM_RATE <= CALM_STEP and self.scores[0].value >= PLAIN_SCORE:
             return CALM_RATE
         return next((rate for rate in rates if fast / rate <= LONGEST_STEP), RATES[-1])
@@ -193,6 +200,12 @@ def coherent_score(found: Detections, flow: Flow) -> float:
 def is_due(rate: float, last_s: float, time_s: float) -> bool:
     """Looks fall on a fixed grid, so a run that starts part-way takes the same frames."""
     return int(time_s) != math.floor(last_s) or int(time_s % 1 * rate + 1e-3) != int(last_s % 1 * rate + 1e-3)
+
+
+def _is_crowded(moving: list[Track]) -> bool:
+    """Whether people overlap, so that the flow in one's box may be another's."""
+    people = boxes_of([track for track in moving if track.walks])
+    return bool(np.triu(intersections(people, people), 1).any())
 
 
 def _is_followed(track: Track) -> bool:
