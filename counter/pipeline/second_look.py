@@ -18,10 +18,11 @@ from counter.video.frame import Frame
 CUT_QUALITY = 0.6  # what is left of a view's quality where the frame cuts the box
 NESTED_QUALITY = 0.7  # what is left of it where the box lies inside another
 BETTER_VIEW = 1.3  # a crop is examined if it is this much better than all before it
+MUCH_BETTER_VIEW = 2.0  # the same, once its type is plain
 FIRST_CROPS = 3  # until this many are examined, a crop need not be better
 NEARLY_AS_GOOD = 0.8  # it then needs this share of the best quality so far
 WORTH_CUTTING = 1.15  # times the quality of the crop that waits
-PLAIN = 0.95  # the probability from which a car needs no picture
+PLAIN = 0.95  # the probability from which a type is plain, and a car needs no picture
 PICTURE_SIDE = 96  # the longer side of a stored picture, in pixels
 JPEG_QUALITY = 70
 
@@ -137,6 +138,7 @@ def _is_worth_a_crop(track: Track, view: View) -> bool:
     appraisal = track.appraisal
     if appraisal.crop:
         return view.quality > WORTH_CUTTING * appraisal.crop[0].quality
-    is_plain = appraisal.chance >= PLAIN or track.parked
-    least = NEARLY_AS_GOOD if len(appraisal.examined) < FIRST_CROPS and not is_plain else BETTER_VIEW
+    least = NEARLY_AS_GOOD if len(appraisal.examined) < FIRST_CROPS and not track.parked else BETTER_VIEW
+    if appraisal.chance >= PLAIN:
+        least = MUCH_BETTER_VIEW
     return view.quality > least * max(appraisal.examined, default=0)
