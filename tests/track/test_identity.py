@@ -153,6 +153,7 @@ def test_a_fast_car_counts_though_its_last_box_lay_within_another():
     ("speed", "behind", "aside", "crossings"),
     [
         pytest.param(250, 155, 0, {"car": 1}, id="a trailer"),
+        pytest.param(250, 155, 30, {"car": 1}, id="a trailer that is seen at a slant"),
         pytest.param(250, 180, 0, {"car": 1, "bus": 1}, id="the road shows between them"),
         pytest.param(100, 155, 0, {"car": 1, "bus": 1}, id="a slow queue"),
         pytest.param(250, 155, 40, {"car": 1, "bus": 1}, id="in the next lane"),
