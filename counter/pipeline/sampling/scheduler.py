@@ -12,6 +12,7 @@ import numpy as np
 
 from counter.core.boxes import Array, Detections, Size, grown, holds, intersections
 from counter.pipeline.look import Look
+from counter.pipeline.sampling.carry_gate import CarryGate
 from counter.pipeline.sampling.input_size import (
     FEWEST_BOXES,
     PROBE_EVERY_S,
@@ -20,7 +21,6 @@ from counter.pipeline.sampling.input_size import (
     sizes_on_offer,
 )
 from counter.pipeline.sampling.orientation import Orientation
-from counter.track.columns import boxes_of
 from counter.track.flow import Flow
 from counter.track.track import Track
 from counter.track.tracker import NEAR, Tracker
@@ -86,6 +86,7 @@ class Scheduler:
     scores: tuple[RunningMean, RunningMean] = field(default_factory=lambda: (RunningMean(0.5, 1), RunningMean()))
     unexplained: RunningMean = field(default_factory=RunningMean)  # the share of those points in no track
     orientation: Orientation = field(default_factory=Orientation)
+    carry_gate: CarryGate = field(default_factory=CarryGate)
 
     @classmethod
     def start(cls, frame_size: Size, rate: float | None, size: int | None, rotation: int | None = None) -> "Scheduler":
@@ -124,6 +125,7 @@ class Scheduler:
         moving = [track for track in followed if not track.parked and track.recent_score >= STEADY_SCORE]
         self._note_speeds(moving)
         self._note_coherent_points(look, found, followed)
+        self.carry_gate.note(tracker)
         if look.rotation_scores:
             self.orientation.observe(time_s, look.rotation_scores)
 
@@ -138,7 +140,7 @@ class Scheduler:
             boxes=found.xyxy[strong],
             rotation=self.orientation.rotation,
             try_rotations=self.orientation.wants_trials(time_s, plain.value),
-            carry=not (lost or self.fixed_rate or self._is_among_people() or _is_crowded(moving)) and bool(moving),
+            carry=self.carry_gate.is_open and bool(moving) and not (lost or self.fixed_rate or self._is_among_people()),
             apart=plain.value >= PLAIN_SCORE and not lost and bool(moving) and not any(one.walks for one in followed),
         )
         self.schedules.append((max(latest_s, time_s + LAG / self.schedule(time_s).rate), schedule))
@@ -200,12 +202,6 @@ def coherent_score(found: Detections, flow: Flow) -> float:
 def is_due(rate: float, last_s: float, time_s: float) -> bool:
     """Looks fall on a fixed grid, so a run that starts part-way takes the same frames."""
     return int(time_s) != math.floor(last_s) or int(time_s % 1 * rate + 1e-3) != int(last_s % 1 * rate + 1e-3)
-
-
-def _is_crowded(moving: list[Track]) -> bool:
-    """Whether people overlap, so that the flow in one's box may be another's."""
-    people = boxes_of([track for track in moving if track.walks])
-    return bool(np.triu(intersections(people, people), 1).any())
 
 
 def _is_followed(track: Track) -> bool:
