@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from counter.config import Site, load_site
+from counter.config.scheme import Scheme
 from counter.config.site_editor import write_site
 from counter.core.boxes import extents
 from counter.core.errors import InputError
 from counter.detect.models import open_detector
 from counter.evaluate.boxes.samples import Example, Samples
-from counter.evaluate.manual.count_sheet import read_manual
+from counter.evaluate.manual.count_sheet import ManualCount, read_manual
 from counter.runs.job import Job, open_footage
 from counter.runs.opening import describe
 from counter.runs.parallel.pieces import LEAD_S, OVERRUN_S
@@ -48,9 +49,9 @@ def tune_to_count(job: Job, manual_file: Path, period: list[str] | None = None) 
         with closing(open_detector(site, job.device)) as detector:
             clock = describe(job, source).clock
             replayed = site.model_copy(update={"lanes": {}, "flows": ()})  # a replay counts neither
-            manual = read_manual(
-                manual_file, replayed, site.scheme(detector.names).roles, clock, source.length_s, period
-            )
+            scheme = site.scheme(detector.names, detector.finer_types)
+            manual = read_manual(manual_file, replayed, scheme.roles, clock, source.length_s, period)
+            manual = _without_finer_classes(manual, scheme, detector.finer_types)
             for note in manual.notes:
                 log.warning(note)
             log.info("Running %s over %s, once.", detector.model.description, source.name)
@@ -67,6 +68,17 @@ def tune_to_count(job: Job, manual_file: Path, period: list[str] | None = None) 
     found = "boxes that the detector found, which leave out what is too small for it"
     truth, model = f"the manual count in {manual_file.name}", detector.model.description
     return Tuning(sweep, grid(site)[sweep.chosen], detector.names, model, truth, example, anchors, found)
+
+
+def _without_finer_classes(manual: ManualCount, scheme: Scheme, finer_types: dict[str, str]) -> ManualCount:
+    """A replay takes no second look, so it has a van for a car."""
+    for kind, basic in finer_types.items():
+        label, into = scheme.class_of(kind), scheme.class_of(basic)
+        if scheme.types_of(label) == (kind,):
+            manual = manual.merged(label, into)
+            if not manual.cells:
+                raise InputError(f"tuning cannot tell {label!r} from {into!r}; count both")
+    return manual
 
 
 def tune_to_boxes(site: Site, samples: Samples, match_iou: float) -> Tuning:

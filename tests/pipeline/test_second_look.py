@@ -13,6 +13,7 @@ from counter.store.checkpoint import state_in
 from counter.store.reader import StoredRun
 from counter.store.writer import RunWriter
 from counter.track.car_sizes import CarSizes
+from counter.tune.tuning import tune_to_count
 from counter.video.frame import Frame
 from tests.footage import MIDDLE, BlobBackend, record_of, stored, street, traffic, write_video
 
@@ -53,6 +54,20 @@ def pictures(folder):
 
 def decoded(jpeg):
     return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+
+
+@pytest.mark.parametrize(
+    "sheet", ["direction,cars,vans\nin,1,1\nout,0,0\n", "time,direction,class\n2.5,in,car\n6,in,van\n"]
+)
+def test_tuning_adds_a_sheets_vans_to_its_cars(classifier, car_and_van, tmp_path, monkeypatch, sheet):
+    monkeypatch.setattr("counter.tune.sweep.SCENARIOS", {})
+    job, path = make_job(car_and_van, MIDDLE, class_scheme="survey"), tmp_path / "count.csv"
+    path.write_text(sheet)
+    sweep = tune_to_count(job, path).sweep
+    assert sweep.scores[sweep.chosen].tuning == 0
+    path.write_text("direction,vans\nin,1\n")
+    with pytest.raises(counter.InputError, match="cannot tell 'van' from 'car'"):
+        tune_to_count(job, path)
 
 
 def test_a_van_is_a_car_until_the_scheme_tells_them_apart(classifier, car_and_van, tmp_path):

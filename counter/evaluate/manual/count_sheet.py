@@ -54,6 +54,18 @@ class ManualCount:
             spans.append((from_s, to_s))
         return spans
 
+    def merged(self, label: str, into: str) -> "ManualCount":
+        """With one class's counts added to another's, and left out wherever that other was not counted."""
+        own = {cell[:4]: cell for cell in self.cells if cell.label == label}
+        cells = []
+        for cell in self.cells:
+            if cell.label == into and (more := own.get(cell[:4])):
+                cell = cell._replace(manual=cell.manual + more.manual, unsure=cell.unsure + more.unsure)
+            if cell.label != label:
+                cells.append(cell)
+        crossings = [one._replace(label=into) if one.label == label else one for one in self.crossings]
+        return ManualCount(cells, crossings, self.notes)
+
     def cut(self, edges_s: Sequence[float]) -> list[list[ManualCell]]:
         """The cells of timed crossings again, for each stretch between two edges."""
         stretches = []
