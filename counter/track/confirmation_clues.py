@@ -18,6 +18,7 @@ HEADWAY_S = 0.6  # from one centre to the next: drivers seldom leave less, but a
 TOWED_S = (0.1, 0.75)  # the least and the most by which a trailer's ground point follows that of what tows it
 TOWED_ASIDE = 0.25  # box sizes by which it may be off that one's path
 TOUCHING = 0.03  # of a box: a drawbar leaves no larger gap
+LARGEST_TRAILER = 5.0  # times the area of what tows it, hidden parts included: more is a lorry behind a car
 TELLING_WAY = 0.2  # box sizes, before it shows whether a vehicle is towed
 SMOOTHING_S = 0.6  # the time constant of a track's running means
 BARELY = 0.1  # a score. Under it, a car may well be one at night, but a person is glare
@@ -70,7 +71,8 @@ def note_towing(tracks: Columns, is_sure: Array, roles: Roles, step_s: float) ->
     touches = intersections(grown(tracks.xyxy, TOUCHING), tracks.xyxy) > 0
     may_tow = is_vehicle & is_sure  # or a car would be lost to its own reflection, or to the beam ahead of it
     may_be_towed = is_vehicle & (tracks.recent_score >= DIM_SCORE)  # a dim box is too loose to show a gap
-    is_towed = may_be_towed & (follows & touches & may_tow).any(axis=1)
+    can_pull = areas(tracks.xyxy)[:, None] * (1 - tracks.hidden) < LARGEST_TRAILER * areas(tracks.xyxy)
+    is_towed = may_be_towed & (follows & touches & may_tow & can_pull).any(axis=1)
     # By the way, and not by time: far off, where a queue's boxes all touch, a vehicle hardly moves in the picture.
     for track, way, towed in zip(tracks.tracks, (speed * step_s).tolist(), is_towed.tolist()):
         if not (track.missing_s or any(track.cut)):

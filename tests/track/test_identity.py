@@ -168,6 +168,14 @@ def test_what_touches_a_vehicle_and_keeps_to_its_path_at_speed_is_its_trailer(sp
     assert run.crossings == {("in", name): count for name, count in crossings.items()}
 
 
+def test_a_lorry_close_behind_a_small_car_is_not_its_trailer():
+    def boxes(t):
+        x = 350 * t - 40
+        return [box("car", x, 400, 90, 50, 0.7, 0.2), box("truck", x - 175, 400, 270, 140, 0.6, 0.8)]
+
+    assert Replay(UPRIGHT, moving=True).play(boxes, 5).finish().crossings == {("in", "car"): 1, ("in", "truck"): 1}
+
+
 def test_a_near_car_that_falls_into_two_boxes_as_it_leaves_the_picture_is_one():
     def boxes(t):
         y = 200 + 280 * t
