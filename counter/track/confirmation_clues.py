@@ -71,7 +71,8 @@ def note_towing(tracks: Columns, is_sure: Array, roles: Roles, step_s: float) ->
     touches = intersections(grown(tracks.xyxy, TOUCHING), tracks.xyxy) > 0
     may_tow = is_vehicle & is_sure  # or a car would be lost to its own reflection, or to the beam ahead of it
     may_be_towed = is_vehicle & (tracks.recent_score >= DIM_SCORE)  # a dim box is too loose to show a gap
-    can_pull = areas(tracks.xyxy)[:, None] * (1 - tracks.hidden) < LARGEST_TRAILER * areas(tracks.xyxy)
+    area = areas(tracks.xyxy)
+    can_pull = area[:, None] * (1 - tracks.hidden) < LARGEST_TRAILER * area
     is_towed = may_be_towed & (follows & touches & may_tow & can_pull).any(axis=1)
     # By the way, and not by time: far off, where a queue's boxes all touch, a vehicle hardly moves in the picture.
     for track, way, towed in zip(tracks.tracks, (speed * step_s).tolist(), is_towed.tolist()):

@@ -51,7 +51,8 @@ def _may_be_traffic(track: Track) -> bool:
 
 def _is_anyone_in_doubt(tracks: list[Track], tracker: Tracker) -> bool:
     """Whether a walker or a rider is faint, or overlaps another road user, whose flow could drag the box along."""
-    overlaps = np.count_nonzero(intersections(boxes_of(tracks), boxes_of(tracks)), axis=1) > 1
+    xyxy = boxes_of(tracks)
+    overlaps = np.count_nonzero(intersections(xyxy, xyxy), axis=1) > 1  # each box overlaps itself
     return any(
         not tracker.roles.vehicle[track.votes.argmax()] and (overlap or track.recent_score < DIM_SCORE)
         for track, overlap in zip(tracks, overlaps)
