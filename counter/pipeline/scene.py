@@ -18,6 +18,7 @@ from counter.pipeline.health.coverage import Span
 from counter.pipeline.health.visibility import Visibility
 from counter.pipeline.join import Join
 from counter.pipeline.look import Look
+from counter.pipeline.sampling.changes import held_whole
 from counter.pipeline.sampling.scheduler import Scheduler
 from counter.pipeline.sampling.step import SamplerState
 from counter.track.flow import patches
@@ -102,7 +103,12 @@ class Scene:
 
     def found_at(self, look: Look, box_filter: BoxFilter) -> Detections:
         found = box_filter.select(look.candidates)  # NMS
-        return self.tracker.carry(look.time_s, found, look.flow) if look.carried else found
+        if not look.carried:
+            return found
+        found = self.tracker.carry(look.time_s, found, look.flow)
+        for crop in look.crops:
+            found = found[~held_whole(found.xyxy, crop, self.tracker.size)]
+        return box_filter.select(found + look.fresh) if look.crops else found
 
     def finish(self, end_s: float) -> Update:
         tracked = self.tracker.finish()

@@ -10,7 +10,7 @@ from counter.track.flow import Flow
 STANDING_S = 1.0  # a box that has stood for this long stays: the flow in it is that of what passes it
 AGREEING = 0.4  # of a box's median step: a point whose own step differs by more is on something else
 LEAST_SPREAD = 0.3  # box sizes: points that lie closer together say little of how the box grows
-LEFT_BEHIND = 0.15  # with this share of foreground, a box that flow does not hold is no longer where it was
+STIRRED = 0.15  # with this share of foreground, a box that flow does not hold is no longer where it was
 
 
 def carried(found: Detections, standing_s: Array, flow: Flow, step_s: float, size: Size) -> Detections:
@@ -22,7 +22,7 @@ def carried(found: Detections, standing_s: Array, flow: Flow, step_s: float, siz
     is_held, xyxy = held.any(axis=1), found.xyxy.copy()
     if is_held.any():
         xyxy[is_held] = _moved(xyxy[is_held], held[is_held], starts @ [1, 1j], steps @ [1, 1j]).clip(0, size * 2)
-    kept = is_held | stands | (flow.foreground(found.xyxy) < LEFT_BEHIND)
+    kept = is_held | stands | ((flow.foreground(found.xyxy) < STIRRED) & ~flow.left_behind(found.xyxy))
     return replace(found, xyxy=xyxy)[kept & (extents(xyxy).min(axis=1) >= 1)]
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from counter.core.boxes import Array, areas
 from counter.core.pose import STEADY, Pose
 
+VACATED = 0.1  # with this share of it empty again, a box is no longer where its road user is
+
 
 @dataclass(frozen=True)
 class Flow:
@@ -22,6 +24,7 @@ class Flow:
     unfollowed: Array  # the boxes of what moved and holds few of the points
     pose: Pose = STEADY  # of the site in the frame
     rotation: int = 0  # clockwise degrees, at which road users stand upright
+    vacated: Array | None = None  # as `mask`, where something has left since the network last looked
 
     @classmethod
     def none(cls) -> Self:
@@ -36,7 +39,14 @@ class Flow:
 
     def foreground(self, xyxy: Array) -> Array:
         """The share of each box that is."""
-        cells, sums = self.cells(xyxy), cv2.integral(self.mask)
+        return self._shares(self.mask, xyxy)
+
+    def left_behind(self, xyxy: Array) -> Array:
+        """Which of the network's last boxes lie on road that is empty again."""
+        return np.zeros(len(xyxy), bool) if self.vacated is None else self._shares(self.vacated, xyxy) >= VACATED
+
+    def _shares(self, mask: Array, xyxy: Array) -> Array:
+        cells, sums = self.cells(xyxy), cv2.integral(mask)
         left, top, right, bottom = cells.T
         return (sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]) / areas(cells)
 

@@ -135,8 +135,9 @@ def capture(
                 if part not in busiest or len(boxes[-1]) > busiest[part][0]:
                     busiest[part] = len(boxes[-1]), look.time_s, Example(frame.image(source.size), look.candidates)
             scene.advance(look, box_filter)  # which sets the pace of the looks to come
-            on_site, steadied = scene.state.camera.on_site(look.candidates), replace(look.flow, pose=scene.pose)
-            pickle.dump(replace(look, candidates=on_site, flow=steadied), file)
+            on_site, steadied = scene.state.camera.on_site, replace(look.flow, pose=scene.pose)
+            look = replace(look, candidates=on_site(look.candidates), fresh=on_site(look.fresh), flow=steadied)
+            pickle.dump(look, file)
             count, end_s = count + 1, frame.time_s + frame.shown_s
     if not busiest:
         raise InputError(f"{source.name}: has no frame from {elapsed_text(from_s)} on that can be decoded")

@@ -55,6 +55,12 @@ def test_a_box_that_flow_does_not_hold_is_kept_only_where_nothing_moves(foregrou
     assert boxes_after(flow_to(nowhere, nowhere, foreground)).tolist() == boxes
 
 
+def test_a_box_that_flow_does_not_hold_is_dropped_once_its_vehicle_has_left():
+    nowhere = np.empty((0, 2))
+    emptied = replace(flow_to(nowhere, nowhere, foreground=0), vacated=np.ones((1, 1), np.uint8))
+    assert boxes_after(emptied).tolist() == []
+
+
 def test_a_standing_box_shakes_with_the_camera():
     tracker = Replay().play(lambda t: [CAR], 2).scene.tracker
     shaken = replace(flow_to(STARTS + [40, 0]), pose=Pose(shift=3 + 2j))

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from counter.core.boxes import Array, Image, Size, grown, intersections
-from counter.pipeline.motion.background import NEIGHBOURS, differing
+from counter.core.boxes import Array, Size, grown, intersections
+from counter.pipeline.motion.background import NEIGHBOURS
 from counter.pipeline.motion.motion_model import MotionModel
 from counter.track.flow import Flow, patches
 
@@ -16,13 +16,12 @@ CHANGE_MARGIN = 0.025  # of the frame's longer side, around a change, as not eve
 CROP_EDGE = 0.01  # of the frame's longer side: a box this near the side of a crop may go on beyond it
 
 
-def changed_parts(model: MotionModel, last_mask: Array, detected: Image, flow: Flow, known_xyxy: Array) -> Array:
-    """Boxes in the frame around what differs from `detected` and may be traffic, and around each coherent point."""
-    changed = differing(model.picture, detected)
+def changed_parts(model: MotionModel, changed: Array, moving: Array, flow: Flow, known_xyxy: Array) -> Array:
+    """Boxes in the frame around what has `changed` and is `moving` or known, and around each coherent point."""
     if not cv2.hasNonZero(changed):
         return np.empty((0, 4))
-    moving: Array = changed & (model.mask | last_mask)
-    xyxy, area = patches(cv2.morphologyEx(moving, cv2.MORPH_OPEN, NEIGHBOURS), SMALLEST_CHANGE)
+    both: Array = changed & moving
+    xyxy, area = patches(cv2.morphologyEx(both, cv2.MORPH_OPEN, NEIGHBOURS), SMALLEST_CHANGE)
     x, y = ((xyxy[:, :2] + xyxy[:, 2:]) // 2).astype(int).T
     calm = cv2.blur(model.background.slack, (AROUND, AROUND))[y, x] < RESTLESS
     stirred = [
@@ -38,14 +37,21 @@ def regions_around(changes: Array, size: Size, apart: bool) -> Array:
     return xyxy if apart else np.concatenate([xyxy[:, :2].min(axis=0), xyxy[:, 2:].max(axis=0)])[None]
 
 
+def parts_within(changes: Array, areas: Array) -> Array:
+    """The part of each change in each of the areas that it touches."""
+    change, area = np.nonzero(intersections(changes, areas))
+    return changes[change].clip(np.tile(areas[area, :2], 2), np.tile(areas[area, 2:], 2))
+
+
 def renewed(xyxy: Array, crop: Array, changes: Array, size: Size) -> Array:
     """Which boxes a look at `crop` has the last word on: those that it holds whole, and those on a change in it."""
-    on_edge = np.concatenate([crop[:2] < 1, crop[2:] > np.array(size) - 1])
-    inner = crop + np.where(on_edge, np.inf, -CROP_EDGE * max(size)) * [-1, -1, 1, 1]
-    whole = _within(xyxy, inner)
-    whole[~whole] = intersections(xyxy[~whole], changes[_within(changes, inner)]).any(axis=1)
+    whole = held_whole(xyxy, crop, size)
+    whole[~whole] = intersections(xyxy[~whole], changes[held_whole(changes, crop, size)]).any(axis=1)
     return whole
 
 
-def _within(xyxy: Array, outer: Array) -> Array:
-    return np.hstack([xyxy[:, :2] > outer[:2], xyxy[:, 2:] < outer[2:]]).min(axis=1)
+def held_whole(xyxy: Array, crop: Array, size: Size) -> Array:
+    """Which boxes cannot go on beyond `crop`."""
+    on_edge = np.concatenate([crop[:2] < 1, crop[2:] > np.array(size) - 1])
+    inner = crop + np.where(on_edge, np.inf, -CROP_EDGE * max(size)) * [-1, -1, 1, 1]
+    return np.hstack([xyxy[:, :2] > inner[:2], xyxy[:, 2:] < inner[2:]]).min(axis=1)

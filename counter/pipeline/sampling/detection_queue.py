@@ -55,6 +55,11 @@ class DetectionQueue:
     def __len__(self) -> int:
         return len(self._pending)
 
+    @property
+    def backlog(self) -> int:
+        """The looks that keep the network busy. The others may queue behind those."""
+        return sum(bool(pending.crops) for pending in self._pending)
+
     def submit(self, request: DetectionRequest) -> SamplerState:
         """Returns the state that the next look starts from."""
         pending = self._start(request) if request.needs_network else _Pending(request.step, request.changes, [], {})
@@ -70,9 +75,13 @@ class DetectionQueue:
     def take(self) -> Step:
         """Wait for the oldest look. It gets new boxes where the network ran, and the last ones everywhere else."""
         step, changes, crops, trials = self._pending.popleft()
-        if crops:
-            self._candidates = self._merged(crops, changes, step.look.flow)
-        look = replace(step.look, candidates=self._candidates)
+        look, old = step.look, self._candidates
+        if look.carried:  # flow has yet to move the old boxes, so the new ones stay apart from them
+            fresh = self._merged(Detections.none(), crops, np.empty((0, 4)), look.flow)
+            look = replace(look, crops=[crop for crop, _ in crops], fresh=fresh)
+        else:
+            self._candidates = self._merged(old[~look.flow.left_behind(old.xyxy)], crops, changes, look.flow)
+        look = replace(look, candidates=self._candidates)
         if trials:
             look = replace(look, rotation_scores=_rotation_scores(look, trials))
         return step._replace(look=look, state=replace(step.state, candidates=self._candidates))
@@ -102,11 +111,13 @@ class DetectionQueue:
         if request.try_rotations:  # there is then only one window
             others = (one for one in ROTATIONS if one != rotation and detector.can_rotate(one))
             trials = {one: detector.submit(image, self._size, floor, windows[-1], improved, one) for one in others}
-        step = request.step._replace(state=replace(state, detected_picture=detected))
+        step = request.step._replace(state=state if look.carried else replace(state, detected_picture=detected))
         return _Pending(step, request.changes, crops, trials)
 
-    def _merged(self, crops: Crops, changes: Array, flow: Flow) -> Detections:
-        new, old = Detections.none(), self._candidates
+    def _merged(self, old: Detections, crops: Crops, changes: Array, flow: Flow) -> Detections:
+        if not crops:
+            return old
+        new = Detections.none()
         for crop, result in crops:
             found = result.result()
             new += found[renewed(found.xyxy, crop, changes, self._size)]

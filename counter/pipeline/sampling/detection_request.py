@@ -8,8 +8,9 @@ import numpy as np
 from counter.core.boxes import Array, Detections, Size
 from counter.detect.filter import BoxFilter
 from counter.pipeline.look import Look
+from counter.pipeline.motion.background import differing
 from counter.pipeline.motion.motion_model import MotionModel
-from counter.pipeline.sampling.changes import changed_parts, regions_around
+from counter.pipeline.sampling.changes import changed_parts, parts_within, regions_around
 from counter.pipeline.sampling.scheduler import Schedule, Scheduler, is_due
 from counter.pipeline.sampling.step import NEVER_S, SamplerState, Step
 from counter.track.flow import Flow
@@ -47,7 +48,10 @@ def request_for(
 
     flow = _flow_outside_ignored_areas(motion, size, box_filter, schedule.rotation)
     carried = _may_carry(schedule, last, frame, flow)
-    changes = np.empty((0, 4)) if carried else _changes(motion, last, flow, schedule, box_filter)
+    changes, vacated = _changes(motion, last, flow, schedule)
+    changes, flow = changes[~box_filter.ignores(changes)], replace(flow, vacated=vacated)
+    if carried:
+        changes = parts_within(changes, schedule.doubtful)
     has_changed = len(changes) > 0
 
     whole_every_s = WHOLE_EVERY_S if has_changed else STILL_WHOLE_EVERY_S
@@ -83,30 +87,35 @@ def request_for(
         motion=motion,
         whole_s=time_s if whole and (probe or was_probed) else last.whole_s,
         probed_s=time_s if probe else last.probed_s,
-        vacated=last.motion.mask if carried else None,
+        earlier_mask=last.motion.mask if carried else None,
         mean=last.mean if schedule.compare else None,
     )
     step = Step(look, frames, state, frame)
     if not (whole or has_changed):
         return DetectionRequest(step, changes, needs_network=False)
 
-    may_try = schedule.try_rotations and flow.coherent.sum() >= TRIAL_POINTS and not is_behind
+    may_try = schedule.try_rotations and flow.coherent.sum() >= TRIAL_POINTS and not (is_behind or carried)
     try_rotations = may_try and _is_new_period(TRIAL_EVERY_S, last.motion.time_s, time_s)
-    regions = None if whole else regions_around(changes, size, schedule.apart and not try_rotations)
+    apart = carried or (schedule.apart and not try_rotations)
+    regions = None if whole else regions_around(changes, size, apart)
     return DetectionRequest(step, changes, needs_network=True, regions=regions, try_rotations=try_rotations)
 
 
 def _may_carry(schedule: Schedule, last: SamplerState, frame: Frame, flow: Flow) -> bool:
     """Whether flow holds all that has moved since the last look, so that the network may rest for this one."""
-    is_networks_turn = last.vacated is not None or is_due(schedule.rate / 2, last.motion.time_s, frame.time_s)
+    is_networks_turn = last.earlier_mask is not None or is_due(schedule.rate / 2, last.motion.time_s, frame.time_s)
     is_in_doubt = len(flow.unfollowed) or last.boost.rate_at(frame.time_s) or frame.gap_s
     return bool(schedule.carry and flow.coherent.any() and not (is_networks_turn or is_in_doubt))
 
 
-def _changes(motion: MotionModel, last: SamplerState, flow: Flow, schedule: Schedule, box_filter: BoxFilter) -> Array:
-    last_mask = last.motion.mask if last.vacated is None else last.motion.mask | last.vacated
-    changes = changed_parts(motion, last_mask, last.detected_picture, flow, schedule.boxes)
-    return changes[~box_filter.ignores(changes)]
+def _changes(motion: MotionModel, last: SamplerState, flow: Flow, schedule: Schedule) -> tuple[Array, Array | None]:
+    """Boxes that the network must see again, and a mask of the empty road that it need not."""
+    changed = differing(motion.picture, last.detected_picture)
+    last_mask = last.motion.mask if last.earlier_mask is None else last.motion.mask | last.earlier_mask
+    if schedule.carry:
+        return changed_parts(motion, changed, motion.mask, flow, schedule.boxes), changed & (last_mask > motion.mask)
+    # In the dark or in a crowd, what has dropped out of the foreground may well be there still.
+    return changed_parts(motion, changed, motion.mask | last_mask, flow, schedule.boxes), None
 
 
 def _flow_outside_ignored_areas(motion: MotionModel, size: Size, box_filter: BoxFilter, rotation: int) -> Flow:

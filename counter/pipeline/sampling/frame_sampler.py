@@ -62,7 +62,7 @@ class FrameSampler:
                 yield queue.take()
             is_first = self._state is None
             waiting = self._consider(frame) + waiting
-            while queue and (is_first or len(queue) > most_queued or queue.is_ready()):
+            while queue and (is_first or queue.backlog > most_queued or queue.is_ready()):
                 yield queue.take()
 
     def _consider(self, frame: Frame) -> list[Frame]:

@@ -18,6 +18,7 @@ TINY_SHARE = 0.25  # of the boxes may be tiny, as some are always far off
 FEWEST_BOXES = 10  # fewer are too few to judge by
 BOXES_KEPT = 200  # by number and not by time, so that a quiet spell does not leave the next car unready
 PROBE_EVERY_S = 4.0  # between probes, at first
+PROBE_BACKOFF = 4  # times as long until the next, after one that shows nothing new
 RAREST_PROBE_S = 32.0  # between probes, once they have long shown nothing new
 
 

@@ -12,9 +12,10 @@ import numpy as np
 
 from counter.core.boxes import Array, Detections, Size, grown, holds, intersections
 from counter.pipeline.look import Look
-from counter.pipeline.sampling.carry_gate import CarryGate
+from counter.pipeline.sampling.carry_gate import CarryGate, doubtful_areas, staying
 from counter.pipeline.sampling.input_size import (
     FEWEST_BOXES,
+    PROBE_BACKOFF,
     PROBE_EVERY_S,
     RAREST_PROBE_S,
     SizesNeeded,
@@ -57,6 +58,7 @@ class Schedule(NamedTuple):
     rotation: int = 0
     try_rotations: bool = False
     carry: bool = False  # flow may stand in for the network at every other look
+    doubtful: Array = np.empty((0, 4))  # boxes in which it may not
 
 
 @dataclass
@@ -132,18 +134,21 @@ class Scheduler:
         plain, enhanced = self.scores
         compare = plain.value < UNSURE_SCORE
         lost = compare or (self.unexplained.count >= 3 and self.unexplained.value > UNEXPLAINED_SHARE)
+        carry = self.carry_gate.is_open and bool(moving) and not (lost or self.fixed_rate or self._is_among_people())
+        lag_s = LAG / self.schedule(time_s).rate
         schedule = schedule._replace(
             rate=self.fixed_rate or max(self._rate_for_speeds(), RATES[2] if lost else 0),
             enhance=compare and (enhanced.count < 2 or enhanced.value > plain.value),
             compare=compare,
             alert=lost or not moving,
-            boxes=found.xyxy[strong],
+            boxes=staying(found.xyxy[strong], tracker) if carry else found.xyxy[strong],
             rotation=self.orientation.rotation,
             try_rotations=self.orientation.wants_trials(time_s, plain.value),
-            carry=self.carry_gate.is_open and bool(moving) and not (lost or self.fixed_rate or self._is_among_people()),
+            carry=carry,
+            doubtful=doubtful_areas(tracker, lag_s) if carry else np.empty((0, 4)),
             apart=plain.value >= PLAIN_SCORE and not lost and bool(moving) and not any(one.walks for one in followed),
         )
-        self.schedules.append((max(latest_s, time_s + LAG / self.schedule(time_s).rate), schedule))
+        self.schedules.append((max(latest_s, time_s + lag_s), schedule))
         while len(self.schedules) > 1 and self.schedules[1][0] < time_s - 1:
             del self.schedules[0]
 
@@ -151,7 +156,7 @@ class Scheduler:
         """With the input size that the probes call for. They grow rarer while they show nothing new."""
         size = self.sizes_needed.choice(self.sizes)
         sure = size == schedule.size and len(self.sizes_needed.everyone) >= FEWEST_BOXES and not schedule.compare
-        wait_s = min(2 * schedule.probe_every_s, RAREST_PROBE_S) if sure else PROBE_EVERY_S
+        wait_s = min(PROBE_BACKOFF * schedule.probe_every_s, RAREST_PROBE_S) if sure else PROBE_EVERY_S
         return schedule._replace(size=size, probe_every_s=wait_s)
 
     def _note_speeds(self, moving: list[Track]) -> None:

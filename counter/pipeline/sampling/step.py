@@ -23,7 +23,7 @@ class SamplerState:
     whole_s: float = NEVER_S  # when the network last saw the whole picture
     probed_s: float = NEVER_S  # when it last did so at the largest input size
     boost: Boost = NO_BOOST
-    vacated: Array | None = None  # after a carried look, the foreground of the look before it, where its boxes lie
+    earlier_mask: Array | None = None  # after a carried look, the foreground of the one before, where its boxes lie
     mean: Array | None = None  # see `enhance.running_mean`
 
 
