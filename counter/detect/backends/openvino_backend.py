@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 
@@ -9,7 +10,7 @@ import openvino as ov
 from openvino.preprocess import PrePostProcessor
 
 from counter.core.boxes import Array
-from counter.core.machine import usable_cores
+from counter.core.machine import return_freed_memory, usable_cores
 
 ALWAYS = {
     "ENABLE_CPU_PINNING": False,  # the decoder and encoder share these cores
@@ -18,6 +19,9 @@ ALWAYS = {
 }
 MOST_WORKERS = 8  # each has its own kernels and buffers, of about 60 MB
 KERNELS_KEPT = 640  # by oneDNN, for a file or two cameras: the 63 of each shape of input take 7 MB
+LARGE = 600_000  # pixels of input, from which a worker's buffers are worth giving back
+OUTSIZE = 1.5  # times the pixels of any recent input
+INPUTS_KEPT = 8
 
 
 class OpenVinoBackend:
@@ -30,20 +34,38 @@ class OpenVinoBackend:
         self.workers = min(at_once, cores, MOST_WORKERS)  # they share out the cores
         settings = {"NUM_STREAMS": self.workers, "INFERENCE_NUM_THREADS": cores}
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
-        self._first_call = threading.Lock()
+        self._alone = threading.Lock()  # no call starts while it is held
+        self._pixels: deque[int] = deque(maxlen=INPUTS_KEPT)  # of the latest inputs
         self._warm = False
         # In the background, while the caller opens the footage and the run.
         load = _imported if isinstance(network, bytes) else compiled
         self._compiled = ThreadPoolExecutor(1).submit(load, network, settings)
 
     def __call__(self, images: Array) -> Array:
-        with self._first_call:  # OpenVINO's bindings can deadlock if two threads make it at once
-            if not self._warm:
+        with self._alone:
+            pixels = images[0, ..., 0].size
+            is_outsize = pixels > max(LARGE, OUTSIZE * max(self._pixels, default=0))
+            self._pixels.append(pixels)
+            if not self._warm:  # OpenVINO's bindings can deadlock if two threads make the first call at once
                 for _ in range(self.workers):
                     self._idle.put(self._compiled.result().create_infer_request())
                 raw, self._warm = self._infer(images), True
                 return raw
-        return self._infer(images)
+        raw = self._infer(images)
+        if is_outsize:
+            self._release_buffers()
+        return raw
+
+    def _release_buffers(self) -> None:
+        """Or each worker in turn would keep those of a probe for good."""
+        with self._alone:
+            requests = [self._idle.get() for _ in range(self.workers)]
+            try:
+                self._compiled.result().release_memory()
+            finally:
+                for request in requests:
+                    self._idle.put(request)
+        return_freed_memory()
 
     def _infer(self, images: Array) -> Array:
         request = self._idle.get()

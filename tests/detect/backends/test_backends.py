@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cache
 from itertools import islice
@@ -16,6 +17,7 @@ import torch
 import counter
 from counter.config import Site
 from counter.core.errors import RunError
+from counter.detect.backends.openvino_backend import INPUTS_KEPT
 from counter.detect.backends.torch_backend import SHAPES_KEPT
 from counter.detect.detector import Detector
 from counter.detect.filter import BoxFilter
@@ -121,6 +123,21 @@ def test_an_output_is_its_own_pictures_however_many_shapes_came_between(device, 
     for image, output in zip(images, outputs):
         assert np.linalg.norm(output - exact(image)) < 0.01 * np.linalg.norm(output)
     assert np.array_equal(outputs[0], outputs[-1])
+
+
+def test_giving_back_the_buffers_of_a_large_input_disturbs_no_other_worker(weights, monkeypatch):
+    monkeypatch.setenv("COUNTER_CORES", "2")
+    monkeypatch.setattr("counter.detect.backends.openvino_backend.LARGE", 0)
+    releases = []
+    monkeypatch.setattr("counter.detect.backends.openvino_backend.return_freed_memory", lambda: releases.append(1))
+    backend = load_model(str(weights), {}).backend
+    small, large = (np.ascontiguousarray(picture()[None, :side, :side]) for side in (64, 128))
+    expected = {image.shape: backend(image) for image in (large, small)}
+    images = ([small] * INPUTS_KEPT * 2 + [large]) * 5
+    with ThreadPoolExecutor(2) as pool:
+        outputs = list(pool.map(backend, images))
+    assert len(releases) == 5
+    assert all(np.array_equal(output, expected[image.shape]) for image, output in zip(images, outputs))
 
 
 def test_a_full_gpu_is_a_clear_error(weights, monkeypatch):
