@@ -5,6 +5,8 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import yaml
 from counter import cli
 from counter.config import Site, load_site
 from counter.core.version import VERSION
+from counter.detect.models import load_model
 from counter.survey.survey_file import read_survey
 from tests.footage import ROOT
 
@@ -41,8 +44,30 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+@pytest.fixture(scope="module")
+def remembering_models():
+    """The pages count the sample a dozen times, and the real network need answer for each picture only once."""
+    outputs = {}
+
+    def load(*arguments):
+        model = load_model(*arguments)
+
+        def backend(images):
+            key = model.description, tuple(model.names), images.shape, sha256(images.tobytes()).digest()
+            if key not in outputs:
+                outputs[key] = model.backend(images)
+            return outputs[key]
+
+        backend.workers = model.backend.workers
+        return replace(model, backend=backend)
+
+    yield load
+    outputs.clear()
+
+
 @pytest.fixture
-def checkout(weights, tmp_path, monkeypatch):
+def checkout(weights, remembering_models, tmp_path, monkeypatch):
+    monkeypatch.setattr("counter.detect.models.load_model", remembering_models)
     for folder in ("videos", "configs"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)
