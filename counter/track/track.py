@@ -237,7 +237,9 @@ class Track(KalmanFilter):
             self.velocity = (centre - before) / self.missing_s
 
     def _update_size(self, width: float, height: float) -> None:
-        share = max(self._share(SIZE_SMOOTHING_S), min(1, abs(self.carried) / self.size / SIZE_SMOOTHING_TRAVEL))
+        # A parked vehicle that took the size of one loose box would see only parts of itself from then on.
+        smoothing_s = SHAPE_SMOOTHING_S if self.parked and not self.walks else SIZE_SMOOTHING_S
+        share = max(self._share(smoothing_s), min(1, abs(self.carried) / self.size / SIZE_SMOOTHING_TRAVEL))
         self.width += (width - self.width) * share
         self.height += (height - self.height) * share
 

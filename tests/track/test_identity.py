@@ -122,6 +122,15 @@ def test_one_poor_box_does_not_leave_a_parked_car_larger_for_good():
     assert np.ptp(paths(replay(boxes, 12))[1]["xyxy"], axis=0).max() < 5
 
 
+def test_nor_do_two_that_are_each_a_little_too_large():
+    def boxes(t):
+        height = 101 if 5 <= t < 5.35 else 131 if 5.35 <= t < 5.55 else 90
+        return [box("car", 560, 330, 140, height, 0.6 if height == 90 else 0.3)]
+
+    _, top, _, bottom = paths(replay(boxes, 12, fps=5))[1]["xyxy"][-1]
+    assert bottom - top == pytest.approx(90, abs=2)
+
+
 def test_the_scene_learns_which_way_its_traffic_goes_and_how_large_it_is():
     run = replay(lambda t: [box("car", 1200 - 300 * (t % 4), 300)], 20)
     boxes = np.array([box("car", 600, y, 100 * scale, 80 * scale)[1] for y, scale in ((300, 1), (300, 3), (650, 1))])
