@@ -48,10 +48,8 @@ def request_for(
 
     flow = _flow_outside_ignored_areas(motion, size, box_filter, schedule.rotation)
     carried = _may_carry(schedule, last, frame, flow)
-    changes, vacated = _changes(motion, last, flow, schedule)
-    changes, flow = changes[~box_filter.ignores(changes)], replace(flow, vacated=vacated)
-    if carried:
-        changes = parts_within(changes, schedule.doubtful)
+    changes, vacated = _changes(motion, last, flow, schedule, carried, box_filter)
+    flow = replace(flow, vacated=vacated)
     has_changed = len(changes) > 0
 
     whole_every_s = WHOLE_EVERY_S if has_changed else STILL_WHOLE_EVERY_S
@@ -108,14 +106,21 @@ def _may_carry(schedule: Schedule, last: SamplerState, frame: Frame, flow: Flow)
     return bool(schedule.carry and flow.coherent.any() and not (is_networks_turn or is_in_doubt))
 
 
-def _changes(motion: MotionModel, last: SamplerState, flow: Flow, schedule: Schedule) -> tuple[Array, Array | None]:
+def _changes(
+    motion: MotionModel, last: SamplerState, flow: Flow, schedule: Schedule, carried: bool, box_filter: BoxFilter
+) -> tuple[Array, Array | None]:
     """Boxes that the network must see again, and a mask of the empty road that it need not."""
     changed = differing(motion.picture, last.detected_picture)
     last_mask = last.motion.mask if last.earlier_mask is None else last.motion.mask | last.earlier_mask
     if schedule.carry:
-        return changed_parts(motion, changed, motion.mask, flow, schedule.boxes), changed & (last_mask > motion.mask)
-    # In the dark or in a crowd, what has dropped out of the foreground may well be there still.
-    return changed_parts(motion, changed, motion.mask | last_mask, flow, schedule.boxes), None
+        moving, vacated = motion.mask, changed & (last_mask > motion.mask)
+    else:  # in the dark or in a crowd, what has dropped out of the foreground may well be there still
+        moving, vacated = motion.mask | last_mask, None
+    if carried and not len(schedule.doubtful):
+        return np.empty((0, 4)), vacated
+    changes = changed_parts(motion, changed, moving, flow, schedule.boxes)
+    changes = changes[~box_filter.ignores(changes)]
+    return parts_within(changes, schedule.doubtful) if carried else changes, vacated
 
 
 def _flow_outside_ignored_areas(motion: MotionModel, size: Size, box_filter: BoxFilter, rotation: int) -> Flow:
