@@ -21,11 +21,12 @@ CONTEXT = (
     "no motion",
 )
 # The least weights, on wheels and on foot, for what the labelled clips show too little of: classes that are no road
-# users, shop fronts, trailers, wet roads, glare and pigeons.
+# users, shop fronts, trailers, wet roads, glare and pigeons. A track makes no case while it has no box.
 LEAST = {
     "class mismatch": (0.5, 0.5),
     "stood before": (0.7, 0.7),
     "within": (1.5, 1.5),
+    "comes and goes within": (2.0, 2.0),
     "around": (1.2, 0),
     "outshone": (0.7, 0),
     "barely seen": (0, 2.5),

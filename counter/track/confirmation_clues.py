@@ -24,7 +24,8 @@ SMOOTHING_S = 0.6  # the time constant of a track's running means
 BARELY = 0.1  # a score. Under it, a car may well be one at night, but a person is glare
 CHILD = 0.4  # the log of how much smaller than the usual a real person may be
 MOST_NESTED = 0.7  # the share of its recent boxes that may be parts of others
-NOTED = ("nested", "within", "around", "around two", "no headway", "outshone", "no foreground")  # in `Track.evidence`
+# The running means in `Track.evidence`.
+NOTED = ("nested", "within", "around", "around two", "no headway", "outshone", "no foreground", "missed")
 
 
 def note_evidence(tracks: Columns, roles: Roles, step_s: float) -> None:
@@ -50,6 +51,7 @@ def note_evidence(tracks: Columns, roles: Roles, step_s: float) -> None:
         (with_better * in_lane * _bell(apart_s.real, HEADWAY_S)).max(axis=1),
         (near * np.log(tracks.recent_score / tracks.recent_score[:, None]).clip(0)).max(axis=1),
         -tracks.foreground,
+        tracks.missing_s > 0,
     )
     rates = np.maximum(1 / tracks.hits, 1 - np.exp(-step_s / SMOOTHING_S))[:, None]
     means = tracks.evidence + (np.column_stack(noted) - tracks.evidence) * rates
@@ -85,7 +87,10 @@ def confirming(tracks: Columns, traffic: TrafficMap, size: Size, flow: Flow) -> 
     undersize = (traffic.undersize(tracks.xyxy, size) - CHILD).clip(0, 1) * (flow.rotation == 0)
     usual = traffic.at(tracks.xyxy, tracks.walks, size)
     heading = tracks.drift / (abs(tracks.drift) + 0.2 * tracks.size)
-    return dict(zip(NOTED, tracks.evidence.T)) | {
+    noted = dict(zip(NOTED, tracks.evidence.T))
+    missed = noted.pop("missed")  # no clue by itself, as the network often misses a car in the dark
+    return noted | {
+        "comes and goes within": missed * noted["within"],  # as a torso's box does, in its owner's
         "faint": -tracks.recent_score,
         "barely seen": np.log(BARELY / tracks.recent_score).clip(0),
         "smaller than those behind": undersize * tracks.walks * (1 - tracks.recent_score) ** 2,

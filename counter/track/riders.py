@@ -30,7 +30,8 @@ class Merger:
         width, height = extents(mount).T
         off_centre = abs(person[..., 0] + person[..., 2] - mount[:, 0] - mount[:, 2]) / 2 / width
         head, feet = ((person[..., side] - mount[:, 1]) / height for side in (1, 3))  # 0 at its top, 1 on the ground
-        seated = (off_centre < 0.4) & (feet > 0.2) & (feet < 1.1) & (head < 0.15) & (head > -2) & (feet - head > 0.45)
+        seated = (off_centre < 0.4) & (head < 0.15) & (head > -2) & (feet - head > 0.45)
+        seated &= (feet > 0.05) & (feet < 1.1)  # from the front, a rider's box ends at the handlebars
         # A car so narrow that one person sticks out of most of it is a scooter.
         scooter = (extents(person)[..., 0] > 0.42 * width) & (off_centre < 0.25) & (head < -0.15) & (feet < 0.8)
         seated &= roles.two_wheeler[self.classes[mounts]] | scooter

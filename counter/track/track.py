@@ -73,7 +73,7 @@ class Track(KalmanFilter):
     standing_s: float = 0.0  # see `Observation`; of its latest box
     stood_s: float = 0.0  # the same, of its first box
     hidden: float = 0.0  # the share of it that a nearer road user covers
-    evidence: Array = field(default_factory=lambda: np.zeros(7))  # see `confirmation_clues.NOTED`
+    evidence: Array = field(default_factory=lambda: np.zeros(8))  # see `confirmation_clues.NOTED`
     whole_way: float = 0.0  # box sizes that it has gone while it was seen whole
     towed_way: float = 0.0  # those of them on the tail of another vehicle
     road_way: float = 0.0  # box sizes that it has gone as a person, where vehicles go

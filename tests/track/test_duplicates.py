@@ -1,8 +1,8 @@
-"""At night one vehicle gives several weak boxes."""
+"""One road user may give several boxes, most of all at night."""
 
 import pytest
 
-from tests.replay import ACROSS, Replay, box
+from tests.replay import ACROSS, UPRIGHT, Replay, box, replay
 
 BODY = ("car", 0, 0, 100, 80, 0.3)
 CASES = {
@@ -36,3 +36,23 @@ def test_lamps_that_outlast_the_body_are_the_same_vehicle():
 )
 def test_a_fainter_neighbour_is_another_vehicle(other):
     assert night(lambda t: [BODY, other]).crossings == {("in", "car"): 2}
+
+
+@pytest.mark.parametrize(("every", "people"), [(1, 2), (3, 1), (4, 1)])
+def test_a_box_that_comes_and_goes_within_a_walker_is_a_part_and_a_steady_one_is_a_companion(every, people):
+    def boxes(t):
+        x = 400 + 100 * t
+        within = [box("pedestrian", x + 17, 440, 50, 100, 0.4, looks=2)] * (round(t * 10) % every == 0)
+        return [box("pedestrian", x, 500, 60, 160, looks=1), *within]
+
+    assert replay(boxes, 5, UPRIGHT).crossings == {("in", "pedestrian"): people}
+
+
+@pytest.mark.parametrize("overlap", [8, 16, 40])
+def test_a_rider_seen_from_the_front_is_one_with_the_motorcycle(overlap):
+    def boxes(t):
+        y = 200 + 100 * t
+        return [box("motorcycle", 600, y, 50, 80, 0.7), box("pedestrian", 600, y - 80 + overlap, 54, 62, 0.6)]
+
+    run = replay(boxes, 4, ACROSS)
+    assert (run.crossings, run.totals) == ({("in", "motorcycle"): 1}, {"motorcycle": 1})
