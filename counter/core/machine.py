@@ -17,7 +17,6 @@ GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 M_MXFAST = 1
 M_TRIM_THRESHOLD = -1
 M_MMAP_THRESHOLD = -3
-M_ARENA_MAX = -8
 
 
 def cache_folder() -> Path:
@@ -35,9 +34,8 @@ def tune_process() -> None:
     # The network and the codecs fill every core; thread pools for small sums would only spin beside them.
     for threads in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(threads, "1")
-    if GLIBC:
+    if GLIBC:  # each thread keeps a heap of its own: one for all saves 20 MB, but the network then queues for its lock
         GLIBC.mallopt(M_MXFAST, 0)  # small freed blocks that are kept apart stop the holes of frames from merging
-        GLIBC.mallopt(M_ARENA_MAX, 1)  # a heap for each thread holds on to 60 MB of freed frames
         GLIBC.mallopt(M_MMAP_THRESHOLD, 3_000_000)  # more would leave holes; less makes each 720p picture fault in
         GLIBC.mallopt(M_TRIM_THRESHOLD, 64_000_000)  # or every frame would shrink the heap and grow it again
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would read every installed package's metadata

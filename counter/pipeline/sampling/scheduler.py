@@ -111,9 +111,14 @@ class Scheduler:
         )
 
     def spare(self, earlier_s: float, time_s: float) -> bool:
-        """Whether a frame at `earlier_s` makes the B-frame at `time_s` needless. False until that is decided."""
+        """Whether a frame at `earlier_s` makes the B-frame at `time_s` needless. False until that is decided.
+
+        The decoder's thread asks this while `observe` runs, which never changes what is decided.
+        """
+        if not self.is_decided(time_s):
+            return False
         schedule = self.schedule(time_s)
-        steady = self.is_decided(time_s) and self.schedule(earlier_s).rate == schedule.rate
+        steady = self.schedule(earlier_s).rate == schedule.rate
         return steady and not schedule.alert and not is_due(schedule.rate, earlier_s, time_s)
 
     def observe(self, look: Look, found: Detections, strong: Array, tracker: Tracker) -> None:
@@ -148,9 +153,9 @@ class Scheduler:
             doubtful=doubtful_areas(tracker, lag_s) if carry else np.empty((0, 4)),
             apart=plain.value >= PLAIN_SCORE and not lost and bool(moving) and not any(one.walks for one in followed),
         )
-        self.schedules.append((max(latest_s, time_s + lag_s), schedule))
-        while len(self.schedules) > 1 and self.schedules[1][0] < time_s - 1:
-            del self.schedules[0]
+        schedules = [*self.schedules, (max(latest_s, time_s + lag_s), schedule)]
+        past = sum(from_s < time_s - 1 for from_s, _ in schedules[1:])
+        self.schedules = schedules[past:]  # a new list, as `spare` may be going through the old one
 
     def _after_probe(self, schedule: Schedule) -> Schedule:
         """With the input size that the probes call for. They grow rarer while they show nothing new."""

@@ -17,6 +17,7 @@ from counter.video.files.image_sequence import PictureSequence, has_picture_suff
 from counter.video.files.names import name_order
 from counter.video.files.placing import place
 from counter.video.files.rates import choose_rate
+from counter.video.files.read_ahead import read_ahead
 from counter.video.files.starts import SEAMLESS_S, Clip, find_starts
 from counter.video.files.video_file import VideoFile, shown_name
 from counter.video.frame import Frame, Spare
@@ -56,6 +57,9 @@ class Recording:
             self.notes.append(Note("footage", f"Left out as a copy of another file: {_listed(copies)}."))
 
     def frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame | None, None, None]:
+        return read_ahead(self._frames(after_s, until_s, spare), self.size, kept=spare is None)
+
+    def _frames(self, after_s: float, until_s: float, spare: Spare | None) -> Generator[Frame, None, None]:
         end_s = after_s  # of the last frame given
         for file, offset_s in zip(self.files, self.offsets_s):
             is_last, declared_s = file is self.files[-1], offset_s + (file.length_s or np.inf)
@@ -78,7 +82,7 @@ class Recording:
 
     def frame_at(self, time_s: float) -> Frame | None:
         """The first frame from this time on."""
-        with closing(self.frames(time_s - 1e-3, np.inf, None)) as frames:
+        with closing(self._frames(time_s - 1e-3, np.inf, None)) as frames:
             return next(frames, None)
 
     def close(self) -> None:

@@ -30,7 +30,6 @@ INDEXED = ("mov", "matroska")  # formats whose timestamps can be trusted enough 
 NOT_FOOTAGE = ("tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash")  # FFmpeg renders text and follows lists
 RAW = ("h264", "hevc", "m4v", "mjpeg", "jpeg_pipe")  # with no container, only the codec can state a rate
 THUMBNAIL = (96, 64)  # pixels, by which files are compared
-DECODING_PIXELS = (16_000_000, 6_000_000)  # at once, in a run without video and in one with it
 MOST_THREADS = 8
 LONGEST_GOP_S = 30
 MOST_ERRORS_IN_A_ROW = 1000
@@ -93,10 +92,9 @@ class VideoFile:
         with self._open() as container:
             stream = self._stream(container)
             self._seek(container, stream, from_s)
-            threads = self._threads(kept=spare is None)
             spare = spare if self._indexed and self._stretch == 1 else None
             packets = _packets(container, stream)
-            with closing(self._decode(packets, stream, threads, spare, skipped)) as pictures:
+            with closing(self._decode(packets, stream, _threads(), spare, skipped)) as pictures:
                 for picture in pictures:
                     if picture is None:
                         damaged = True
@@ -141,11 +139,6 @@ class VideoFile:
                 if packet.is_keyframe and time_s >= from_s and _checksum(packet) == checksum:
                     found.append(time_s)
         return found[0] if len(found) == 1 else None
-
-    def _threads(self, kept: bool) -> int:
-        """Each holds a frame, and decodes it while the loop is busy. Frames that are `kept` leave less room."""
-        cores, room = usable_cores(), DECODING_PIXELS[kept] // math.prod(self.size)
-        return 1 if cores == 1 else min(max(cores + 1, room), cores + 5, MOST_THREADS)
 
     def _true_s(self, stamp_s: float) -> float:
         return round((stamp_s - self._origin_s) * self._stretch, 6)
@@ -241,6 +234,12 @@ class VideoFile:
         if stream.duration and stream.time_base:
             return float(stream.duration * stream.time_base)
         return container.duration / av.time_base if container.duration else None
+
+
+def _threads() -> int:
+    """One more than the cores, as each waits for the frames that its own refers to."""
+    cores = usable_cores()
+    return 1 if cores == 1 else min(cores + 1, MOST_THREADS)
 
 
 def _pixels(stream: av.VideoStream) -> int:
