@@ -20,6 +20,7 @@ from counter.pipeline.health.outlines import NEAR_SEARCH, Match, fit_anywhere, f
 MATCH = 0.2  # the likeness that is a match near the last place
 SURE = 0.33  # the likeness that is a match anywhere; another street may reach 0.29
 BETTER_LIKENESS = 1.25  # times the likeness of the last place that another needs; a burnt-in clock stays behind
+BETTER_TURN = 1.05  # the same for another turn, or trees in the wind would rock the lines from check to check
 IN_PLACE = 0.5  # likeness at which nothing better is looked for, unless it has fallen: a road is like itself
 FADING = 0.98  # of the usual likeness, at each check
 WARPS = ((-3, 1), (3, 1), (-6, 1), (6, 1), (0, 0.94), (0, 1.06))  # degrees and zoom, tried before giving up
@@ -184,7 +185,7 @@ class Registration:
                 continue
             before = fit_near(old, offset, now, match.offset)
             after = fit_near(*reference.as_seen(self.turn * more), now, match.offset)
-            if after.likeness > max(before.likeness, MATCH):
+            if after.likeness > max(BETTER_TURN * before.likeness, MATCH):
                 self.turn *= more
                 return after
             break

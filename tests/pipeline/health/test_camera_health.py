@@ -179,3 +179,19 @@ def test_a_box_that_wanders_over_a_quiet_doorway_does_not_make_it_frozen():
         for incident in update.incidents
         if incident.kind == "frozen"
     ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_trees_in_the_wind_do_not_rock_the_lines_of_a_camera_that_has_sagged(seed):
+    random, registration, turns = np.random.default_rng(seed), Registration(), []
+    x, y = np.meshgrid(np.arange(160, dtype=np.float32), np.arange(120, dtype=np.float32))
+    for time_s in range(40):
+        sway = (
+            cv2.resize(random.normal(0, 0.6, (4, 5, 2)).astype(np.float32), (160, 120)) * (abs(x - 80) > 30)[..., None]
+        )
+        view = cv2.remap(thumbnail(0), x + sway[..., 0], y + sway[..., 1], cv2.INTER_LINEAR)
+        sag = cv2.getRotationMatrix2D((80, 60), 1.5 * (time_s >= 3), 1)
+        registration.update(time_s, cv2.warpAffine(view, sag, (160, 120)), np.zeros(2), blank=False)
+        turns.append(registration.turn)
+    assert turns[-1] == pytest.approx(cmath.rect(1, math.radians(-1.5)), abs=0.01)
+    assert np.count_nonzero(np.diff(turns[5:])) <= 2
