@@ -107,6 +107,9 @@ class Confirmation(NamedTuple):
         """No score tells a faint parked car from a sign or a shop front, but cars park beside others of their size."""
         if track.walks or not track.parked:
             return False
+        # A track begins at a good box, so its score flatters what had long stood there too faint to start one.
+        if track.resting_s < track.stood_s:
+            return False
         return any(
             abs(other.centre - track.centre) < BESIDE * other.size and 1 / ALIKE < other.size / track.size < ALIKE
             for other in parked_vehicles(self.tracks)

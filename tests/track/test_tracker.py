@@ -140,6 +140,14 @@ def test_a_faint_vehicle_that_never_moves_is_parked_if_one_of_its_size_is_parked
     assert Replay(moving=True).play(lambda t: [box("car", 500, 300), faint], 10).finish().totals == {"car": cars}
 
 
+@pytest.mark.parametrize(("better_s", "cars"), [(4, 1), (25, 2)])
+def test_what_has_long_stood_too_faint_needs_as_long_a_spell_of_better_scores_to_be_parked(better_s, cars):
+    def boxes(t):
+        return [box("car", 500, 300), box("car", 620, 300, score=0.3 if 15 < t < 15 + better_s else 0.08)]
+
+    assert replay(boxes, 45).totals == {"car": cars}
+
+
 def test_a_car_that_pulls_up_beside_a_sign_does_not_make_it_a_parked_car():
     def boxes(t):
         return [box("car", min(100 + 100 * t, 500), 300), box("car", 620, 300, score=0.3)]
