@@ -51,9 +51,11 @@ class OpenVinoBackend:
                     self._idle.put(self._compiled.result().create_infer_request())
                 raw, self._warm = self._infer(images), True
                 return raw
+        if not is_outsize:
+            return self._infer(images)
+        self._release_buffers()
         raw = self._infer(images)
-        if is_outsize:
-            self._release_buffers()
+        self._release_buffers()
         return raw
 
     def _release_buffers(self) -> None:
