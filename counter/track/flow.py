@@ -25,6 +25,7 @@ class Flow:
     pose: Pose = STEADY  # of the site in the frame
     rotation: int = 0  # clockwise degrees, at which road users stand upright
     vacated: Array | None = None  # as `mask`, where something has left since the network last looked
+    is_still: bool = False  # nothing has changed since then, so its boxes are the last look's
 
     @classmethod
     def none(cls) -> Self:

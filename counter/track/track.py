@@ -168,6 +168,14 @@ class Track(KalmanFilter):
         whole = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         self._note(time_s, observed, [smooth + (side - smooth) * unsmoothed for smooth, side in zip(self.xyxy, whole)])
 
+    def stay(self, time_s: float, step_s: float) -> None:
+        """In place of `predict` and `update`: it is as the last look left it, seen or missing."""
+        if self.missing_s:
+            self.missing_s += step_s
+        else:
+            self.last_s = time_s
+            self.unreported.append((time_s, self.xyxy))
+
     def start_again(self, number: int) -> None:
         """As another road user, from the last point, so that no step is lost between the two."""
         self.id, self.first_s, self.rejoins = number, self.last_s, 0

@@ -83,6 +83,8 @@ class Tracker:
 
     def update(self, time_s: float, found: Detections, flow: Flow, box_filter: BoxFilter, gap_s: float) -> Tracked:
         """`gap_s` is the unobserved time just before this look."""
+        if flow.is_still and int(time_s) == int(self.time_s) and self._is_at_rest():
+            return self._rest(time_s, flow)
         self.standing_conf = box_filter.standing_conf
         held = self._predict(time_s, flow, gap_s)
         ended = self._retire_old_tracks() + self._split_returns()
@@ -167,6 +169,17 @@ class Tracker:
 
     def _has_wheels(self, name: str) -> bool:
         return self.class_roles[self.names.index(name)] not in (PEDESTRIAN, OTHER)
+
+    def _is_at_rest(self) -> bool:
+        return not (self.fragments or self._waits) and all(track.parked for track in self.tracks)
+
+    def _rest(self, time_s: float, flow: Flow) -> Tracked:
+        """In an empty street the same boxes say nothing new, so they are matched only once a second."""
+        self.time_s, self.step_s, self.pose = time_s, time_s - self.time_s, flow.pose
+        self.hindsight = Hindsight()
+        for track in self.tracks:
+            track.stay(time_s, self.step_s)
+        return self._report([], 0.0)
 
     def _predict(self, time_s: float, flow: Flow, gap_s: float) -> dict[Track, Array]:
         """Move each track on. Returns the points of flow that were in its box."""

@@ -49,11 +49,12 @@ def request_for(
     flow = _flow_outside_ignored_areas(motion, size, box_filter, schedule.rotation)
     carried = _may_carry(schedule, last, frame, flow)
     changes, vacated = _changes(motion, last, flow, schedule, carried, box_filter)
-    flow = replace(flow, vacated=vacated)
     has_changed = len(changes) > 0
 
     whole_every_s = WHOLE_EVERY_S if has_changed else STILL_WHOLE_EVERY_S
     whole = not carried and (_is_new_period(whole_every_s, last.whole_s, time_s) or bool(frame.gap_s))
+    has_moved = flow.coherent.any() or (vacated is not None and vacated.any())
+    flow = replace(flow, vacated=vacated, is_still=not (whole or has_changed or has_moved))
     was_probed = last.probed_s > NEVER_S
     probe = whole and _is_new_period(schedule.probe_every_s, last.probed_s, time_s) and (has_changed or not was_probed)
     smallest, largest = scheduler.sizes[0], scheduler.sizes[-1]
