@@ -31,7 +31,7 @@ STARTS = 21  # one is so short that three would measure only the machine's drift
 DECODE = """
 import av, sys
 video = av.open(sys.argv[1])
-video.streams.video[0].thread_type = "AUTO"
+video.streams.video[0].codec_context.thread_type = "AUTO"
 sum(1 for _ in video.decode(video=0))
 """
 EXPORT = "import sys, ultralytics; ultralytics.YOLO(sys.argv[1]).export(format='openvino', imgsz=(384, 640))"
