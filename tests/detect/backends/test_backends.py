@@ -136,7 +136,7 @@ def test_giving_back_the_buffers_of_a_large_input_disturbs_no_other_worker(weigh
     images = ([small] * INPUTS_KEPT * 2 + [large]) * 5
     with ThreadPoolExecutor(2) as pool:
         outputs = list(pool.map(backend, images))
-    assert len(releases) == 5
+    assert len(releases) == 2 * 5  # before and after each large input
     assert all(np.array_equal(output, expected[image.shape]) for image, output in zip(images, outputs))
 
 

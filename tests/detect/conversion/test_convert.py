@@ -163,16 +163,6 @@ def test_a_damaged_compiled_network_is_compiled_again(weights, tmp_path):
     assert (OpenVinoBackend(for_this_cpu(folder), at_once=2)(picture) == right).all()
 
 
-def test_a_probe_among_other_pictures_changes_no_result_although_it_frees_the_buffers(weights):
-    backend = OpenVinoBackend(for_this_cpu(converted(weights, {}, True)), at_once=2)
-    usual, probe = (cv2.resize(cv2.imread(str(STREET)), size)[None] for size in ((160, 96), (1024, 608)))
-    before = backend(usual)
-    with ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(backend, [usual, probe, *[usual] * 6]))
-    assert (results.pop(1) == backend(probe)).all()
-    assert (np.array(results) == before).all()
-
-
 def miscomputing(int8):
     """The network as a CPU would run it that takes the signed weights of one layer for unsigned."""
     layers = (op for op in int8.get_ordered_ops() if op.get_type_name() == "Constant")
