@@ -22,6 +22,8 @@ JUMP_OVERLAP = 0.04  # a blob has jumped if less of its box than this was foregr
 FOLLOWED = 0.25  # a blob is followed if it holds this share of the points that it has room for
 SOLID = 0.4  # of its box; leaves and trembling edges fill less
 ENTERING = 0.25  # of the picture: how far in a blob may reach on its first look, coming over the edge
+LOST_AREA = 0.004  # of the picture: a smaller part with no point is a plain roof, or a shadow
+REACH = np.ones((3 * SPACING + 1,) * 2, np.uint8)  # the square that a followed point answers for
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,15 @@ class MotionModel:
         """Of the third fastest coherent point, as the fastest may be astray. In pictures' lengths a second."""
         speeds = np.sort(np.hypot(*self.points["velocity"][is_coherent(self.points)].T))
         return float(speeds[-3]) / max(self.mask.shape) if len(speeds) >= 3 else 0.0
+
+    def has_lost_a_part(self, before: "MotionModel") -> bool:
+        """Whether a large part of what moved has no point near it, as a fast car that shares a slow one's blob."""
+        moved, reached = self.mask & differing(self.picture, before.picture), np.zeros_like(self.mask)
+        xy = self.points["xy"][self.points["steps"] > 0]
+        x, y = xy.round().astype(int).clip(0, np.array(reached.shape[::-1]) - 1).T
+        reached[y, x] = 1
+        lost = (moved > cv2.dilate(reached, REACH)).astype(np.uint8)
+        return len(patches(lost, LOST_AREA * lost.size)[0]) > 0
 
     def flow(self, frame_size: Size) -> Flow:
         scale, points = np.array(self.mask.shape[::-1]) / frame_size, self.points[self.points["steps"] > 0]

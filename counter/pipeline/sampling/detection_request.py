@@ -47,7 +47,7 @@ def request_for(
     is_behind = frame.backlog_s > BEHIND_S
 
     flow = _flow_outside_ignored_areas(motion, size, box_filter, schedule.rotation)
-    carried = _may_carry(schedule, last, frame, flow)
+    carried = _may_carry(schedule, last, frame, flow) and not motion.has_lost_a_part(last.motion)
     changes, vacated = _changes(motion, last, flow, schedule, carried, box_filter)
     has_changed = len(changes) > 0
 
