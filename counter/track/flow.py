@@ -38,6 +38,13 @@ class Flow:
         first = np.minimum(np.maximum(corners[:, :2], 0), limit - 1)
         return np.hstack([first, np.minimum(np.maximum(corners[:, 2:], first + 1), limit)])
 
+    def covered(self, xyxy: Array) -> Array:
+        """A mask of what these boxes hold."""
+        mask = np.zeros_like(self.mask)
+        for left, top, right, bottom in self.cells(xyxy).tolist():
+            mask[top:bottom, left:right] = 1
+        return mask
+
     def foreground(self, xyxy: Array) -> Array:
         """The share of each box that is."""
         return self._shares(self.mask, xyxy)

@@ -43,11 +43,12 @@ class CarryGate:
 
 def doubtful_areas(tracker: Tracker, ahead_s: float) -> Array:
     """Boxes in the frame around the way that each walker or rider in doubt will go, for so long."""
-    tracks = _in_doubt(tracker)
-    now = boxes_of(tracks)
-    then = now + np.reshape([(track.drift.real, track.drift.imag) * 2 for track in tracks], (-1, 4)) * ahead_s
-    ways = np.hstack([np.minimum(now, then)[:, :2], np.maximum(now, then)[:, 2:]])
-    return tracker.pose.boxes(grown(ways, NEAR))
+    return _ways(_in_doubt(tracker), tracker, ahead_s)
+
+
+def ways_ahead(tracker: Tracker, ahead_s: float) -> Array:
+    """The same, for every road user that moves."""
+    return _ways([track for track in _moving(tracker) if track.id], tracker, ahead_s)
 
 
 def staying(xyxy: Array, tracker: Tracker) -> Array:
@@ -56,6 +57,13 @@ def staying(xyxy: Array, tracker: Tracker) -> Array:
     hidden = boxes_of([track for track in tracker.tracks if track.id and track.parked and track.missing_s])
     stays = iou(xyxy, tracker.pose.boxes(leaving)).max(axis=1, initial=0) < OWN_BOX
     return np.vstack([xyxy[stays], tracker.pose.boxes(hidden)])
+
+
+def _ways(tracks: list[Track], tracker: Tracker, ahead_s: float) -> Array:
+    now = boxes_of(tracks)
+    then = now + np.reshape([(track.drift.real, track.drift.imag) * 2 for track in tracks], (-1, 4)) * ahead_s
+    ways = np.hstack([np.minimum(now, then)[:, :2], np.maximum(now, then)[:, 2:]])
+    return tracker.pose.boxes(grown(ways, NEAR))
 
 
 def _moving(tracker: Tracker) -> list[Track]:

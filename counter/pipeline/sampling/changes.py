@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from counter.core.boxes import Array, Size, grown, intersections
+from counter.core.boxes import Array, Size, grown, intersections, iou
 from counter.pipeline.motion.background import NEIGHBOURS
 from counter.pipeline.motion.motion_model import MotionModel
 from counter.track.flow import Flow, patches
@@ -14,6 +14,7 @@ RESTLESS = 12  # the mean of the background's slack, in grey levels, from which 
 AROUND = 21  # the side of the square that this mean is taken over
 CHANGE_MARGIN = 0.025  # of the frame's longer side, around a change, as not every part of a road user stands out
 CROP_EDGE = 0.01  # of the frame's longer side: a box this near the side of a crop may go on beyond it
+FILLING = 0.9  # the IoU from which a box is the crop itself
 
 
 def changed_parts(model: MotionModel, changed: Array, moving: Array, flow: Flow, known_xyxy: Array) -> Array:
@@ -48,6 +49,11 @@ def renewed(xyxy: Array, crop: Array, changes: Array, size: Size) -> Array:
     whole = held_whole(xyxy, crop, size)
     whole[~whole] = intersections(xyxy[~whole], changes[held_whole(changes, crop, size)]).any(axis=1)
     return whole
+
+
+def fills(xyxy: Array, crop: Array, size: Size) -> Array:
+    """Which boxes are just `crop`, a part of the picture. The network takes a patch of bare road for a car's side."""
+    return (iou(xyxy, crop.clip(0, size * 2)[None])[:, 0] >= FILLING) & ~held_whole(xyxy, crop, size)
 
 
 def held_whole(xyxy: Array, crop: Array, size: Size) -> Array:

@@ -12,7 +12,7 @@ from counter.core.boxes import Array, Detections, Size, holds
 from counter.detect.detector import Detector
 from counter.detect.filter import WEAKEST, BoxFilter
 from counter.pipeline.look import Look
-from counter.pipeline.sampling.changes import renewed
+from counter.pipeline.sampling.changes import fills, renewed
 from counter.pipeline.sampling.detection_request import DetectionRequest
 from counter.pipeline.sampling.enhance import ENHANCED_SCALE, enhanced, running_mean
 from counter.pipeline.sampling.orientation import ROTATIONS
@@ -120,7 +120,7 @@ class DetectionQueue:
         new = Detections.none()
         for crop, result in crops:
             found = result.result()
-            new += found[renewed(found.xyxy, crop, changes, self._size)]
+            new += found[renewed(found.xyxy, crop, changes, self._size) & ~fills(found.xyxy, crop, self._size)]
             old = old[~renewed(old.xyxy, crop, changes, self._size)]
         moving = flow.foreground(new.xyxy) >= KEPT_FOREGROUND
         moving |= holds(new.xyxy, flow.points[flow.coherent]).any(axis=1)

@@ -114,7 +114,8 @@ def _changes(
     changed = differing(motion.picture, last.detected_picture)
     last_mask = last.motion.mask if last.earlier_mask is None else last.motion.mask | last.earlier_mask
     if schedule.carry:
-        moving, vacated = motion.mask, changed & (last_mask > motion.mask)
+        vacated = changed & (last_mask > motion.mask)
+        moving = motion.mask | (flow.covered(schedule.ways) > vacated)
     else:  # in the dark or in a crowd, what has dropped out of the foreground may well be there still
         moving, vacated = motion.mask | last_mask, None
     if carried and not len(schedule.doubtful):

@@ -12,7 +12,7 @@ import numpy as np
 
 from counter.core.boxes import Array, Detections, Size, grown, holds, intersections
 from counter.pipeline.look import Look
-from counter.pipeline.sampling.carry_gate import CarryGate, doubtful_areas, staying
+from counter.pipeline.sampling.carry_gate import CarryGate, doubtful_areas, staying, ways_ahead
 from counter.pipeline.sampling.input_size import (
     FEWEST_BOXES,
     PROBE_BACKOFF,
@@ -59,6 +59,7 @@ class Schedule(NamedTuple):
     try_rotations: bool = False
     carry: bool = False  # flow may stand in for the network at every other look
     doubtful: Array = np.empty((0, 4))  # boxes in which it may not
+    ways: Array = np.empty((0, 4))  # boxes in which a change is traffic, even where it makes the background restless
 
 
 @dataclass
@@ -151,6 +152,7 @@ class Scheduler:
             try_rotations=self.orientation.wants_trials(time_s, plain.value),
             carry=carry,
             doubtful=doubtful_areas(tracker, lag_s) if carry else np.empty((0, 4)),
+            ways=ways_ahead(tracker, lag_s) if carry else np.empty((0, 4)),
             apart=plain.value >= PLAIN_SCORE and not lost and bool(moving) and not any(one.walks for one in followed),
         )
         schedules = [*self.schedules, (max(latest_s, time_s + lag_s), schedule)]
